@@ -1,0 +1,29 @@
+"""Every error that aclpy raises on purpose, and its one kind of warning."""
+
+
+class AclError(Exception):
+    """The base of all of aclpy's errors."""
+
+
+class ArgumentError(AclError, ValueError):
+    """An argument breaks a rule. The message names the argument, its value and the rule."""
+
+
+class StateError(AclError, RuntimeError):
+    """A call came at the wrong time: before `configure`, or on a tensor that has no memory."""
+
+
+class DeviceError(AclError, RuntimeError):
+    """No usable OpenCL device exists, or its driver reported a failure."""
+
+
+class PlanError(DeviceError):
+    """A plan's kernels do not build on this device, or exceed one of its limits."""
+
+
+class AllocationError(AclError, MemoryError):
+    """The device cannot hold a tensor."""
+
+
+class AclWarning(UserWarning):
+    """aclpy went on in a slower way: with the next plan, or without a tuner file."""
