@@ -1,0 +1,185 @@
+"""Every workaround for PoCL, the driver that runs OpenCL on CPUs.
+
+"The wheel" is `pocl-binary-distribution` 3.0, which pip installs with aclpy on x86-64 Linux.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import ctypes
+import glob
+import importlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+from aclpy.errors import DeviceError
+
+INSTALL_POCL = (
+    "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
+)
+_INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
+
+_WHEEL_VERSION = "OpenCL 3.0 PoCL 3.0-rc2  Linux, Release, RELOC, LLVM 14.0.6, SLEEF, DISTRO, POCL_DEBUG"
+_WHEEL_TRIPLE = b"x86_64-unknown-linux-gnu"
+_WHEEL_TRIPLE_OFFSET = 632  # Of `llvm_target_triplet` in the device's struct. `llvm_cpu` follows it.
+
+_AVX512_TARGET = re.compile(r"avx512|(cascade|cooper|cannon|ice|tiger|rocket)lake|rapids|znver[4-9]")
+
+# Where the wheel's clang tells the linker to look.
+_LIBRARY_FOLDERS = (
+    "/usr/lib*/gcc/x86_64-*/*",
+    "/opt/rh/*/root/usr/lib/gcc/x86_64-*/*",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+)
+
+
+@contextlib.contextmanager
+def startup_environment() -> Iterator[None]:
+    """Sets the variables that PoCL reads as it starts. The user's win, and child processes inherit none."""
+    wanted = _thread_settings() | _cache_settings()
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+def fault(device: cl.Device) -> str | None:
+    """Why `device` cannot run kernels, and the remedy. PoCL itself would abort at the first launch."""
+    if missing := _missing_link_tools(device):
+        return (
+            f"PoCL links each kernel with the system's tools, and cannot find {', '.join(missing)}. "
+            f"Install them ({_INSTALL_TOOLCHAIN}), and keep `ld` on PATH."
+        )
+    if needs_repair(device) and _stand_in_cpu() is None:
+        return f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}."
+    return None
+
+
+def cache_fault() -> str | None:
+    """Why PoCL lists no device, if its cache is the reason."""
+    folder = os.environ.get("POCL_CACHE_DIR")
+    if folder and not _can_write(Path(folder)):
+        return f"PoCL cannot write to POCL_CACHE_DIR={folder}. Unset it, or name a writable folder."
+    return None
+
+
+def needs_repair(device: cl.Device) -> bool:
+    """True if `device` is the wheel's, on a CPU that its LLVM cannot name. Every build would fail."""
+    return _is_wheel(device) and device.version.endswith("-generic")
+
+
+def repair(device: cl.Device) -> None:
+    """Writes a CPU name that the wheel's LLVM knows into the private struct: no setting reaches it."""
+    name = _stand_in_cpu()
+    if name is not None and needs_repair(device):
+        fields = (ctypes.c_char_p * 2).from_address(device.int_ptr + _WHEEL_TRIPLE_OFFSET)
+        if fields[0] == _WHEEL_TRIPLE and fields[1] in (b"generic", name.encode()):
+            strdup = ctypes.CDLL(None).strdup  # PoCL owns the string, and may free it.
+            strdup.restype = ctypes.c_void_p
+            fields[1] = strdup(name.encode())
+            return
+    raise DeviceError(f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}.")
+
+
+def lacks_avx512(device: cl.Device) -> bool:
+    """True if PoCL compiles for `device` without AVX-512. On Zen 4, a built-in on `float16` then hangs it."""
+    target = _stand_in_cpu() if needs_repair(device) else device.version
+    return _is_pocl_cpu(device) and not _AVX512_TARGET.search(target or "")
+
+
+def _is_pocl_cpu(device: cl.Device) -> bool:
+    return device.platform.name == "Portable Computing Language" and bool(device.type & cl.device_type.CPU)
+
+
+def _is_wheel(device: cl.Device) -> bool:
+    return device.platform.version == _WHEEL_VERSION and _WHEEL_TRIPLE.decode() in device.version
+
+
+def _stand_in_cpu() -> str | None:
+    """A known CPU with this one's vector instructions. LLVM aborts if they differ."""
+    core = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
+    # NumPy asks the CPU itself, as PoCL does. Under an emulator /proc/cpuinfo describes the host.
+    features = importlib.import_module(f"{core}._multiarray_umath").__cpu_features__
+    if features["AVX512F"]:
+        return "skylake-avx512"
+    return "haswell" if features["AVX2"] else None
+
+
+def _thread_settings() -> dict[str, str]:
+    if sys.platform != "linux" or {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"} & os.environ.keys():
+        return {}
+    allowed = os.sched_getaffinity(0)
+    # PoCL starts a worker for every CPU of the machine, even for those that the process may not use.
+    settings = {"POCL_MAX_PTHREAD_COUNT": str(len(allowed))}
+    # Unpinned workers often share one core on short kernels. But PoCL pins worker i to CPU i, allowed or not.
+    if allowed == set(range(len(allowed))):
+        settings["POCL_AFFINITY"] = "1"
+    return settings
+
+
+def _cache_settings() -> dict[str, str]:
+    """Without a cache folder PoCL lists no device, and pyopencl fails to make a kernel."""
+    root = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    if sys.platform == "win32" or _can_write(root / "pocl" / "kcache"):
+        return {}
+    cl._PYOPENCL_NO_CACHE = True  # pyopencl read the variable of this name when it was imported.
+    try:
+        folder = tempfile.mkdtemp(prefix="aclpy-pocl-")
+    except OSError:
+        return {}
+    atexit.register(_remove_cache, folder, owner=os.getpid())
+    return {"POCL_CACHE_DIR": folder}
+
+
+def _remove_cache(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _can_write(folder: Path) -> bool:
+    """True if `folder` is writable, or could be made."""
+    folder = folder.absolute()
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    return os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)
+
+
+def _missing_link_tools(device: cl.Device) -> list[str]:
+    if sys.platform != "linux" or not _is_pocl_cpu(device):
+        return []
+    has_linker = shutil.which("ld") is not None
+    if not _is_wheel(device):  # A packaged PoCL depends on the libraries that it links with.
+        return [] if has_linker or _has_bundled_linker() else ["the linker `ld`"]
+    found = {
+        "the linker `ld`": has_linker,
+        "libgcc's development files": _has_library("libgcc.a"),
+        "libc's development files": _has_library("libc.so"),
+    }
+    return [tool for tool, present in found.items() if not present]
+
+
+def _has_library(name: str) -> bool:
+    folders = [*_LIBRARY_FOLDERS, *filter(None, os.environ.get("LIBRARY_PATH", "").split(os.pathsep))]
+    return any(glob.glob(f"{folder}/{name}") for folder in folders)
+
+
+def _has_bundled_linker() -> bool:
+    """conda's PoCL finds a linker in its own prefix, whatever PATH says."""
+    try:
+        prefixes = set(re.findall(rb"(/.*)/lib/libpocl", Path("/proc/self/maps").read_bytes()))
+    except OSError:
+        return False
+    return any(glob.glob(glob.escape(prefix) + b"/bin/*-conda-*-ld") for prefix in prefixes)
