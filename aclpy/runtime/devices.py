@@ -101,7 +101,7 @@ def choose_device(selector: int | str | None = None) -> Device:
     if usable := [device for device in candidates if device.fault is None]:
         return max(usable, key=_merit)
     if not wanted or not devices:
-        raise DeviceError(_report("No usable OpenCL device exists.", devices, _remedy_for_no_device()))
+        raise DeviceError(_report("No usable OpenCL device exists.", devices, _remedy(devices)))
     advice = "Give the index of a device that works, or a piece of its name or its platform's."
     raise DeviceError(_report(f"{request} matches no usable OpenCL device.", devices, advice))
 
@@ -200,10 +200,12 @@ def _merit(device: Device) -> tuple[int, bool, bool, int]:
     )
 
 
-def _remedy_for_no_device() -> str:
+def _remedy(devices: Sequence[Device]) -> str:
+    if not devices and (cache_fault := pocl.cache_fault()):
+        return cache_fault
     if vendors := os.environ.get("OCL_ICD_VENDORS"):
-        return pocl.cache_fault() or f"OCL_ICD_VENDORS={vendors} hides all other drivers. {_INSTALL_A_DRIVER}"
-    return pocl.cache_fault() or _INSTALL_A_DRIVER
+        return f"OCL_ICD_VENDORS={vendors} hides all other drivers. {_INSTALL_A_DRIVER}"
+    return _INSTALL_A_DRIVER
 
 
 def _report(problem: str, devices: Sequence[Device], remedy: str) -> str:

@@ -27,6 +27,7 @@ INSTALL_POCL = (
     "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
 )
 _INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
+_UNKNOWN_CPU = f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}."
 
 _WHEEL_VERSION = "OpenCL 3.0 PoCL 3.0-rc2  Linux, Release, RELOC, LLVM 14.0.6, SLEEF, DISTRO, POCL_DEBUG"
 _WHEEL_TRIPLE = b"x86_64-unknown-linux-gnu"
@@ -59,18 +60,20 @@ def startup_environment() -> Iterator[None]:
 
 def fault(device: cl.Device) -> str | None:
     """Why `device` cannot run kernels, and the remedy. PoCL itself would abort at the first launch."""
+    if not _is_pocl_cpu(device):
+        return None
     if missing := _missing_link_tools(device):
         return (
             f"PoCL links each kernel with the system's tools, and cannot find {', '.join(missing)}. "
             f"Install them ({_INSTALL_TOOLCHAIN}), and keep `ld` on PATH."
         )
     if needs_repair(device) and _stand_in_cpu() is None:
-        return f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}."
-    return None
+        return _UNKNOWN_CPU
+    return cache_fault()
 
 
 def cache_fault() -> str | None:
-    """Why PoCL lists no device, if its cache is the reason."""
+    """Why PoCL lists no device or builds nothing, if the cache that the user named is the reason."""
     folder = os.environ.get("POCL_CACHE_DIR")
     if folder and not _can_write(Path(folder)):
         return f"PoCL cannot write to POCL_CACHE_DIR={folder}. Unset it, or name a writable folder."
@@ -92,7 +95,7 @@ def repair(device: cl.Device) -> None:
             strdup.restype = ctypes.c_void_p
             fields[1] = strdup(name.encode())
             return
-    raise DeviceError(f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}.")
+    raise DeviceError(_UNKNOWN_CPU)
 
 
 def lacks_avx512(device: cl.Device) -> bool:
@@ -158,28 +161,15 @@ def _can_write(folder: Path) -> bool:
 
 
 def _missing_link_tools(device: cl.Device) -> list[str]:
-    if sys.platform != "linux" or not _is_pocl_cpu(device):
+    if sys.platform != "linux":
         return []
-    has_linker = shutil.which("ld") is not None
-    if not _is_wheel(device):  # A packaged PoCL depends on the libraries that it links with.
-        return [] if has_linker or _has_bundled_linker() else ["the linker `ld`"]
-    found = {
-        "the linker `ld`": has_linker,
-        "libgcc's development files": _has_library("libgcc.a"),
-        "libc's development files": _has_library("libc.so"),
-    }
+    found = {"the linker `ld`": shutil.which("ld") is not None}
+    if _is_wheel(device):  # A packaged PoCL depends on any libraries that it links with.
+        found["libgcc's development files"] = _has_library("libgcc.a")
+        found["libc's development files"] = _has_library("libc.so")
     return [tool for tool, present in found.items() if not present]
 
 
 def _has_library(name: str) -> bool:
     folders = [*_LIBRARY_FOLDERS, *filter(None, os.environ.get("LIBRARY_PATH", "").split(os.pathsep))]
     return any(glob.glob(f"{folder}/{name}") for folder in folders)
-
-
-def _has_bundled_linker() -> bool:
-    """conda's PoCL finds a linker in its own prefix, whatever PATH says."""
-    try:
-        prefixes = set(re.findall(rb"(/.*)/lib/libpocl", Path("/proc/self/maps").read_bytes()))
-    except OSError:
-        return False
-    return any(glob.glob(glob.escape(prefix) + b"/bin/*-conda-*-ld") for prefix in prefixes)

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Sets up aclpy and runs its tests.
+# Usage: ci/test.sh [PYTEST ARGUMENTS]
+
+source "$(dirname "$0")/setup.sh"
+
+install_aclpy test
+ensure_driver "$VENV"
+cd "$ROOT"
+exec "$VENV/bin/pytest" -n "$(test_workers)" "$@"
