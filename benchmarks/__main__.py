@@ -1,0 +1,164 @@
+"""Runs the races and reports them. Exits with 1 if aclpy failed or gave a wrong output."""
+
+from __future__ import annotations
+
+import json
+import math
+import shlex
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pyopencl as cl
+from rich.console import Console
+from rich.progress import Progress
+
+import aclpy as acl
+from aclpy.runtime.devices import Device, choose_device, make_usable
+from benchmarks import host, report
+from benchmarks.contenders import CPU_PEERS, GPU_PEERS, load_peers
+from benchmarks.contenders import aclpy as aclpy_contender
+from benchmarks.layers import Layer
+from benchmarks.options import parse
+from benchmarks.problems import DTYPES, Answer, Problem, make_problem, solve
+from benchmarks.race import Race
+from benchmarks.results import ACLPY, Result, Score, cpu_summary, gpu_summary
+from benchmarks.roofline import Roofline
+
+_CONSOLE = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """The whole benchmark."""
+    options = parse(arguments)
+    deadline = time.monotonic() + (options.time_limit or math.inf)
+    host.keep_freed_memory()
+    device = choose_device(options.device)
+    options.gpu_mode |= device.kind == "gpu"
+    race, setup = _set_up(options, device)
+
+    summarize = gpu_summary if options.gpu_mode else cpu_summary
+    results: dict[str, list[Result]] = {name: [] for name in options.layers}
+    schedule = [(name, layer) for name, layers in options.layers.items() for layer in layers]
+    record = {"command": shlex.join(["python", "-m", "benchmarks", *arguments]), **setup}
+    _show([report.HEADER])
+    # A bar that refreshed itself would take the interpreter lock in the middle of a burst.
+    with Progress(console=_CONSOLE, auto_refresh=False, transient=True) as progress:
+        bar = progress.add_task("", total=len(schedule))
+        for done, (name, layer) in enumerate(schedule):
+            if time.monotonic() > deadline:
+                _show([f"The time limit cut off the last {len(schedule) - done} layers."])
+                break
+            progress.update(bar, description=layer.name, completed=done, refresh=True)
+            finished = race.run(layer.name, _solved_problems(layer, options, device))
+            results[name] += finished
+            _show(report.rows(finished))
+            sets = {name: _set_record(found, summarize(found)) for name, found in results.items()}
+            _save(
+                record | {"sets": sets}, options.out / "results.json"
+            )  # So a run that is cut short leaves some.
+
+    for name, found in results.items():
+        if scores := summarize(found):
+            _show(["", *report.summary(f"Summary: {name}", scores)])
+    everything = [result for found in results.values() for result in found]
+    _show(["", *report.dropouts(everything)])
+    if scores := summarize(everything):
+        _draw(scores, device.name, options.out / "chart.png")
+    failures = sum(result.library == ACLPY and result.fault is not None for result in everything)
+    _show([f"aclpy FAILED {failures} times." if failures else f"Results are in {options.out}."])
+    return 1 if failures else 0
+
+
+def _set_up(options: Namespace, device: Device) -> tuple[Race, dict[str, object]]:
+    scheduler, tuner = acl.CLScheduler.get(), acl.CLTuner() if options.tune else None
+    if options.gpu_mode:
+        make_usable(device)
+        context = cl.Context([device.handle])
+        queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        scheduler.init(context, queue, cl_tuner=tuner, plans=options.plans)
+    else:
+        scheduler.default_init(tuner, device=options.device, plans=options.plans)
+
+    suitable = GPU_PEERS if options.gpu_mode else CPU_PEERS
+    wanted = [name for name in options.peers or suitable if name != "none"]
+    peers, absent = load_peers(name for name in wanted if name in suitable)
+    absent |= {name: "it is no peer for this kind of device" for name in wanted if name not in suitable}
+    roofline = Roofline(scheduler.queue, device, options.gpu_mode)
+    units = device.target.compute_units
+
+    _show([f"{device.name} ({device.platform}), {units} compute units"])
+    _show([f"F32 peak: {2 * roofline.multiply_add_rate / 1e9:.0f} GFLOPS"])
+    _show(f"{name} {library.VERSION}" for name, library in peers.items())
+    _show([*(f"{name} is absent: {reason}" for name, reason in absent.items()), ""])
+    setup = {
+        "host": host.describe(),
+        "device": {"name": device.name, "platform": device.platform, "driver": device.driver},
+        "compute_units": units,
+        "clock": "device events" if options.gpu_mode else "host",
+        "multiply_adds_per_second": roofline.multiply_add_rate,
+        "copied_bytes_per_second_by_footprint": roofline.copy_rates,
+        "peers": {name: library.VERSION for name, library in peers.items()},
+        "absent_peers": absent,
+    }
+    libraries = {ACLPY: aclpy_contender, **peers}
+    return Race(libraries, options.layouts, units, options.rounds, roofline, options.gpu_mode), setup
+
+
+def _solved_problems(layer: Layer, options: Namespace, device: Device) -> list[tuple[Problem, Answer]]:
+    problems = [
+        _filling(layer, dtype, mode, options, device)
+        if options.gpu_mode
+        else make_problem(layer, dtype, mode)
+        for dtype in options.types
+        for mode in layer.modes
+    ]
+    with ThreadPoolExecutor() as pool:
+        return list(zip(problems, pool.map(solve, problems), strict=True))
+
+
+def _filling(layer: Layer, dtype: str, mode: str, options: Namespace, device: Device) -> Problem:
+    """A batch that fills a GPU, made of copies of a few distinct items so that the reference stays cheap."""
+    megabytes = options.traffic or (256 if device.kind == "gpu" else 8)
+    # All of a layer's contenders hold their tensors at once.
+    traffic = min(megabytes << 20, device.max_allocation_bytes, device.memory_bytes // 32)
+    items = max(1, traffic // replace(layer, batch=1).traffic(DTYPES[dtype].itemsize))
+    distinct = min(items, max(2, layer.batch))
+    return make_problem(replace(layer, batch=distinct), dtype, mode, copies=items // distinct)
+
+
+def _set_record(results: list[Result], scores: list[Score]) -> dict[str, object]:
+    return {
+        "summary": [score._asdict() | {"geometric_mean": score.geometric_mean} for score in scores],
+        "results": [asdict(result) for result in results],
+    }
+
+
+def _save(record: dict[str, object], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(record, indent=1) + "\n")
+
+
+def _draw(scores: list[Score], title: str, path: Path) -> None:
+    try:
+        from benchmarks import chart
+    except ImportError as error:
+        _show([f"No chart: {error}."])
+    else:
+        chart.draw(scores, title, path)
+
+
+def _show(lines: Iterable[str]) -> None:
+    for line in lines:
+        _CONSOLE.print(line)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except acl.AclError as error:
+        sys.exit(str(error))

@@ -1,0 +1,118 @@
+"""What aclpy costs besides its kernels, and how costs grow. Run `python -m benchmarks.overheads`."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyopencl as cl
+
+import aclpy as acl
+from benchmarks import host, timing
+from benchmarks.contenders.aclpy import configure
+from benchmarks.layers import INDEX_BYTES, Layer, depthwise
+from benchmarks.problems import LAYOUTS, make_problem
+
+LAYERS = (
+    Layer("deconv", (32, 48, 64), 4, 2, 1, filters=32),
+    depthwise((64, 96, 128), 3),
+    Layer("maxpool", (64, 96, 128), 2, 2),
+    Layer("unpool", (64, 96, 128), 2, 2),
+    Layer("unpool", (64, 96, 128), 3, 2, 1),
+    Layer("avgpool", (64, 96, 128), 3, 1, 1),
+    Layer("depth2space", (64, 96, 128), 2),
+)
+
+_CALLS = 500
+
+
+def main() -> None:
+    """Prints each overhead beside its limit."""
+    parser = argparse.ArgumentParser("python -m benchmarks.overheads", description="Times aclpy's overheads.")
+    parser.add_argument("--device", help="an index, or a piece of the device's or platform's name")
+    host.keep_freed_memory()
+    scheduler = acl.CLScheduler.get()
+    scheduler.default_init(device=parser.parse_args().device)
+    print(f"{scheduler.device.name} ({scheduler.device.platform})")
+    for lines in (_run_over_bare_enqueue(), _repeated_nn_calls(), _growth()):
+        print("", *lines, sep="\n")
+
+
+def _run_over_bare_enqueue() -> Iterator[str]:
+    scheduler = acl.CLScheduler.get()
+    queue = scheduler.queue
+    kernel = cl.Kernel(cl.Program(scheduler.context, "kernel void nothing() {}").build(), "nothing")
+    yield f"{'run() over a bare enqueue':<44} {'us':>7}  (limit 15)"
+    for layer in LAYERS:
+        tiny = replace(layer, image=(layer.image[0], 4, 4))
+        function, _ = configure(make_problem(tiny, "f32", "DCR"), "NHWC")
+        function.run()
+
+        def bare(launches: int = len(function.events)) -> None:
+            for _ in range(launches):
+                cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
+
+        ours, least = _medians(function.run, bare)
+        yield f"{tiny.name:<44} {(ours - least) * 1e6:>7.1f}"
+
+
+def _repeated_nn_calls() -> Iterator[str]:
+    random = np.random.default_rng(0)
+    image, weights = (random.standard_normal(shape, np.float32) for shape in ((1, 4, 8, 8), (4, 1, 3, 3)))
+    calls = {
+        "conv_transpose2d": lambda: acl.nn.conv_transpose2d(image, weights, stride=2),
+        "depthwise_conv2d": lambda: acl.nn.depthwise_conv2d(image, weights),
+        "max_pool2d": lambda: acl.nn.max_pool2d(image, 2),
+        "depth_to_space": lambda: acl.nn.depth_to_space(image, 2),
+    }
+    yield f"{'Repeated nn call on a 4x8x8 array':<44} {'us':>7}  (limit 200)"
+    for name, seconds in zip(calls, _medians(*calls.values()), strict=True):
+        yield f"{name:<44} {seconds * 1e6:>7.1f}"
+
+
+def _growth() -> Iterator[str]:
+    yield f"{'At ten times the pixels':<44} {'time':>7} {'scratch':>8} {'share':>6}  (limits 12, 12 and 100%)"
+    for layer in LAYERS:
+        channels, height, width = layer.image
+        large = replace(layer, image=(channels, height * 5 // 2, width * 4))
+        # Scratch may be as large as the input and output together; for unpooling, an index for each output.
+        outputs = math.prod(large.output_shape)
+        allowed = (
+            outputs * INDEX_BYTES if layer.kind == "unpool" else (math.prod(large.input_shape) + outputs) * 4
+        )
+        for layout in LAYOUTS:
+            (seconds, scratch), (more_seconds, more_scratch) = _cost(layer, layout), _cost(large, layout)
+            growth = f"{more_scratch / scratch:.1f}" if scratch else "-"
+            name = f"{layer.name} {layout}"
+            yield f"{name:<44} {more_seconds / seconds:>7.1f} {growth:>8} {more_scratch / allowed:>6.0%}"
+
+
+def _cost(layer: Layer, layout: str) -> tuple[float, int]:
+    function, _ = configure(make_problem(layer, "f32", "DCR"), layout)
+
+    def call() -> None:
+        function.run()
+        acl.CLScheduler.get().sync()
+
+    return statistics.median(each for _ in range(3) for each in timing.burst(call)), function.scratch_bytes
+
+
+def _medians(*calls: Callable[[], object]) -> list[float]:
+    """The host's time in each call, taken in turns. Waiting for the device afterwards is left out."""
+    samples: list[list[float]] = [[] for _ in calls]
+    for _ in range(_CALLS):
+        for call, seconds in zip(calls, samples, strict=True):
+            start = time.perf_counter()
+            call()
+            seconds.append(time.perf_counter() - start)
+            acl.CLScheduler.get().sync()
+    return [statistics.median(seconds) for seconds in samples]
+
+
+if __name__ == "__main__":
+    main()

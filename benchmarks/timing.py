@@ -1,0 +1,35 @@
+"""Timing in short bursts, by the host's clock or by the device's."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from benchmarks import host
+
+_WARM_UP_SECONDS = 0.005
+_BURST_SECONDS = 0.015
+_MOST_EVENT_RUNS = 10
+
+
+def burst(call: Callable[[], object]) -> list[float]:
+    """The seconds that each call of one burst takes, with no other library's threads still running."""
+    host.wait_until_idle()
+    with host.workers_kept_apart():
+        _repeat(call, _WARM_UP_SECONDS)
+    return _repeat(call, _BURST_SECONDS)
+
+
+def event_burst(time_with_events: Callable[[int], list[float]]) -> list[float]:
+    """The device's seconds for each run of one burst."""
+    (warm_up,) = time_with_events(1)
+    return time_with_events(max(1, min(_MOST_EVENT_RUNS, int(_BURST_SECONDS / max(warm_up, 1e-6)))))
+
+
+def _repeat(call: Callable[[], object], seconds: float) -> list[float]:
+    samples: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline or not samples:
+        call()
+        samples.append(time.perf_counter() - start)
+    return samples
