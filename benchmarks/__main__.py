@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import shlex
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import pyopencl as cl
@@ -30,20 +32,24 @@ from benchmarks.results import ACLPY, Result, Score, cpu_summary, gpu_summary
 from benchmarks.roofline import Roofline
 
 _CONSOLE = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
+_GPU_SECONDS = 75
 
 
 def main(arguments: Sequence[str]) -> int:
     """The whole benchmark."""
     options = parse(arguments)
-    deadline = time.monotonic() + (options.time_limit or math.inf)
+    start = time.monotonic()
     host.keep_freed_memory()
     device = choose_device(options.device)
     options.gpu_mode |= device.kind == "gpu"
+    deadline = start + (options.time_limit or (_GPU_SECONDS if device.kind == "gpu" else math.inf))
     race, setup = _set_up(options, device)
 
     summarize = gpu_summary if options.gpu_mode else cpu_summary
     results: dict[str, list[Result]] = {name: [] for name in options.layers}
-    schedule = [(name, layer) for name, layers in options.layers.items() for layer in layers]
+    order = _kinds_in_turn if deadline < math.inf else list
+    schedule = [(name, layer) for name, layers in options.layers.items() for layer in order(layers)]
+    solved = _solved_problems([layer for _, layer in schedule], options, device)
     record = {"command": shlex.join(["python", "-m", "benchmarks", *arguments]), **setup}
     _show([report.HEADER])
     # A bar that refreshed itself would take the interpreter lock in the middle of a burst.
@@ -54,13 +60,12 @@ def main(arguments: Sequence[str]) -> int:
                 _show([f"The time limit cut off the last {len(schedule) - done} layers."])
                 break
             progress.update(bar, description=layer.name, completed=done, refresh=True)
-            finished = race.run(layer.name, _solved_problems(layer, options, device))
+            finished = race.run(layer.name, next(solved))
             results[name] += finished
             _show(report.rows(finished))
+            # Saved each time, so that a run that is cut short leaves its figures.
             sets = {name: _set_record(found, summarize(found)) for name, found in results.items()}
-            _save(
-                record | {"sets": sets}, options.out / "results.json"
-            )  # So a run that is cut short leaves some.
+            _save(record | {"sets": sets}, options.out / "results.json")
 
     for name, found in results.items():
         if scores := summarize(found):
@@ -109,16 +114,30 @@ def _set_up(options: Namespace, device: Device) -> tuple[Race, dict[str, object]
     return Race(libraries, options.layouts, units, options.rounds, roofline, options.gpu_mode), setup
 
 
-def _solved_problems(layer: Layer, options: Namespace, device: Device) -> list[tuple[Problem, Answer]]:
-    problems = [
-        _filling(layer, dtype, mode, options, device)
-        if options.gpu_mode
-        else make_problem(layer, dtype, mode)
-        for dtype in options.types
-        for mode in layer.modes
-    ]
-    with ThreadPoolExecutor() as pool:
-        return list(zip(problems, pool.map(solve, problems), strict=True))
+def _kinds_in_turn(layers: list[Layer]) -> list[Layer]:
+    """An order in which a run that is cut short has still seen every kind."""
+    return sorted(layers, key=lambda layer: [each for each in layers if each.kind == layer.kind].index(layer))
+
+
+def _solved_problems(
+    layers: list[Layer], options: Namespace, device: Device
+) -> Iterator[list[tuple[Problem, Answer]]]:
+    """Each layer in every type and mode, with the answers. No thread is left working while a layer is timed."""
+
+    def solved(layer: Layer, dtype: str, mode: str) -> tuple[Problem, Answer]:
+        make = partial(_filling, options=options, device=device) if options.gpu_mode else make_problem
+        problem = make(layer, dtype, mode)
+        return problem, solve(problem)
+
+    # Beside a GPU the references would take longer than the races, so they are made side by side.
+    at_once = (os.cpu_count() or 1) if options.gpu_mode else 1
+    for first in range(0, len(layers), at_once):
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            jobs = [
+                [pool.submit(solved, layer, dtype, mode) for dtype in options.types for mode in layer.modes]
+                for layer in layers[first : first + at_once]
+            ]
+        yield from ([job.result() for job in forms] for forms in jobs)
 
 
 def _filling(layer: Layer, dtype: str, mode: str, options: Namespace, device: Device) -> Problem:

@@ -34,7 +34,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         metavar="DIR",
         help="for the JSON and the chart",
     )
-    add("--time-limit", type=_positive, metavar="SECONDS", help="start no further layer after this long")
+    add(
+        "--time-limit",
+        type=_positive,
+        metavar="SECONDS",
+        help="start no further layer after it (on a GPU: 75)",
+    )
     add("--gpu-mode", action="store_true", help="time with events and large batches on any device")
     add("--traffic", type=_positive, metavar="MB", help="of a layer in GPU mode (default: 256; on a CPU, 8)")
     options = parser.parse_args(arguments)
