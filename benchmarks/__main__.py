@@ -20,6 +20,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 import aclpy as acl
+from aclpy.errors import AclError
 from aclpy.runtime.devices import Device, choose_device, make_usable
 from benchmarks import host, report
 from benchmarks.contenders import CPU_PEERS, GPU_PEERS, load_peers
@@ -122,7 +123,7 @@ def _kinds_in_turn(layers: list[Layer]) -> list[Layer]:
 def _solved_problems(
     layers: list[Layer], options: Namespace, device: Device
 ) -> Iterator[list[tuple[Problem, Answer]]]:
-    """Each layer in every type and mode, with the answers. No thread is left working while a layer is timed."""
+    """Each layer in every type and mode, with the answers. No thread works on while a layer is timed."""
 
     def solved(layer: Layer, dtype: str, mode: str) -> tuple[Problem, Answer]:
         make = partial(_filling, options=options, device=device) if options.gpu_mode else make_problem
@@ -179,5 +180,5 @@ def _show(lines: Iterable[str]) -> None:
 if __name__ == "__main__":
     try:
         sys.exit(main(sys.argv[1:]))
-    except acl.AclError as error:
+    except AclError as error:
         sys.exit(str(error))
