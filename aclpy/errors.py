@@ -25,5 +25,9 @@ class AllocationError(AclError, MemoryError):
     """The device cannot hold a tensor."""
 
 
+class FileError(AclError, OSError):
+    """A file cannot be read or written."""
+
+
 class AclWarning(UserWarning):
     """aclpy went on in a slower way: with the next plan, or without a tuner file."""

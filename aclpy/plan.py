@@ -6,9 +6,9 @@ Operators write plans and the runtime carries them out. Neither knows the other.
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from aclpy.info import Array, HostTensor, TensorInfo
 
@@ -77,8 +77,8 @@ class Packed:
     pack: Callable[[Array], Array]
 
 
-Struct = tuple["int | float | Struct", ...]
-"""A C struct of 32-bit fields, passed by value."""
+Struct = tuple[Any, ...]
+"""A C struct, passed by value: 32-bit integers, floats and other structs."""
 
 Argument = Input | Output | Scratch | Local | Table | Packed | Struct | int | float | None
 Defines = Mapping[str, int | str]
@@ -124,7 +124,7 @@ Infos = Sequence[TensorInfo | None]
 Operands = Sequence[HostTensor | None]
 
 
-class Operator(Protocol):
+class Operator(Hashable, Protocol):
     """A computation, defined once for all front doors. Its `repr` identifies it to the tuner."""
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:

@@ -31,9 +31,7 @@ class QuantizationInfo:
     offset: tuple[int, ...]
 
     def __init__(
-        self,
-        scale: float | Sequence[float] | NDArray[Any] = (),
-        offset: int | Sequence[int] | NDArray[Any] = (),
+        self, scale: float | Sequence[float] | NDArray[Any] = (), offset: int | Sequence[int] | NDArray[Any] = ()
     ) -> None:
         try:
             with np.errstate(over="ignore"):

@@ -120,9 +120,7 @@ def _kinds_in_turn(layers: list[Layer]) -> list[Layer]:
     return sorted(layers, key=lambda layer: [each for each in layers if each.kind == layer.kind].index(layer))
 
 
-def _solved_problems(
-    layers: list[Layer], options: Namespace, device: Device
-) -> Iterator[list[tuple[Problem, Answer]]]:
+def _solved_problems(layers: list[Layer], options: Namespace, device: Device) -> Iterator[list[tuple[Problem, Answer]]]:
     """Each layer in every type and mode, with the answers. No thread works on while a layer is timed."""
 
     def solved(layer: Layer, dtype: str, mode: str) -> tuple[Problem, Answer]:

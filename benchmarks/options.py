@@ -27,27 +27,14 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--device", help="an index, or a piece of the device's or platform's name")
     add("--plans", choices=["auto", *FAMILIES], default="auto", help="the family of kernels to prefer")
     add("--tune", action="store_true", help="let CLTuner choose the plans")
-    add(
-        "--out",
-        type=Path,
-        default=Path("benchmark-results"),
-        metavar="DIR",
-        help="for the JSON and the chart",
-    )
-    add(
-        "--time-limit",
-        type=_positive,
-        metavar="SECONDS",
-        help="start no further layer after it (on a GPU: 75)",
-    )
+    add("--out", type=Path, default=Path("benchmark-results"), metavar="DIR", help="for the JSON and the chart")
+    add("--time-limit", type=_positive, metavar="SECONDS", help="start no further layer after it (on a GPU: 75)")
     add("--gpu-mode", action="store_true", help="time with events and large batches on any device")
     add("--traffic", type=_positive, metavar="MB", help="of a layer in GPU mode (default: 256; on a CPU, 8)")
     options = parser.parse_args(arguments)
 
     chosen = SETS if options.set == "all" else [options.set]
-    options.layers = {
-        name: [each for each in SETS[name] if options.only.search(each.name)] for name in chosen
-    }
+    options.layers = {name: [each for each in SETS[name] if options.only.search(each.name)] for name in chosen}
     if not any(options.layers.values()):
         names = "\n  ".join(layer.name for name in chosen for layer in SETS[name])
         parser.error(f"--only matches none of:\n  {names}")
@@ -58,9 +45,7 @@ def _list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     def parse_list(text: str) -> list[str]:
         wanted = set(text.lower().split(","))
         if not wanted <= {choice.lower() for choice in choices}:
-            raise argparse.ArgumentTypeError(
-                f"{text!r} must be a comma-separated list of {', '.join(choices)}"
-            )
+            raise argparse.ArgumentTypeError(f"{text!r} must be a comma-separated list of {', '.join(choices)}")
         return [choice for choice in choices if choice.lower() in wanted]
 
     return parse_list

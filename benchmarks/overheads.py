@@ -82,9 +82,7 @@ def _growth() -> Iterator[str]:
         large = replace(layer, image=(channels, height * 5 // 2, width * 4))
         # Scratch may be as large as the input and output together; for unpooling, an index for each output.
         outputs = math.prod(large.output_shape)
-        allowed = (
-            outputs * INDEX_BYTES if layer.kind == "unpool" else (math.prod(large.input_shape) + outputs) * 4
-        )
+        allowed = outputs * INDEX_BYTES if layer.kind == "unpool" else (math.prod(large.input_shape) + outputs) * 4
         for layout in LAYOUTS:
             (seconds, scratch), (more_seconds, more_scratch) = _cost(layer, layout), _cost(large, layout)
             growth = f"{more_scratch / scratch:.1f}" if scratch else "-"

@@ -117,9 +117,7 @@ def solve(problem: Problem) -> Answer:
     window, indices = (layer.kernel, layer.stride, layer.padding), None
     match layer.kind:
         case "deconv":
-            values = reference.conv_transpose2d(
-                image, weights, bias, *window[1:], groups=layer.groups, **options
-            )
+            values = reference.conv_transpose2d(image, weights, bias, *window[1:], groups=layer.groups, **options)
         case "depthwise":
             values = reference.depthwise_conv2d(image, weights, bias, *window[1:], layer.dilation, **options)
         case "maxpool":

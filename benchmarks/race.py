@@ -50,9 +50,7 @@ class Race:
 
     def _enter(self, layer_name: str, problem: Problem, expected: Answer) -> Iterator[_Entry]:
         layer = problem.batched
-        traffic = layer.traffic(problem.image.itemsize) + (
-            problem.weights.nbytes if layer.is_convolution else 0
-        )
+        traffic = layer.traffic(problem.image.itemsize) + (problem.weights.nbytes if layer.is_convolution else 0)
         blank = Result(layer_name, "", problem.dtype, "", problem.mode, batch=layer.batch)
         blank.copy_seconds = traffic / self.roofline.copy_rate(traffic)
         blank.arithmetic_seconds = layer.multiply_adds / self.roofline.multiply_add_rate
@@ -73,9 +71,7 @@ class Race:
                 except Exception as error:  # One library's failure must not cost the others their figures.
                     yield _Entry(replace(result, variant=variant, fault=_reason(error)))
                     continue
-                checked = replace(
-                    result, variant=variant, plan=contender.plan, fault=fault and f"wrong: {fault}"
-                )
+                checked = replace(result, variant=variant, plan=contender.plan, fault=fault and f"wrong: {fault}")
                 yield _Entry(checked, None if fault else contender)
 
     @property

@@ -50,9 +50,7 @@ class Roofline:
         if 2 * size not in self.copy_rates:
             queue, source, target = self._queue, self._buffer(size), self._buffer(size)
             self.copy_rates[2 * size] = (2 * size) / min(
-                self._seconds(
-                    lambda: self._copy(queue, (groups * self._group,), (self._group,), source, target)
-                ),
+                self._seconds(lambda: self._copy(queue, (groups * self._group,), (self._group,), source, target)),
                 self._seconds(lambda: cl.enqueue_copy(queue, target, source)),
             )
         return self.copy_rates[2 * size]

@@ -72,13 +72,10 @@ def test_gpu_summary_holds_deconvolution_against_cudnn_and_the_rest_against_a_co
 
 
 @pytest.mark.parametrize(
-    ("value", "exact", "passes"),
-    [(127, True, True), (126, True, False), (126, False, True), (-128, False, False)],
+    ("value", "exact", "passes"), [(127, True, True), (126, True, False), (126, False, True), (-128, False, False)]
 )
 def test_only_peers_may_be_a_step_off(value: int, exact: bool, passes: bool) -> None:
-    fault = find_fault(
-        make_problem(POOL, "q8"), Answer(one(127, np.int8)), Answer(one(value, np.int8)), exact=exact
-    )
+    fault = find_fault(make_problem(POOL, "q8"), Answer(one(127, np.int8)), Answer(one(value, np.int8)), exact=exact)
     assert (fault is None) == passes
 
 

@@ -174,9 +174,7 @@ def test_importing_opens_no_device():
 
 
 def test_no_driver_raises_with_the_remedies(tmp_path):
-    error = json.loads(
-        python(LAUNCH_KERNEL, OCL_ICD_VENDORS=str(tmp_path / "none.icd"), OCL_ICD_FILENAMES="")
-    )
+    error = json.loads(python(LAUNCH_KERNEL, OCL_ICD_VENDORS=str(tmp_path / "none.icd"), OCL_ICD_FILENAMES=""))
     for remedy in "OCL_ICD_VENDORS", "pocl-opencl-icd", "libnvidia-opencl.so.1":
         assert remedy in error["error"]
 

@@ -23,9 +23,7 @@ import pyopencl as cl
 
 from aclpy.errors import DeviceError
 
-INSTALL_POCL = (
-    "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
-)
+INSTALL_POCL = "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
 _INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
 _UNKNOWN_CPU = f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}."
 

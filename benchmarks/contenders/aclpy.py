@@ -39,9 +39,7 @@ def configure(problem: Problem, layout: str) -> tuple[Any, list[acl.CLTensor]]:
         case "depthwise":
             function = acl.CLDepthwiseConvolutionLayer()
             multiplier, dilation = layer.filters // layer.groups, acl.Size2D(layer.dilation, layer.dilation)
-            function.configure(
-                source, *_parameters(problem, layout), output, steps, multiplier, dilation=dilation
-            )
+            function.configure(source, *_parameters(problem, layout), output, steps, multiplier, dilation=dilation)
         case "maxpool":
             function = acl.CLPoolingLayer()
             outputs.append(acl.CLTensor())

@@ -40,16 +40,12 @@ class _Model:
     def __init__(self, layout: str) -> None:
         self.layout = layout
         self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
-        self.file = schema.ModelT(
-            version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()]
-        )
+        self.file = schema.ModelT(version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()])
         self.feeds: list[Array] = []
 
     def tensor(self, shape: Any, dtype: np.dtype, quantization: Any = None, buffer: int = 0) -> int:
         kind = getattr(schema.TensorType, dtype.name.upper())
-        self.graph.tensors.append(
-            schema.TensorT(shape=shape, type=kind, buffer=buffer, quantization=quantization)
-        )
+        self.graph.tensors.append(schema.TensorT(shape=shape, type=kind, buffer=buffer, quantization=quantization))
         return len(self.graph.tensors) - 1
 
     def constant(self, array: Array, quantization: Any = None) -> int:
@@ -101,9 +97,7 @@ class _Model:
             return number
         source = self.graph.tensors[number]
         shape = [source.shape[axis] for axis in axes]
-        self.graph.tensors.append(
-            schema.TensorT(shape=shape, type=source.type, quantization=source.quantization)
-        )
+        self.graph.tensors.append(schema.TensorT(shape=shape, type=source.type, quantization=source.quantization))
         result = len(self.graph.tensors) - 1
         self.builtin("TRANSPOSE", [number, self.integers(*axes)], result, schema.TransposeOptionsT())
         return result
@@ -153,9 +147,7 @@ def _builtin_layer(problem: Problem, layout: str) -> _Model:
             options = schema.Pool2DOptionsT(filterWidth=layer.kernel, filterHeight=layer.kernel, **steps)
             model.builtin("AVERAGE_POOL_2D", [source], result, options)
         case "globalavg":
-            model.builtin(
-                "MEAN", [source, model.integers(1, 2)], result, schema.ReducerOptionsT(keepDims=True)
-            )
+            model.builtin("MEAN", [source, model.integers(1, 2)], result, schema.ReducerOptionsT(keepDims=True))
         case "depth2space":
             model.builtin("DEPTH_TO_SPACE", [source], result, schema.DepthToSpaceOptionsT(layer.kernel))
     model.output(result)
@@ -167,9 +159,7 @@ def _parameters(model: _Model, problem: Problem, weights: Array, channel_axis: i
     if not problem.is_quantized:
         return model.constant(weights), model.constant(problem.bias)
     return (
-        model.constant(
-            weights, _quantization(problem, QuantizationInfo(problem.weight_scales), channel_axis)
-        ),
+        model.constant(weights, _quantization(problem, QuantizationInfo(problem.weight_scales), channel_axis)),
         model.constant(problem.bias, _quantization(problem, QuantizationInfo(problem.bias_scales))),
     )
 

@@ -83,11 +83,7 @@ def _requantizes(problem: Problem) -> bool:
 def _window(problem: Problem) -> dict[str, object]:
     layer = problem.layer
     window = {"kernel_shape": [layer.kernel] * 2, "strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
-    return (
-        window | {"dilations": [layer.dilation] * 2, "group": layer.groups}
-        if layer.is_convolution
-        else window
-    )
+    return window | {"dilations": [layer.dilation] * 2, "group": layer.groups} if layer.is_convolution else window
 
 
 def _max_pool(problem: Problem) -> onnx.NodeProto:

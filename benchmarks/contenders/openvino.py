@@ -16,15 +16,7 @@ from openvino import opset14 as ops
 
 from aclpy.info import Array
 from benchmarks.contenders import Contender, UnsupportedError, Variants
-from benchmarks.problems import (
-    INPUT_QUANTIZATION,
-    Answer,
-    Problem,
-    from_layout,
-    to_layout,
-    to_signed,
-    to_unsigned,
-)
+from benchmarks.problems import INPUT_QUANTIZATION, Answer, Problem, from_layout, to_layout, to_signed, to_unsigned
 
 VERSION = openvino.__version__
 
@@ -63,9 +55,7 @@ def _contender(problem: Problem, layout: str, threads: int, graph: Graph) -> Con
     return Contender(call, read)
 
 
-def _compile(
-    problem: Problem, graph: Graph, inputs: list[Array], layout: str, threads: int
-) -> openvino.InferRequest:
+def _compile(problem: Problem, graph: Graph, inputs: list[Array], layout: str, threads: int) -> openvino.InferRequest:
     inputs = [to_layout(array, layout) for array in inputs]
     parameters = [ops.parameter(array.shape, array.dtype) for array in inputs]
     # Dequantizing after the transpose would hide the 8-bit kernels from the plugin.
@@ -75,11 +65,7 @@ def _compile(
         results = [ops.transpose(each, np.array([0, 2, 3, 1])).output(0) for each in planar]
     else:
         results = graph(*sources)
-    settings = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": threads,
-    }
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
     # Latency mode would use one thread a core, and so fewer threads than the others have.
     settings["ENABLE_HYPER_THREADING"] = True
     request = _CORE.compile_model(openvino.Model(results, parameters), "CPU", settings).create_infer_request()
@@ -110,9 +96,7 @@ def _layer(problem: Problem, source: openvino.Node, *indices: openvino.Node) -> 
     if layer.is_convolution:
         return _to_stored(problem, _convolution(problem, source))
     window = [layer.kernel] * 2 if layer.kind == "avgpool" else list(layer.image[1:])
-    return _to_stored(
-        problem, openvino.opset1.avg_pool(source, strides, pads, pads, window, exclude_pad=True)
-    )
+    return _to_stored(problem, openvino.opset1.avg_pool(source, strides, pads, pads, window, exclude_pad=True))
 
 
 def _mean(problem: Problem, source: openvino.Node) -> list[openvino.Output]:
@@ -122,9 +106,7 @@ def _mean(problem: Problem, source: openvino.Node) -> list[openvino.Output]:
 def _max_pool(problem: Problem, source: openvino.Node) -> list[openvino.Output]:
     layer = problem.layer
     strides, pads, window = [layer.stride] * 2, [layer.padding] * 2, [layer.kernel] * 2
-    return ops.max_pool(
-        source, strides, [1, 1], pads, pads, window, index_element_type="i32", axis=2
-    ).outputs()
+    return ops.max_pool(source, strides, [1, 1], pads, pads, window, index_element_type="i32", axis=2).outputs()
 
 
 def _scatter(problem: Problem, values: openvino.Node, indices: openvino.Node) -> list[openvino.Output]:

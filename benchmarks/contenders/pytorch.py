@@ -73,9 +73,7 @@ def eager(problem: Problem, layout: str, device: str) -> Operator:
         weights = torch.from_numpy(problem.weights).to(device, memory_format=FORMATS[layout])
         bias = torch.from_numpy(problem.bias).to(device)
         convolve = functional.conv_transpose2d if layer.kind == "deconv" else functional.conv2d
-        return partial(
-            convolve, weight=weights, bias=bias, dilation=layer.dilation, groups=layer.groups, **window
-        )
+        return partial(convolve, weight=weights, bias=bias, dilation=layer.dilation, groups=layer.groups, **window)
     if problem.mode == "DCR":
         raise UnsupportedError("has CRD only")
     if layer.kind == "unpool" and problem.is_quantized:
@@ -128,9 +126,7 @@ def _quantized(problem: Problem, layout: str, device: str, engine: str) -> Opera
         pack, convolve = operators.conv2d_prepack, operators.conv2d.new
         axis, geometry = 0, (stride, padding, dilation, layer.groups)
     scales, offsets = torch.from_numpy(problem.weight_scales).double(), torch.zeros(layer.filters).long()
-    weights = torch._make_per_channel_quantized_tensor(
-        torch.from_numpy(problem.weights), scales, offsets, axis
-    )
+    weights = torch._make_per_channel_quantized_tensor(torch.from_numpy(problem.weights), scales, offsets, axis)
     bias = torch.from_numpy(problem.bias * problem.bias_scales).float()
 
     default_engine, torch.backends.quantized.engine = torch.backends.quantized.engine, engine

@@ -1,0 +1,157 @@
+"""`CLDeconvolutionLayer` and `CLDepthwiseConvolutionLayer`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aclpy.acl import arguments
+from aclpy.acl.descriptors import ActivationLayerInfo, PadStrideInfo, Size2D, WeightsInfo
+from aclpy.acl.function import CLFunction, Work, stated_quantization
+from aclpy.acl.shape import operand, with_rank
+from aclpy.acl.status import Status
+from aclpy.acl.tensor import CLTensor
+from aclpy.errors import ArgumentError
+from aclpy.info import TensorInfo
+from aclpy.ops import checks
+from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.depthwise import DepthwiseConvolution
+from aclpy.ops.images import is_planar
+
+
+def _operands(input: object, weights: object, bias: object, weights_rank: int) -> tuple[TensorInfo, TensorInfo, Any]:
+    source, filters = operand("input", input), with_rank(operand("weights", weights, weights_rank), 4)
+    checks.same_layout("weights", filters, source)
+    return source, filters, None if bias is None else operand("bias", bias, 1)
+
+
+class CLDeconvolutionLayer(CLFunction):
+    """Transposed convolution. Weights are (O, I, H, W) for NCHW and (O, H, W, I) for NHWC, not flipped.
+
+    Along each axis the output has `stride * (in - 1) + dilation * (kernel - 1) + 1` pixels, less the
+    padding, plus the output padding (bottom and right) and the inner border (top or right).
+    """
+
+    _INPUTS = ("input", "weights", "bias")
+
+    def configure(
+        self,
+        input: CLTensor,
+        weights: CLTensor,
+        bias: CLTensor | None,
+        output: CLTensor,
+        deconv_info: PadStrideInfo,
+        inner_border_right: int = 0,
+        inner_border_top: int = 0,
+        *,
+        weights_info: WeightsInfo | None = None,
+        dilation: Size2D | int = 1,
+        output_padding: Size2D | int = 0,
+        num_groups: int = 1,
+        act_info: ActivationLayerInfo | None = None,
+    ) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        options = weights_info, dilation, output_padding, num_groups, act_info
+        self._configure((input, weights, bias), (output,), deconv_info, inner_border_right, inner_border_top, *options)
+
+    @staticmethod
+    def validate(
+        input: TensorInfo,
+        weights: TensorInfo,
+        bias: TensorInfo | None,
+        output: TensorInfo,
+        deconv_info: PadStrideInfo,
+        inner_border_right: int = 0,
+        inner_border_top: int = 0,
+        *,
+        weights_info: WeightsInfo | None = None,
+        dilation: Size2D | int = 1,
+        output_padding: Size2D | int = 0,
+        num_groups: int = 1,
+        act_info: ActivationLayerInfo | None = None,
+    ) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        options = weights_info, dilation, output_padding, num_groups, act_info
+        return CLDeconvolutionLayer._validate(
+            (input, weights, bias), (output,), deconv_info, inner_border_right, inner_border_top, *options
+        )
+
+    @staticmethod
+    def _translate(*given: Any) -> Work:
+        (input, weights, bias, output, info, right, top, weights_info, dilation, output_padding, groups, act_info) = (
+            given
+        )
+        if weights_info is not None and checks.instance("weights_info", weights_info, WeightsInfo).are_reshaped:
+            raise ArgumentError("weights_info.are_reshaped is true, but weights must come in their plain order")
+        inputs = _operands(input, weights, bias, 4)
+        stride, padding, _ = arguments.sliding("deconv_info", info)
+        operator = Deconvolution(
+            stride,
+            padding,
+            arguments.pair("dilation", dilation),
+            arguments.pair("output_padding", output_padding),
+            top,
+            right,
+            checks.integer("num_groups", groups, 1),
+            "OIHW" if is_planar(inputs[0]) else "OHWI",
+            arguments.activation(act_info),
+            stated_quantization(inputs[0], output),
+        )
+        return Work(operator, inputs)
+
+
+class CLDepthwiseConvolutionLayer(CLFunction):
+    """Filters each channel on its own. Weights are (C * M, H, W) for NCHW and (H, W, C * M) for NHWC.
+
+    Output channel `c * M + m` reads input channel c, where M is the depth multiplier.
+    """
+
+    _INPUTS = ("input", "weights", "biases")
+
+    def configure(
+        self,
+        input: CLTensor,
+        weights: CLTensor,
+        biases: CLTensor | None,
+        output: CLTensor,
+        conv_info: PadStrideInfo,
+        depth_multiplier: int = 1,
+        act_info: ActivationLayerInfo | None = None,
+        dilation: Size2D | int = 1,
+    ) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input, weights, biases), (output,), conv_info, depth_multiplier, act_info, dilation)
+
+    @staticmethod
+    def validate(
+        input: TensorInfo,
+        weights: TensorInfo,
+        biases: TensorInfo | None,
+        output: TensorInfo,
+        conv_info: PadStrideInfo,
+        depth_multiplier: int = 1,
+        act_info: ActivationLayerInfo | None = None,
+        dilation: Size2D | int = 1,
+    ) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return CLDepthwiseConvolutionLayer._validate(
+            (input, weights, biases), (output,), conv_info, depth_multiplier, act_info, dilation
+        )
+
+    @staticmethod
+    def _translate(*given: Any) -> Work:
+        input, weights, biases, output, info, multiplier, act_info, dilation = given
+        source, filters, bias = _operands(input, weights, biases, 3)
+        if is_planar(source):
+            filters = filters.set_tensor_shape((filters.shape[1], 1, *filters.shape[2:]))
+        stride, padding, rounding = arguments.sliding("conv_info", info)
+        operator = DepthwiseConvolution(
+            stride,
+            padding,
+            arguments.pair("dilation", dilation),
+            rounding,
+            checks.integer("depth_multiplier", multiplier, 1),
+            "OIHW" if is_planar(source) else "IHWO",
+            arguments.activation(act_info),
+            stated_quantization(source, output),
+        )
+        return Work(operator, (source, filters, bias))

@@ -1,0 +1,201 @@
+"""ACL's small descriptor types. They hold what they are given; functions check it."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, overload
+
+from aclpy.errors import ArgumentError
+from aclpy.info import DataLayout, Named
+from aclpy.ops.activation import ActivationFunction
+
+
+class DimensionRoundingType(Named):
+    """Whether a last window that overhangs the padded input is dropped or kept."""
+
+    FLOOR = enum.auto()
+    CEIL = enum.auto()
+
+
+class PoolingType(Named):
+    """The maximum, the average, or the root of the average square."""
+
+    MAX = enum.auto()
+    AVG = enum.auto()
+    L2 = enum.auto()
+
+
+class Size2D(NamedTuple):
+    """A width and a height, in that order."""
+
+    width: int = 0
+    height: int = 0
+
+    @property
+    def x(self) -> int:
+        """The width."""
+        return self.width
+
+    @property
+    def y(self) -> int:
+        """The height."""
+        return self.height
+
+    @property
+    def area(self) -> int:
+        """The width times the height."""
+        return self.width * self.height
+
+
+_FLOOR = DimensionRoundingType.FLOOR
+
+
+@dataclass(frozen=True, init=False)
+class PadStrideInfo:
+    """Strides and padding, x before y, in either of ACL's forms:
+
+    - `(stride_x=1, stride_y=1, pad_x=0, pad_y=0, round=FLOOR)`
+    - `(stride_x, stride_y, pad_left, pad_right, pad_top, pad_bottom, round=FLOOR)`
+    """
+
+    stride: tuple[int, int]
+    pad_left: int
+    pad_right: int
+    pad_top: int
+    pad_bottom: int
+    round: DimensionRoundingType
+
+    @overload
+    def __init__(
+        self, stride_x: int = 1, stride_y: int = 1, pad_x: int = 0, pad_y: int = 0, round: DimensionRoundingType = ...
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self,
+        stride_x: int,
+        stride_y: int,
+        pad_left: int,
+        pad_right: int,
+        pad_top: int,
+        pad_bottom: int,
+        round: DimensionRoundingType = ...,
+    ) -> None: ...
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        is_uneven = len(args) > 5 or not kwargs.keys().isdisjoint(("pad_left", "pad_right", "pad_top", "pad_bottom"))
+        try:
+            (self._set_uneven if is_uneven else self._set_even)(*args, **kwargs)
+        except TypeError:
+            raise ArgumentError(f"PadStrideInfo: {args} and {kwargs} match neither of its forms") from None
+
+    def _set_even(
+        self, stride_x: int = 1, stride_y: int = 1, pad_x: int = 0, pad_y: int = 0, round: object = _FLOOR
+    ) -> None:
+        self._set_uneven(stride_x, stride_y, pad_x, pad_x, pad_y, pad_y, round)
+
+    def _set_uneven(
+        self,
+        stride_x: int = 1,
+        stride_y: int = 1,
+        pad_left: int = 0,
+        pad_right: int = 0,
+        pad_top: int = 0,
+        pad_bottom: int = 0,
+        round: object = _FLOOR,
+    ) -> None:
+        vars(self).update(stride=(stride_x, stride_y), round=round)
+        vars(self).update(pad_left=pad_left, pad_right=pad_right, pad_top=pad_top, pad_bottom=pad_bottom)
+
+    @property
+    def pad(self) -> tuple[int, int]:
+        """(x, y), if the padding is symmetric."""
+        if not self.padding_is_symmetric:
+            raise ArgumentError(f"{self} has no single padding for each axis")
+        return self.pad_left, self.pad_top
+
+    @property
+    def has_padding(self) -> bool:
+        """Whether any side is padded."""
+        return any((self.pad_left, self.pad_right, self.pad_top, self.pad_bottom))
+
+    @property
+    def padding_is_symmetric(self) -> bool:
+        """Whether opposite sides are padded alike."""
+        return self.pad_left == self.pad_right and self.pad_top == self.pad_bottom
+
+
+@dataclass(init=False)
+class PoolingLayerInfo:
+    """A pool's window. `(pool_type, data_layout)` pools each whole plane. The default stride is 1.
+
+    `use_kernel_indices` makes indices count within the window. `fp_mixed_precision` changes nothing,
+    since F16 is always summed in F32.
+    """
+
+    pool_type: PoolingType
+    pool_size: Size2D
+    data_layout: DataLayout
+    pad_stride_info: PadStrideInfo
+    exclude_padding: bool
+    fp_mixed_precision: bool
+    use_inf_as_limit: bool
+    use_kernel_indices: bool
+    is_global_pooling: bool
+    dilation: Size2D | int
+
+    def __init__(
+        self,
+        pool_type: PoolingType | None = None,
+        pool_size: int | Size2D | DataLayout | None = None,
+        data_layout: DataLayout = DataLayout.UNKNOWN,
+        pad_stride_info: PadStrideInfo | None = None,
+        exclude_padding: bool = False,
+        fp_mixed_precision: bool = False,
+        use_inf_as_limit: bool = True,
+        use_kernel_indices: bool = False,
+        *,
+        dilation: Size2D | int = 1,
+    ) -> None:
+        if isinstance(pool_size, DataLayout):
+            pool_size, data_layout = None, pool_size
+        self.pool_type = PoolingType.MAX if pool_type is None else pool_type
+        self.pool_size = pool_size if isinstance(pool_size, tuple | list) else Size2D(pool_size or 0, pool_size or 0)
+        self.data_layout = data_layout
+        self.pad_stride_info = PadStrideInfo() if pad_stride_info is None else pad_stride_info
+        self.exclude_padding = exclude_padding
+        self.fp_mixed_precision = fp_mixed_precision
+        self.use_inf_as_limit = use_inf_as_limit
+        self.use_kernel_indices = use_kernel_indices
+        self.is_global_pooling = pool_type is not None and pool_size is None
+        self.dilation = dilation
+
+
+@dataclass(frozen=True, init=False)
+class ActivationLayerInfo:
+    """An activation function and its parameters; with no arguments, none."""
+
+    ActivationFunction: ClassVar = ActivationFunction
+
+    activation: _Function
+    a: float
+    b: float
+    enabled: bool
+
+    def __init__(self, f: _Function | None = None, a: float = 0.0, b: float = 0.0) -> None:
+        vars(self).update(activation=ActivationFunction.IDENTITY if f is None else f, a=a, b=b, enabled=f is not None)
+
+
+_Function = ActivationFunction
+
+
+@dataclass(frozen=True)
+class WeightsInfo:
+    """Describes weights that the caller has reshaped. aclpy packs weights itself, and refuses those."""
+
+    are_reshaped: bool = False
+    kernel_width: int = 0
+    kernel_height: int = 0
+    num_kernels: int = 0
+    retain_internal_weights: bool = False

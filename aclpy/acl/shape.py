@@ -1,0 +1,80 @@
+"""ACL's dimension order, which is the reverse of NumPy's, and its habit of leaving out trailing 1s."""
+
+from __future__ import annotations
+
+import math
+
+from aclpy.errors import ArgumentError
+from aclpy.info import TensorInfo
+from aclpy.ops import checks
+
+
+class TensorShape:
+    """Sizes with the fastest first: (W, H, C, N) for NCHW and (C, W, H, N) for NHWC.
+
+    It cannot be iterated, so that NumPy cannot take it for a shape in its own order; use `.shape`.
+    """
+
+    __iter__ = None
+
+    def __init__(self, *sizes: int) -> None:
+        self._sizes = tuple(_size(size) for size in sizes)
+
+    def __repr__(self) -> str:
+        return f"TensorShape({', '.join(map(str, self._sizes))})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorShape) and essential(self.shape) == essential(other.shape)
+
+    def __hash__(self) -> int:
+        return hash(essential(self.shape))
+
+    def __getitem__(self, dimension: int) -> int:
+        """The size of a dimension, which is 1 past the last."""
+        dimension = checks.integer("TensorShape: dimension", dimension, 0)
+        return self._sizes[dimension] if dimension < len(self._sizes) else 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes in NumPy's order."""
+        return self._sizes[::-1] or (0,)
+
+    @property
+    def num_dimensions(self) -> int:
+        """The rank, without trailing 1s."""
+        return max(len(essential(self.shape)), 1) if self._sizes else 0
+
+    @property
+    def total_size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    def set(self, dimension: int, size: int) -> TensorShape:
+        """This shape with another size in one dimension."""
+        rank = max(len(self._sizes), checks.integer("TensorShape: dimension", dimension, 0) + 1)
+        return TensorShape(*(size if i == dimension else self[i] for i in range(rank)))
+
+
+def _size(value: int) -> int:
+    return TensorInfo((value,)).shape[0]
+
+
+def essential(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A NumPy-order shape without its leading 1s."""
+    return next((shape[i:] for i, size in enumerate(shape) if size != 1), ())
+
+
+def with_rank(info: TensorInfo, rank: int) -> TensorInfo:
+    """`info` with leading 1s added or removed, as near to `rank` as that can bring it."""
+    shape = essential(info.shape)
+    return info.set_tensor_shape((1,) * (rank - len(shape)) + shape)
+
+
+def operand(name: str, info: object, rank: int = 4) -> TensorInfo:
+    """An input of a `CL*` function, with the 1s that ACL code leaves out."""
+    info = checks.instance(name, info, TensorInfo)
+    if info.size == 0:
+        raise ArgumentError(f"{name} has shape {info.shape}, but must have at least one element")
+    if len(essential(info.shape)) > rank or len(info.shape) > 4:
+        raise ArgumentError(f"{name} has shape {info.shape}, rank {len(info.shape)}, but its rank is at most {rank}")
+    return with_rank(info, rank).set_is_resizable(True)

@@ -1,0 +1,72 @@
+"""Deconvolution, also known as transposed convolution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from aclpy.errors import ArgumentError
+from aclpy.info import Array, TensorInfo
+from aclpy.ops import checks
+from aclpy.ops.activation import Activation
+from aclpy.ops.filtering import Filtering, WeightOrder, check_operands
+from aclpy.ops.images import Axes, output_like, sizes_of
+from aclpy.ops.plans import filtering as plans
+from aclpy.ops.window import NO_PADDING, Padding, Pair, Window
+from aclpy.plan import Infos, Operands, Plan, Target
+from aclpy.quantization import QuantizationInfo
+
+
+@dataclass(frozen=True)
+class Deconvolution:
+    """(input, weights, bias or None) to one output, in which each input pixel adds a copy of the filter:
+
+    `out[o, y * stride + ky * dilation - top, ...] += in[i, y, ...] * weights[o, i, ky, ...]`.
+    Padding crops the result; output padding and inner borders give some of it back, or add to it.
+    """
+
+    stride: Pair = (1, 1)
+    padding: Padding = NO_PADDING
+    dilation: Pair = (1, 1)
+    output_padding: Pair = (0, 0)
+    inner_border_top: int = 0
+    inner_border_right: int = 0
+    groups: int = 1
+    weight_order: WeightOrder = "OIHW"
+    activation: Activation = Activation()
+    output_quantization: QuantizationInfo | None = None
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        return (self._checked(inputs).output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return (self._checked([tensor and tensor.info for tensor in inputs]).reference(inputs),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        return plans.deconvolution(self._checked(inputs), target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        return self._checked(inputs).sample(inputs, seed)
+
+    def _checked(self, inputs: Infos) -> Filtering:
+        source, filters = check_operands(inputs, self.weight_order, checks.integer("groups", self.groups, 1))
+        y, x = Window.of(filters.kernel, self.stride, self.dilation, self.padding)
+        top = _below("inner_border_top", self.inner_border_top, "stride_y", y.stride)
+        right = _below("inner_border_right", self.inner_border_right, "stride_x", x.stride)
+        more_y, more_x = (
+            _below(f"output_padding {slide.name}", more, "stride or dilation", max(slide.stride, slide.dilation))
+            for slide, more in zip((y, x), self.output_padding, strict=True)
+        )
+        y = y._replace(before=y.before - top, after=y.after - more_y)
+        x = x._replace(after=x.after - right - more_x)
+        n, _, h, w = sizes_of(source)
+        sizes = Axes(n, filters.channels("O"), y.spread(h), x.spread(w))
+        output = output_like(source, sizes, self.output_quantization)
+        return Filtering(source, filters, inputs[2] is not None, output, Window(y, x), self.activation, True)
+
+
+def _below(name: str, value: int, limit_name: str, limit: int) -> int:
+    number = checks.integer(name, value, 0)
+    if number >= limit:
+        raise ArgumentError(f"{name} is {number}, but must be below the {limit_name}, {limit}")
+    return number

@@ -1,0 +1,145 @@
+"""Plans for deconvolution and depthwise convolution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from aclpy.info import Array, DataType
+from aclpy.ops.activation import staircase
+from aclpy.ops.filtering import Filtering
+from aclpy.ops.images import is_planar, sizes_of, strides_of
+from aclpy.ops.plans import common, packing, panels, phases
+from aclpy.ops.plans.stencil import Stencil, Tile
+from aclpy.ops.window import ceil_div
+from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
+
+
+def deconvolution(work: Filtering, target: Target) -> Iterator[Plan]:
+    if _has_tuned_plans(work, target):
+        if work.group_in == 1:
+            yield from _depthwise_stencil(work, target)
+        products = panels.plans(work, target) if target.family == "cpu" else phases.gpu_plans(work, target)
+        # A matrix product fills its vectors with output channels, and wastes them if there are few.
+        if work.group_in > 1 and work.group_out <= 4:
+            yield from _thin(work, target)
+        yield from products
+    yield _general(work, target)
+
+
+def depthwise(work: Filtering, target: Target) -> Iterator[Plan]:
+    if _has_tuned_plans(work, target):
+        yield from _depthwise_stencil(work, target)
+    yield _general(work, target)
+
+
+def _has_tuned_plans(work: Filtering, target: Target) -> bool:
+    """64-bit sums and activation tables are left to the general kernel."""
+    kind = work.source.data_type
+    is_simple = kind.is_float or (kind is not DataType.QSYMM16 and work.activation.bounds is not None)
+    return is_simple and target.family != "general"
+
+
+def _is_exact_in_floats(work: Filtering) -> bool:
+    return work.source.data_type.is_float or phases.most_taps(work) <= common.EXACT_FLOAT_PRODUCTS
+
+
+def _vector_starts(channels: int, lanes: int) -> Array:
+    """The channel in each lane of each vector, the last of which moves back until it fits."""
+    return np.minimum(np.arange(0, channels, lanes), channels - lanes)[:, None] + np.arange(lanes)
+
+
+def _depthwise_tiles(work: Filtering, stencil: Stencil, target: Target) -> Sequence[Tile]:
+    lanes, planar = stencil.lanes(target), is_planar(work.source)
+    if work.transposed:
+        shapes = [(2, 1), (1, 1), (4, 1)] if planar else [(1, 2), (1, 1), (2, 2)]
+        return [Tile(*shape, lanes) for shape in shapes if shape == (1, 1) or work.window.y.stride <= 2]
+    if target.family == "gpu":
+        shapes = [(4, 1), (8, 1), (2, 1), (7, 1)] if planar else [(2, 4), (4, 2), (2, 2), (4, 4), (1, 4), (7, 2)]
+        return [Tile(*shape, width) for width in (lanes, stencil.lanes(target, 8)) for shape in shapes]
+    if planar:
+        return [Tile(height, 1, lanes) for height in (8, 4, 7, 2)]
+    return [Tile(*shape, lanes) for shape in [(1, 8), (1, 4), (2, 4), (1, 6), (2, 2)]]
+
+
+def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:
+    if not _is_exact_in_floats(work):
+        return
+    stencil = Stencil(
+        work.source, work.output, work.window, work.transposed, not work.transposed, multiplier=work.group_out
+    )
+    channels = sizes_of(work.output).c
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        vectors = _vector_starts(channels, 1 if is_planar(work.source) else tile.lanes)
+
+        def pack(weights: Array) -> Array:
+            filters = work.centered_weights(weights).reshape(channels, -1)
+            return filters[vectors].transpose(0, 2, 1).astype(np.float32)
+
+        terms, epilogue = packing.terms(work, work.group_out)
+        return packing.curve_defines(work), [Input(0), Packed(1, pack), terms, Output(0), geometry, walk, epilogue]
+
+    tiles = _depthwise_tiles(work, stencil, target)
+    yield from stencil.plans(target, "stencil", tiles, "depthwise_stencil.cl", "depthwise_stencil", bind)
+
+
+def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
+    if not _is_exact_in_floats(work):
+        return
+    stencil = Stencil(work.source, work.output, work.window, transposed=True, summed_channels=work.group_in)
+    planar = is_planar(work.source)
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        lanes = 1 if planar else tile.lanes
+        vectors = _vector_starts(work.group_in, lanes)
+
+        def pack(weights: Array) -> Array:
+            filters = work.centered_weights(weights).reshape(-1, work.group_in, work.window.taps)
+            return filters[:, vectors].transpose(0, 1, 3, 2).astype(np.float32)
+
+        terms, epilogue = packing.terms(work, work.group_out)
+        defines = {
+            **packing.curve_defines(work),
+            "RAGGED": int(work.group_in % lanes > 0),
+            "EXACT_FILTERS": max(common.EXACT_FLOAT_PRODUCTS // phases.most_taps(work), 1),
+        }
+        operands: list[Argument] = [Input(0), Packed(1, pack), terms, Output(0)]
+        return defines, [*operands, geometry, walk, work.group_in, work.group_out, epilogue]
+
+    # About eight sums keep the multiply-add units busy.
+    cells = ceil_div(8, work.window.y.stride * work.window.x.stride)
+    counts = (cells, 2 * cells, 1) if target.family == "cpu" else (2 * cells, cells, 4 * cells)
+    lanes = stencil.lanes(target)
+    tiles = [Tile(count, 1, lanes) for count in counts]
+    yield from stencil.plans(target, "thin", tiles, "deconvolution_thin.cl", "deconvolution_thin", bind)
+
+
+def _general(work: Filtering, target: Target) -> Plan:
+    quantized = work.source.data_type.is_quantized
+    stairs = staircase(work.activation, work.output) if quantized and not work.activation.bounds else np.empty(0)
+    defines = {
+        **common.SCALAR,
+        **common.element_defines(work.source),
+        **packing.curve_defines(work),
+        "WEIGHT": common.c_type(work.filters.info.data_type),
+        "TRANSPOSED": int(work.transposed),
+    }
+    arguments: list[Argument] = [
+        Input(0),
+        Input(1),
+        Input(2),
+        Table(lambda: work.multipliers) if quantized else None,
+        Table(lambda: stairs) if len(stairs) else None,
+        len(stairs),
+        Output(0),
+        work.window.geometry(sizes_of(work.source), sizes_of(work.output)),
+        strides_of(work.source),
+        strides_of(work.output),
+        work.filters.strides(),
+        work.filters.groups,
+        packing.epilogue_of(work),
+    ]
+    name = "convolution_general"
+    return Plan("general", [common.general_launch(f"{name}.cl", name, defines, arguments, work.output.size, target)])

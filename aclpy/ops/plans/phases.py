@@ -1,0 +1,198 @@
+"""The host's side of phases.h, deconvolution as one matrix product for each phase, and its GPU plans."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aclpy.info import Array
+from aclpy.ops import checks
+from aclpy.ops.filtering import Filtering
+from aclpy.ops.images import is_planar, sizes_of, strides_of
+from aclpy.ops.plans import common, packing
+from aclpy.ops.window import Slide, ceil_div
+from aclpy.plan import Argument, Defines, Input, Launch, Output, Packed, Plan, Struct, Table, Target
+
+_MOST_PHASES = 1024
+_MOST_REACH = 4096
+_EXACT_INT_PRODUCTS = checks.LIMIT // 255**2
+
+
+def _taps_by_phase(slide: Slide) -> list[list[tuple[int, int]]]:
+    """For each place in a cell, its taps and the offset from the cell of the input that each reads."""
+    phases: list[list[tuple[int, int]]] = [[] for _ in range(slide.stride)]
+    for tap in range(slide.kernel):
+        cells, phase = divmod(tap * slide.dilation - slide.before, slide.stride)
+        phases[phase].append((tap, -cells))
+    return phases
+
+
+def most_taps(work: Filtering) -> int:
+    """The most taps that reach one output."""
+    if not work.transposed:
+        return work.window.taps
+    return math.prod(ceil_div(s.kernel, s.stride // math.gcd(s.stride, s.dilation)) for s in work.window)
+
+
+class Phases:
+    """A deconvolution's phases, and the arguments that all their kernels take."""
+
+    def __init__(self, work: Filtering) -> None:
+        self.work = work
+        rows, columns = map(_taps_by_phase, work.window)
+        self._table: list[tuple[int, int, int, int]] = []
+        self._order: list[int] = []
+        self.offsets: list[tuple[int, int]] = []
+        for y, x in np.ndindex(len(rows), len(columns)):
+            first = len(self._order)
+            self._order += [ky * work.window.x.kernel + kx for ky, _ in rows[y] for kx, _ in columns[x]]
+            self.offsets += [(dy, dx) for _, dy in rows[y] for _, dx in columns[x]]
+            self._table.append((y, x, first, len(self._order)))
+        self.count = len(self._table)
+        output = sizes_of(work.output)
+        self.cell_rows, self.cell_columns = ceil_div(output.h, len(rows)), ceil_div(output.w, len(columns))
+        self.cells = output.n * self.cell_rows * self.cell_columns
+
+    @staticmethod
+    def suit(work: Filtering) -> bool:
+        y, x = work.window
+        is_exact = work.source.data_type.is_float or most_taps(work) * work.group_in <= _EXACT_INT_PRODUCTS
+        is_near = max(y.span, x.span, abs(y.before), abs(x.before)) <= _MOST_REACH
+        return is_exact and is_near and y.stride * x.stride <= _MOST_PHASES and work.output.size < checks.LIMIT // 2
+
+    def arguments(
+        self, panel: int, depth: int, pairs: bool, own: Struct, local: Sequence[Argument] = ()
+    ) -> list[Argument]:
+        """For panels of `panel` channels and `depth` numbers, each a pair of channels if `pairs`."""
+        work, groups = self.work, self.work.filters.groups
+        panels, pair = ceil_div(work.group_out, panel), 2 if pairs else 1
+        dtype = np.float32 if work.source.data_type.is_float else np.int16 if pairs else np.int32
+
+        def pack(weights: Array) -> Array:
+            padded = np.zeros((groups, panels * panel, depth * pair, work.window.taps), dtype)
+            filters = work.centered_weights(weights).reshape(groups, work.group_out, work.group_in, -1)
+            padded[:, : work.group_out, : work.group_in] = filters[..., self._order]
+            return padded.reshape(groups, panels, panel, depth, pair, -1).transpose(0, 1, 5, 3, 2, 4)
+
+        terms, epilogue = packing.terms(work, panels * panel)
+        return [
+            Input(0),
+            Packed(1, pack),
+            terms,
+            Table(lambda: np.array(self._table, np.int32)),
+            Table(lambda: np.array(self.offsets, np.int32)),
+            Output(0),
+            *local,
+            work.window.geometry(sizes_of(work.source), sizes_of(work.output)),
+            strides_of(work.source),
+            strides_of(work.output),
+            (work.group_in, work.group_out, depth, work.window.taps, panels),
+            own,
+            epilogue,
+        ]
+
+    def defines(self, lanes: int, serial: bool) -> Defines:
+        return {
+            **common.element_defines(self.work.source),
+            **packing.curve_defines(self.work),
+            "VEC": lanes,
+            "SERIAL": int(serial),
+            "PLANAR": int(is_planar(self.work.source)),
+        }
+
+
+def gpu_plans(work: Filtering, target: Target) -> Iterator[Plan]:
+    if Phases.suit(work):
+        techniques = (_tiles, _registers) if target.has_fast_local_memory else (_registers, _tiles)
+        phases = Phases(work)
+        for technique in techniques:
+            yield from technique(phases, target)
+
+
+def _gpu_defines(phases: Phases) -> Defines:
+    work = phases.work
+    interleaved = not is_planar(work.source)
+    return {
+        **phases.defines(4, serial=False),
+        "WHOLE_IN": int(interleaved and work.group_in % 4 == 0),
+        "WHOLE_OUT": int(interleaved and work.group_out % 4 == 0),
+    }
+
+
+def _grid(phases: Phases, block: int, panel: int) -> tuple[Struct, int]:
+    """The `Grid` struct, and the number of blocks of cells by channels in all phases and groups."""
+    counts = ceil_div(phases.work.group_out, panel), phases.count, ceil_div(phases.cells, block)
+    grid = tuple(map(common.extent, (*counts, phases.cell_columns, phases.cell_rows)))
+    return grid, math.prod(counts) * phases.work.filters.groups
+
+
+def _registers(phases: Phases, target: Target) -> Iterator[Plan]:
+    vectors = 1 if phases.work.group_out <= 4 else 2
+    for (cells, width), group, effort in common.with_groups([(4, vectors), (2, 2), (4, 4), (8, 2)], target):
+        grid, items = _grid(phases, cells, 4 * width)
+        arguments = phases.arguments(4 * width, common.round_up(phases.work.group_in, 4), False, grid)
+        defines = {**_gpu_defines(phases), "TILE_CELLS": cells, "TILE_VECTORS": width}
+        launch = Launch("deconvolution_registers.cl", "deconvolution_registers", defines, arguments, items, group)
+        yield Plan(common.plan_name(target, "registers", cells, 4 * width, group=group), [launch], effort)
+
+
+class _Block(NamedTuple):
+    """A work-group's share of the product, and each item's."""
+
+    cells: int
+    panel: int
+    slab: int
+    item_cells: int
+    item_channels: int
+
+    @property
+    def group(self) -> int:
+        return self.cells // self.item_cells * self.panel // self.item_channels
+
+    @property
+    def local_bytes(self) -> int:
+        return 2 * self.slab * (self.cells + 4 + self.panel) * 4
+
+
+# Largest first: a larger block reads less for each multiply-add.
+_BLOCKS = (
+    _Block(128, 128, 8, 8, 8),
+    _Block(128, 128, 16, 8, 8),
+    _Block(128, 64, 8, 8, 8),
+    _Block(128, 64, 16, 8, 8),
+    _Block(256, 64, 8, 8, 8),
+    _Block(64, 64, 8, 8, 8),
+    _Block(128, 32, 8, 8, 4),
+    _Block(64, 64, 16, 4, 4),
+    _Block(128, 16, 8, 4, 4),
+    _Block(32, 32, 8, 4, 4),
+)
+
+
+def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
+    work = phases.work
+
+    def cost(block: _Block) -> float:
+        """The multiply-adds, padding and idle compute units included, plus the loads that feed them."""
+        groups = max(_grid(phases, block.cells, block.panel)[1], 2 * target.compute_units)
+        depth = common.round_up(work.group_in, block.slab)
+        return groups * depth * (block.cells * block.panel + 16 * (block.cells + block.panel))
+
+    blocks = [b for b in _BLOCKS if b.group <= target.max_group_size and b.local_bytes <= target.local_bytes]
+    for block, effort in common.by_effort(sorted(blocks, key=cost)):
+        grid, groups = _grid(phases, block.cells, block.panel)
+        arguments = phases.arguments(block.panel, common.round_up(work.group_in, block.slab), False, grid)
+        defines = {
+            **_gpu_defines(phases),
+            "BLOCK": block.cells,
+            "PANEL": block.panel,
+            "SLAB": block.slab,
+            "TILE_CELLS": block.item_cells // 4,
+            "TILE_VECTORS": block.item_channels // 4,
+        }
+        name = "deconvolution_tiles"
+        launch = Launch(f"{name}.cl", name, defines, arguments, groups * block.group, block.group, cooperative=True)
+        yield Plan(common.plan_name(target, "tiles", *block[:3], group=block.group), [launch], effort)

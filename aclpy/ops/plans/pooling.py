@@ -1,0 +1,160 @@
+"""Plans for pooling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aclpy.info import Array, DataType, TensorInfo
+from aclpy.ops.images import is_planar, sizes_of, strides_of
+from aclpy.ops.indexing import IndexBase, index_steps
+from aclpy.ops.plans import common
+from aclpy.ops.plans.common import Epilogue
+from aclpy.ops.plans.stencil import Binder, Stencil, Tile
+from aclpy.ops.window import Slide, Window, ceil_div
+from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
+
+_LOWEST = {"float": "-INFINITY", "ushort": "0xfc00", "uchar": "0", "char": "CHAR_MIN", "short": "SHRT_MIN"}
+
+
+def real_taps(slide: Slide, steps: int, size: int) -> tuple[Array, Array]:
+    """For each window, the range of its taps that fall on the input; empty if none does."""
+    origins = np.arange(steps, dtype=np.int64) * slide.stride - slide.before
+    first = np.maximum(-(origins // slide.dilation), 0)
+    return first, np.minimum(-((origins - size) // slide.dilation), slide.kernel)
+
+
+class Pool(NamedTuple):
+    """A pool whose operands have passed all checks."""
+
+    source: TensorInfo
+    output: TensorInfo
+    window: Window
+
+    @property
+    def is_global(self) -> bool:
+        source, output = sizes_of(self.source), sizes_of(self.output)
+        whole = zip(self.window, (source.h, source.w), strict=True)
+        return output[2:] == (1, 1) and all(s.kernel == s.span == size and not s.before for s, size in whole)
+
+    @property
+    def has_empty_window(self) -> bool:
+        axes = zip(self.window, sizes_of(self.output)[2:], sizes_of(self.source)[2:], strict=True)
+        return any(np.any(np.greater_equal(*real_taps(*axis))) for axis in axes)
+
+    @property
+    def sums_exactly_in_floats(self) -> bool:
+        return self.source.data_type.is_float or self.window.taps << 8 * common.width_of(self.source) <= 1 << 24
+
+    @property
+    def general_arguments(self) -> list[Argument]:
+        geometry = self.window.geometry(sizes_of(self.source), sizes_of(self.output))
+        return [geometry, strides_of(self.source), strides_of(self.output)]
+
+
+def maximum(
+    pool: Pool, base: IndexBase | None, index_type: DataType, lowest: float, magnitudes: bool, target: Target
+) -> Iterator[Plan]:
+    epilogue = Epilogue.of(pool.source, pool.output)
+    epilogue = epilogue._replace(low=max(epilogue.low, lowest))
+    steps = index_steps(base or IndexBase.WINDOW, pool.source, pool.window)
+    operands: list[Argument] = [Input(0), Output(0), Output(1) if base else None]
+    index = {"INDEX": common.c_type(index_type)}
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        return _stencil_defines(pool, index_type, base is not None), [*operands, geometry, walk, steps, epilogue]
+
+    if target.family != "general" and not magnitudes:
+        if pool.is_global and base is None:
+            yield from _global(pool, True, 1.0, epilogue, target)
+        elif not pool.has_empty_window:
+            yield from _stencil(pool, "max_pooling_stencil", bind, target, registers_each=2 if base else 1)
+    arguments = [*operands, *pool.general_arguments, steps, int(magnitudes), epilogue]
+    yield _general(pool, "max_pooling_general", index, arguments, target)
+
+
+def mean(pool: Pool, rows: Array, factors: Array, power: float, target: Target) -> Iterator[Plan]:
+    """`factors[rows]` is what each window's sum is multiplied by."""
+    epilogue = Epilogue.of(pool.source, pool.output)
+
+    def table() -> Array:
+        """As `factors_of_row` reads it. Each row of factors starts on a vector's boundary."""
+        start = common.round_up(len(rows), 16)
+        offsets = np.resize(start + rows * factors.shape[1], start).astype(np.int32)
+        return np.concatenate([offsets, factors.astype(np.float32).ravel().view(np.int32)])
+
+    operands: list[Argument] = [Input(0), Table(table), Output(0)]
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        return _stencil_defines(pool, DataType.U32, False), [*operands, geometry, walk, epilogue]
+
+    if target.family != "general" and power == 1 and pool.sums_exactly_in_floats:
+        if pool.is_global:
+            yield from _global(pool, False, float(factors[0, 0]), epilogue, target)
+        else:
+            yield from _stencil(pool, "average_pooling_stencil", bind, target, registers_each=1)
+    arguments = [*operands, *pool.general_arguments, power, epilogue]
+    yield _general(pool, "mean_pooling_general", {"INDEX": "uint"}, arguments, target)
+
+
+def _stencil_defines(pool: Pool, index_type: DataType, with_indices: bool) -> Defines:
+    lowest = _LOWEST[common.c_type(pool.source.data_type)]
+    return {"INDEX": common.c_type(index_type), "INDICES": int(with_indices), "LOWEST": lowest}
+
+
+def _stencil(pool: Pool, kernel: str, bind: Binder, target: Target, registers_each: int) -> Iterator[Plan]:
+    stencil = Stencil(pool.source, pool.output, pool.window)
+    overlaps = any(slide.span > slide.stride for slide in pool.window)
+    if not overlaps:
+        shapes = [(1, 1), (2, 1), (1, 2)]
+    elif is_planar(pool.source):
+        shapes = [(8 // registers_each, 1), (4 // registers_each, 1), (7, 1)]
+    else:
+        shapes = [(2, 4 // registers_each), (2, 2), (1, 4), (4, 2), (4, 4), (1, 2)]
+    widths = [stencil.lanes(target), stencil.lanes(target, 16 // common.width_of(pool.source))]
+    tiles = [Tile(*shape, lanes) for lanes in widths for shape in shapes]
+    return stencil.plans(target, "stencil", tiles, "pooling_stencil.cl", kernel, bind)
+
+
+def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, target: Target) -> Iterator[Plan]:
+    n, channels, h, w = sizes_of(pool.source)
+    planar, pixels = is_planar(pool.source), h * w
+    along = pixels if planar else channels
+    if target.family == "cpu":
+        lanes = common.lanes_within(along, target.vector_width)
+    else:
+        lanes = common.lanes_dividing([along], 16 // common.width_of(pool.source))
+    vectors, steps = (channels, pixels // lanes) if planar else (ceil_div(channels, lanes), pixels)
+
+    if target.family == "cpu":
+        options = [(common.lanes_within(vectors, tile), 1, 1) for tile in (8, 4)]
+    else:
+        group = common.group_size(target, min(256, target.local_bytes // (4 * lanes)))
+        # A team is large enough to read whole cache lines and to fill the device, but keeps its members busy.
+        filling = ceil_div(2048 * target.compute_units, n * vectors)
+        team = common.lanes_within(max(min(max(filling, 8 if planar else 1), steps // 2), 1), group)
+        options = [(1, size, group) for size in (team, min(2 * team, group), max(team // 2, 1), min(4 * team, group))]
+
+    for (tile, team, group), effort in common.by_effort(options):
+        tiles = ceil_div(vectors, tile)
+        defines = {
+            **common.element_defines(pool.source),
+            "VEC": lanes,
+            "SERIAL": int(target.family == "cpu"),
+            "MAXIMUM": int(is_maximum),
+            "PLANAR": int(planar),
+            "TILE": tile,
+            "TEAM": team,
+            "GROUP": group,
+        }
+        arguments: list[Argument] = [Input(0), Output(0), n, channels, pixels, common.extent(tiles), factor, epilogue]
+        launch = Launch("pooling_global.cl", "pooling_global", defines, arguments, n * tiles * team, group, True)
+        yield Plan(common.plan_name(target, "global", team, tile, lanes, group=group), [launch], effort)
+
+
+def _general(pool: Pool, kernel: str, index: Defines, arguments: Sequence[Argument], target: Target) -> Plan:
+    defines = {**common.SCALAR, **common.element_defines(pool.source), **index}
+    launch = common.general_launch("pooling_general.cl", kernel, defines, arguments, pool.output.size, target)
+    return Plan("general", [launch])

@@ -1,0 +1,165 @@
+"""The host's side of stencil.h: which tiles suit a window, and the defines and grid for each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from aclpy.info import TensorInfo
+from aclpy.ops import checks
+from aclpy.ops.images import is_planar, sizes_of, strides_of
+from aclpy.ops.plans import common
+from aclpy.ops.window import Slide, Window, ceil_div
+from aclpy.plan import Argument, Defines, Launch, Plan, Struct, Target
+
+_MOST_STEPS = 4096
+"""Inputs under a tile times its outputs: the compiler unrolls a loop of that many steps."""
+
+
+class Tile(NamedTuple):
+    """Rows and columns of vectors; for a deconvolution, in periods of the stride."""
+
+    height: int
+    width: int
+    lanes: int
+
+
+class _Axis(NamedTuple):
+    """A tile along one axis, as the macros of stencil.h see it."""
+
+    slide: Slide
+    outputs: int
+    spacing: int
+    transposed: bool
+
+    @property
+    def shift(self) -> int:
+        return self.slide.before % self.slide.stride if self.transposed else 0
+
+    @property
+    def reach(self) -> int:
+        return ceil_div(self.slide.span - 1 - self.shift, self.slide.stride)
+
+    @property
+    def origin(self) -> int:
+        return self.slide.before // self.slide.stride - self.reach if self.transposed else -self.slide.before
+
+    @property
+    def span(self) -> int:
+        if self.transposed:
+            return (self.outputs - 1 + self.shift) // self.slide.stride + self.reach + 1
+        return (self.outputs - 1) * self.slide.stride + (self.slide.span - 1) // self.spacing + 1
+
+    def tiles(self, size: int) -> int:
+        whole, rest = divmod(size, self.outputs * self.spacing)
+        return whole * self.spacing + min(rest, self.spacing)
+
+    def defines(self, letter: str) -> Defines:
+        values = {
+            "KERNEL": self.slide.kernel,
+            "STRIDE": self.slide.stride,
+            "DILATION": self.slide.dilation // self.spacing,
+            "SPACING": self.spacing,
+            "SHIFT": self.shift,
+            "TILE": self.outputs,
+        }
+        return {f"{name}_{letter}": value for name, value in values.items()}
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """A sliding window between two images."""
+
+    source: TensorInfo
+    output: TensorInfo
+    window: Window
+    transposed: bool = False
+    spaced: bool = False
+    """Whether a tile's outputs may be spaced by the dilation."""
+    multiplier: int = 1
+    summed_channels: int | None = None
+    """If given, NHWC lanes run over this many input channels, and a tile has one output channel."""
+
+    def lanes(self, target: Target, gpu_lanes: int = 4) -> int:
+        """The widest vector that the tensors allow."""
+        source, output = sizes_of(self.source), sizes_of(self.output)
+        if not is_planar(self.source):
+            rows = [self.summed_channels or output.c]
+        elif target.family == "cpu":
+            rows = [ceil_div(output.w, self.window.x.stride if self.transposed else 1)]
+        else:
+            rows = [source.w, output.w]
+        if target.family == "cpu":
+            return common.lanes_within(rows[0], target.vector_width)
+        return common.lanes_dividing(rows, gpu_lanes)
+
+    def plans(
+        self, target: Target, technique: str, tiles: Sequence[Tile], file: str, kernel: str, bind: Binder
+    ) -> Iterator[Plan]:
+        """A plan for each of `tiles` that is small enough to unroll, and each work-group size."""
+        planar = is_planar(self.source)
+        tiles = [tile._replace(width=1) if planar else tile for tile in [*tiles, Tile(1, 1, tiles[0].lanes)]]
+        for tile, group, effort in common.with_groups([tile for tile in tiles if self._fits(tile)], target):
+            y, x = self._axes(tile)
+            defines = {
+                **common.element_defines(self.source),
+                **y.defines("H"),
+                **x.defines("W"),
+                "VEC": tile.lanes,
+                "SERIAL": int(target.family == "cpu"),
+                "PLANAR": int(planar),
+                "TRANSPOSED": int(self.transposed),
+                "MULTIPLIER": self.multiplier,
+                "TILE_C": 1 if self.summed_channels else tile.lanes,
+                "LEAD": x.origin % tile.lanes if planar and target.family == "gpu" else 0,
+            }
+            walk, items = self._walk(tile, target)
+            geometry = self.window.geometry(sizes_of(self.source), sizes_of(self.output))
+            more_defines, arguments = bind(tile, geometry, walk)
+            launch = Launch(file, kernel, {**defines, **more_defines}, arguments, items, group)
+            yield Plan(common.plan_name(target, technique, *tile, group=group), [launch], effort)
+
+    def _axes(self, tile: Tile) -> tuple[_Axis, _Axis]:
+        def along(slide: Slide, count: int, has_lanes: bool) -> _Axis:
+            is_spaced = self.spaced and slide.stride == 1 and not has_lanes
+            outputs = count * slide.stride if self.transposed else count
+            return _Axis(slide, outputs, slide.dilation if is_spaced else 1, self.transposed)
+
+        return along(self.window.y, tile.height, False), along(self.window.x, tile.width, is_planar(self.source))
+
+    def _fits(self, tile: Tile) -> bool:
+        y, x = self._axes(tile)
+        rows = 1 if y.outputs == 1 and not self.transposed and y.slide.kernel > 3 else y.span
+        # Offsets are formed before they are checked, so those in the padding must fit in 32 bits too.
+        margin = max(
+            abs(axis.origin)
+            + abs(axis.slide.after)
+            + (axis.span + axis.outputs + 16) * axis.spacing * axis.slide.stride
+            for axis in (y, x)
+        )
+        is_addressable = all(
+            info.size + 2 * margin * (strides_of(info).h + strides_of(info).w) < checks.LIMIT
+            for info in (self.source, self.output)
+        )
+        is_small = rows * x.span * y.outputs * x.outputs <= _MOST_STEPS and x.span <= 64 and x.slide.stride <= 16
+        return is_addressable and is_small
+
+    def _walk(self, tile: Tile, target: Target) -> tuple[Struct, int]:
+        """The `Walk` struct and the number of work-items."""
+        (y, x), output = self._axes(tile), sizes_of(self.output)
+        if is_planar(self.source):
+            inner, middle, outer = ceil_div(output.w, x.outputs * tile.lanes), y.tiles(output.h), output.c
+        else:
+            channels = output.c if self.summed_channels else ceil_div(output.c, tile.lanes)
+            inner, middle, outer = channels, x.tiles(output.w), y.tiles(output.h)
+        band = 1
+        if target.family == "cpu":
+            band = ceil_div(middle, ceil_div(common.enough_items(target), output.n * outer))
+        bands = ceil_div(middle, band)
+        walk = (*map(common.extent, (inner, bands, outer)), band, middle, y.origin, x.origin)
+        return walk, output.n * outer * bands * (1 if target.family == "cpu" else inner)
+
+
+Binder = Callable[[Tile, Struct, Struct], tuple[Defines, Sequence[Argument]]]
+"""From a tile, the `Geometry` and the `Walk` to a kernel's own defines and all its arguments."""

@@ -1,0 +1,60 @@
+"""From an operator to an executable: which plan runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from aclpy.errors import ArgumentError, PlanError
+from aclpy.plan import FAMILIES, Family, Infos, Operator, Plan, Target
+from aclpy.runtime.cache import Cache
+from aclpy.runtime.context import Context
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.tuner import CLTuner
+
+
+def plans_of_all_families(operator: Operator, inputs: Infos, target: Target) -> Iterator[Plan]:
+    """Each plan once, those of the target's own family first."""
+    seen = set()
+    for family in (target.family, *(other for other in FAMILIES if other != target.family)):
+        for plan in operator.plans(inputs, replace(target, family=family)):
+            if plan.name not in seen:
+                seen.add(plan.name)
+                yield plan
+
+
+class Engine:
+    """A context, with the family of plans to prefer on it and perhaps a tuner."""
+
+    def __init__(self, context: Context, plans: str = "auto", tuner: CLTuner | None = None) -> None:
+        families: dict[str, Family] = {family: family for family in FAMILIES}
+        families["auto"] = context.device.target.family
+        if not isinstance(plans, str) or plans not in families:
+            raise ArgumentError(f"plans is {plans!r}, but must be 'auto', 'cpu', 'gpu' or 'general'")
+        if tuner is not None and not isinstance(tuner, CLTuner):
+            raise ArgumentError(f"cl_tuner is {tuner!r}, but must be a CLTuner")
+        self.context = context
+        self.plans = plans
+        self.tuner = tuner
+        self.target = replace(context.device.target, family=families[plans])
+        self._shared: Cache[Executable] = Cache(64)
+
+    def build(self, operator: Operator, inputs: Infos, forced: str | None = None) -> Executable:
+        """An executable of the caller's own. `forced` names a plan, or a technique for its best guess."""
+        if not any(info.size for info in operator.infer(inputs)):
+            return Executable(self.context, Plan("empty", ()), inputs)
+        if forced is not None:
+            offered = list(plans_of_all_families(operator, inputs, self.target))
+            for plan in offered:
+                if forced in (plan.name, plan.technique):
+                    return Executable(self.context, plan, inputs)
+            techniques = ", ".join(dict.fromkeys(plan.technique for plan in offered))
+            raise PlanError(f"plan is {forced!r}, but this work on this device has only plans of {techniques}")
+        if self.tuner and (tuned := self.tuner.choose(self.context, self.target, operator, inputs)):
+            plans = [tuned, *(plan for plan in operator.plans(inputs, self.target) if plan.name != tuned.name)]
+            return Executable.first_of(self.context, plans, inputs)
+        return Executable.first_of(self.context, operator.plans(inputs, self.target), inputs)
+
+    def shared(self, operator: Operator, inputs: Infos) -> Executable:
+        """An executable that is kept for the next call with the same work."""
+        return self._shared.get((operator, *inputs), lambda: self.build(operator, inputs))

@@ -1,0 +1,146 @@
+"""A plan, built for a device and ready to run on buffers."""
+
+from __future__ import annotations
+
+import struct
+import threading
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from aclpy.errors import AclWarning, AllocationError, DeviceError, PlanError
+from aclpy.info import Array
+from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
+from aclpy.runtime.context import Context
+from aclpy.runtime.devices import check_not_forked
+from aclpy.runtime.memory import Memory
+
+Memories = Sequence[Memory | None]
+
+
+class _Step:
+    """One launch, with a kernel object of its own whose constant arguments are set."""
+
+    def __init__(self, context: Context, launch: Launch) -> None:
+        self.arguments = launch.arguments
+        self.kernel: Any = context.kernel(launch.file, launch.kernel, launch.defines)
+        device, query = context.device, cl.kernel_work_group_info
+        try:
+            for index, argument in enumerate(launch.arguments):
+                if isinstance(argument, Local):
+                    self.kernel.set_arg(index, cl.LocalMemory(argument.nbytes))
+                elif argument is None:
+                    self.kernel.set_arg(index, None)
+                elif isinstance(argument, int | float | tuple):
+                    self.kernel.set_arg(index, _bytes_of(argument))
+            most_items = self.kernel.get_work_group_info(query.WORK_GROUP_SIZE, device.handle)
+            local_bytes = self.kernel.get_work_group_info(query.LOCAL_MEM_SIZE, device.handle)
+        except cl.Error as error:
+            raise PlanError(f"{launch.kernel} refuses its arguments on {device.name}: {error}") from error
+        if local_bytes > device.target.local_bytes:
+            raise PlanError(
+                f"{launch.kernel} needs {local_bytes} bytes of local memory, "
+                f"but {device.name} has {device.target.local_bytes}"
+            )
+        if launch.cooperative and launch.group > most_items:
+            raise PlanError(f"{launch.kernel} needs groups of {launch.group}, but {device.name} allows it {most_items}")
+        group = min(launch.group, most_items)
+        self.group, self.grid = (group,), (-(-launch.items // group) * group,)
+
+
+def _bytes_of(value: int | float | Struct) -> bytes:
+    if isinstance(value, tuple):
+        return b"".join(map(_bytes_of, value))
+    if isinstance(value, float):
+        with np.errstate(over="ignore"):
+            return np.float32(value).tobytes()
+    return struct.pack("=I", value & 0xFFFFFFFF)
+
+
+class Executable:
+    """Runs one plan. Threads may share it."""
+
+    def __init__(self, context: Context, plan: Plan, inputs: Infos) -> None:
+        """Builds the plan's kernels, or raises `PlanError`."""
+        self.context = context
+        self.plan = plan
+        self._infos = inputs
+        self._steps = [_Step(context, launch) for launch in plan.launches]
+        self._arguments = [
+            (step.kernel, index, argument) for step in self._steps for index, argument in enumerate(step.arguments)
+        ]
+        self._packed = list(dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Packed)))
+        self.packed_inputs = {packed.index for packed in self._packed}
+        self._operands = [(kernel, index, a) for kernel, index, a in self._arguments if isinstance(a, Input | Output)]
+        self._owned: dict[Argument, Memory] = {}
+        self._has_tables = False
+        self._packed_versions: dict[Packed, int | None] = {}
+        self._lock = threading.Lock()
+
+    @classmethod
+    def first_of(cls, context: Context, plans: Iterable[Plan], inputs: Infos) -> Executable:
+        """The first plan that builds, with a warning for each one before it."""
+        failure: PlanError | None = None
+        for plan in plans:
+            if failure:
+                warnings.warn(f"{failure}\nTrying plan {plan.name} instead.", AclWarning, stacklevel=2)
+            try:
+                return cls(context, plan, inputs)
+            except PlanError as error:
+                failure = PlanError(f"plan {plan.name}: {error}")
+        assert failure
+        raise failure
+
+    @property
+    def scratch_bytes(self) -> int:
+        """Global memory that the launches pass data through. Tables and packed weights do not count."""
+        return sum(a.nbytes for a in {a for _, _, a in self._arguments if isinstance(a, Scratch)})
+
+    def prepare(self, inputs: Memories) -> None:
+        """Makes tables and scratch memory, and packs the inputs that changed since they were last packed."""
+        with self._lock:
+            self._prepare(inputs, {})
+
+    def run(
+        self, inputs: Memories, outputs: Sequence[Memory], on_host: Mapping[int, Array] | None = None
+    ) -> list[cl.Event]:
+        """Enqueues the launches. An input that is only packed may be `on_host` instead of in memory."""
+        check_not_forked()
+        with self._lock:
+            self._prepare(inputs, on_host or {})
+            try:
+                for kernel, index, argument in self._operands:
+                    memory = (inputs if type(argument) is Input else outputs)[argument.index]
+                    kernel.set_arg(index, memory and memory.handle)
+                queue = self.context.queue
+                return [cl.enqueue_nd_range_kernel(queue, s.kernel, s.grid, s.group) for s in self._steps]
+            except cl.MemoryError as error:
+                raise AllocationError(f"{self.context.device.name} is out of memory: {error}") from error
+            except cl.Error as error:
+                raise DeviceError(f"plan {self.plan.name} failed on {self.context.device.name}: {error}") from error
+
+    def _prepare(self, inputs: Memories, on_host: Mapping[int, Array]) -> None:
+        if not self._has_tables:
+            for argument in dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Table | Scratch)):
+                if isinstance(argument, Table):
+                    self._own(argument, Memory.holding(self.context, argument.make()))
+                else:
+                    self._own(argument, Memory.allocate(self.context, argument.nbytes))
+            self._has_tables = True
+        for packed in self._packed:
+            memory, info = inputs[packed.index], self._infos[packed.index]
+            version = memory.version if memory and not memory.is_shared else None
+            if version is None or self._packed_versions.get(packed) != version:
+                assert info
+                array = memory.read(info) if memory else on_host[packed.index].reshape(info.shape)
+                self._own(packed, Memory.holding(self.context, packed.pack(array)))
+                self._packed_versions[packed] = version
+
+    def _own(self, argument: Argument, memory: Memory) -> None:
+        self._owned[argument] = memory
+        for kernel, index, other in self._arguments:
+            if other is argument:
+                kernel.set_arg(index, memory.handle)

@@ -1,0 +1,109 @@
+"""Device memory."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, cast
+
+import numpy as np
+import pyopencl as cl
+
+from aclpy.errors import AllocationError, ArgumentError, DeviceError
+from aclpy.info import Array, TensorInfo
+from aclpy.runtime.context import Context
+from aclpy.runtime.devices import check_not_forked
+
+_versions = itertools.count(1)
+
+
+class Memory:
+    """A buffer, and what aclpy knows about its contents."""
+
+    def __init__(self, context: Context, handle: cl.Buffer, nbytes: int, is_shared: bool = False) -> None:
+        self.context = context
+        self.handle = handle
+        self.nbytes = nbytes
+        self.is_shared = is_shared
+        """Others may write it, so nothing is known about its contents."""
+        self.version = next(_versions)
+        """No two contents of any buffers have the same."""
+        self.author: object = None
+        """What computed the contents, if a plan did."""
+
+    @classmethod
+    def allocate(cls, context: Context, nbytes: int) -> Memory:
+        # Without this flag a CPU driver allocates at the first use, and crashes if it cannot.
+        eager = cl.mem_flags.ALLOC_HOST_PTR if context.device.kind == "cpu" else 0
+        return cls(context, _buffer(context, nbytes, eager), nbytes)
+
+    @classmethod
+    def holding(cls, context: Context, array: Array) -> Memory:
+        """A copy of `array`."""
+        if array.size == 0:
+            return cls.allocate(context, 0)
+        handle = _buffer(context, array.nbytes, cl.mem_flags.COPY_HOST_PTR, np.ascontiguousarray(array))
+        return cls(context, handle, array.nbytes)
+
+    @classmethod
+    def imported(cls, context: Context, handle: object, nbytes: int) -> Memory:
+        """The user's own buffer."""
+        if not isinstance(handle, cl.MemoryObjectHolder) or handle.type != cl.mem_object_type.BUFFER:
+            raise ArgumentError(f"buffer is a {type(handle).__name__}, but must be a pyopencl.Buffer")
+        if handle.context != context.handle:
+            raise ArgumentError("buffer belongs to another OpenCL context than the scheduler's")
+        if handle.size < nbytes:
+            raise ArgumentError(f"buffer has {handle.size} bytes, but the tensor needs {nbytes}")
+        # A reference of its own keeps the memory alive if the user releases theirs.
+        return cls(context, cast(cl.Buffer, cl.Buffer.from_int_ptr(handle.int_ptr)), nbytes, is_shared=True)
+
+    def mark_written(self, author: object = None) -> None:
+        self.version, self.author = next(_versions), author
+
+    def read(self, info: TensorInfo) -> Array:
+        """Waits for the queue, and returns a copy."""
+        array = np.empty(info.shape, info.data_type.dtype)
+        if array.size:
+            self._copy(array, self.handle)
+        return array
+
+    def write(self, array: Array) -> None:
+        if array.size:
+            self._copy(self.handle, np.ascontiguousarray(array))
+        self.mark_written()
+
+    def overlaps(self, other: Memory) -> bool:
+        if not (self.is_shared or other.is_shared):
+            return self is other
+        (space, start), (other_space, other_start) = _location(self.handle), _location(other.handle)
+        return space == other_space and start < other_start + other.nbytes and other_start < start + self.nbytes
+
+    def _copy(self, destination: Any, source: Any) -> None:
+        check_not_forked()
+        try:
+            cl.enqueue_copy(self.context.queue, destination, source, is_blocking=True)
+        except cl.Error as error:
+            raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
+
+
+def _buffer(context: Context, nbytes: int, flags: int, contents: Array | None = None) -> cl.Buffer:
+    check_not_forked()
+    device = context.device
+    if nbytes > device.max_allocation_bytes:
+        raise AllocationError(
+            f"a tensor needs {nbytes} bytes, but {device.name} allows {device.max_allocation_bytes} in one buffer"
+        )
+    try:
+        return cl.Buffer(context.handle, cl.mem_flags.READ_WRITE | flags, max(nbytes, 1), contents)
+    except cl.Error as error:
+        raise AllocationError(f"{device.name} could not allocate {nbytes} bytes: {error}") from error
+
+
+def _location(handle: Any) -> tuple[int | None, int]:
+    """The buffer that holds the memory (None for the host's own), and the offset in it."""
+    parent = handle.associated_memobject
+    if parent is not None:
+        space, start = _location(parent)
+        return space, start + handle.offset
+    if handle.flags & cl.mem_flags.USE_HOST_PTR:
+        return None, handle.get_host_array((1,), np.uint8).ctypes.data
+    return handle.int_ptr, 0

@@ -1,0 +1,144 @@
+"""Choosing plans by measurement, and keeping the winners in a file."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import hashlib
+import json
+import os
+import uuid
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from aclpy.errors import AclWarning, ArgumentError, DeviceError, FileError, PlanError
+from aclpy.info import Named
+from aclpy.plan import Effort, Infos, Operator, Plan, Target
+from aclpy.runtime.context import Context
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.sources import program_text
+from aclpy.runtime.trial import Trial
+
+_FORMAT, _VERSION = "aclpy-tuner", 1
+_KEY_FIELDS = ("device", "driver", "kernels", "work")
+_Key = tuple[str, ...]
+
+
+class CLTunerMode(Named):
+    """How many plans the tuner times."""
+
+    RAPID = enum.auto()
+    """The best guess of each technique."""
+    NORMAL = enum.auto()
+    """Also the likelier tile and work-group sizes."""
+    EXHAUSTIVE = enum.auto()
+    """All of them."""
+
+
+class CLTuner:
+    """Times a function's plans at `configure`, and remembers the fastest whose output is right.
+
+    Give it to `CLScheduler.get().default_init`. With `tune_new_kernels=False` it only looks up winners.
+    """
+
+    def __init__(self, tune_new_kernels: bool = True, mode: CLTunerMode = CLTunerMode.NORMAL) -> None:
+        self.tune_new_kernels = tune_new_kernels
+        self.set_tuner_mode(mode)
+        self._winners: dict[_Key, str] = {}
+
+    def set_tuner_mode(self, mode: CLTunerMode) -> None:
+        """Sets how hard later searches are. Winners that it already has stay."""
+        if not isinstance(mode, CLTunerMode):
+            raise ArgumentError(f"CLTuner: mode is {mode!r}, but must be a CLTunerMode")
+        self.mode = mode
+
+    def set_tune_new_kernels(self, tune_new_kernels: bool) -> None:
+        """Sets whether work without a winner is timed."""
+        self.tune_new_kernels = tune_new_kernels
+
+    def load_from_file(self, path: str | os.PathLike[str]) -> None:
+        """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
+        try:
+            self._winners.update(_read(Path(path)))
+        except (OSError, ValueError) as error:
+            warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
+
+    def save_to_file(self, path: str | os.PathLike[str]) -> None:
+        """Adds the winners to a file, atomically. A damaged or foreign file gives a warning and stays."""
+        path = Path(os.path.realpath(path))
+        try:
+            winners = (_read(path) if path.exists() and path.stat().st_size else {}) | self._winners
+        except (OSError, ValueError) as error:
+            warnings.warn(f"CLTuner: {path} is not overwritten: {error}", AclWarning, stacklevel=2)
+            return
+        entries = [{**dict(zip(_KEY_FIELDS, key, strict=True)), "plan": plan} for key, plan in sorted(winners.items())]
+        text = json.dumps({"format": _FORMAT, "version": _VERSION, "entries": entries}, indent=1)
+        draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+        try:
+            with draft.open("x", encoding="utf-8") as file:
+                file.write(text + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+            raise FileError(f"CLTuner: {path} cannot be written: {error.strerror}") from error
+
+    def choose(self, context: Context, target: Target, operator: Operator, inputs: Infos) -> Plan | None:
+        """The winner for this work, after a search if that is needed and allowed."""
+        plans = list(operator.plans(inputs, target))
+        operands = [info and (info.shape, info.data_type, info.data_layout) for info in inputs]
+        work = f"{target.family} x{target.compute_units} {operator!r} {operands}"
+        key = context.device.name, context.device.driver, _digest(plans), work
+        winner = next((plan for plan in plans if plan.name == self._winners.get(key)), None)
+        if winner is None and self.tune_new_kernels and len(plans) > 1:
+            winner = self._search(context, operator, inputs, plans)
+            self._winners[key] = winner.name
+        return winner
+
+    def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> Plan:
+        effort = Effort[self.mode.name]
+        trial = Trial(context, operator, operator.sample(inputs, seed=0))
+        runners = []
+        for plan in plans:
+            if plan.effort > effort:
+                continue
+            try:
+                executable = Executable(context, plan, inputs)
+                fault = trial.fault(executable)
+            except DeviceError as error:
+                fault = str(error)
+            if fault:
+                warnings.warn(f"CLTuner: plan {plan.name} is rejected: {fault}", AclWarning, stacklevel=2)
+            else:
+                runners.append(executable)
+        if not runners:
+            raise PlanError(f"no plan gives right results on {context.device.name}")
+        seconds = trial.race(runners, rounds=5 + 2 * effort)
+        return runners[seconds.index(min(seconds))].plan
+
+
+def _digest(plans: Sequence[Plan]) -> str:
+    files = sorted({launch.file for plan in plans for launch in plan.launches})
+    return hashlib.sha256("".join(program_text(file, {}) for file in files).encode()).hexdigest()[:16]
+
+
+def _read(path: Path) -> dict[_Key, str]:
+    """Raises `ValueError` for a file that is not wholly a tuner file of a known version."""
+    try:
+        content: Any = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not JSON ({error})") from None
+    if not isinstance(content, dict) or content.get("format") != _FORMAT:
+        raise ValueError("it is not an aclpy tuner file")
+    if content.get("version") != _VERSION:
+        raise ValueError(f"it has version {content.get('version')!r}, but this release reads version {_VERSION}")
+    entries, fields = content.get("entries"), (*_KEY_FIELDS, "plan")
+    if not isinstance(entries, list) or not all(
+        isinstance(entry, dict) and all(isinstance(entry.get(field), str) for field in fields) for entry in entries
+    ):
+        raise ValueError(f"its entries must be a list of objects with the strings {', '.join(fields)}")
+    return {tuple(entry[field] for field in _KEY_FIELDS): entry["plan"] for entry in entries}

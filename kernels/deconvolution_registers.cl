@@ -1,0 +1,56 @@
+// Deconvolution for mobile GPUs, where local memory is no faster than global; see phases.h.
+// A work-item computes TILE_CELLS cells of one phase by TILE_VECTORS vectors of four channels.
+#include "phases_gpu.h"
+
+enum { PANEL = TILE_VECTORS * VEC };
+
+KERNEL void deconvolution_registers(
+    const __global element *restrict src, const __global number *restrict weights,
+    const __global float *restrict terms, const __global Phase *restrict phases, const __global Tap *restrict taps,
+    __global element *restrict dst, const Geometry g, const Strides in, const Strides out, const Product product,
+    const Grid grid, const Epilogue e)
+{
+    // Neighbouring work-items take neighbouring memory: channels in NHWC, cells in NCHW.
+    uint position = get_global_id(0);
+    const int first_cell = PLANAR ? take(&position, grid.blocks) : 0;
+    const int panel = take(&position, grid.panels);
+    const int block = PLANAR ? first_cell : take(&position, grid.blocks);
+    const Phase phase = phases[take(&position, grid.phases)];
+    const int group = position;
+    if (group * product.group_out >= g.out_c) return;
+
+    Cell cells[TILE_CELLS];
+    numberv sums[TILE_CELLS][TILE_VECTORS];
+    UNROLLED for (int m = 0; m < TILE_CELLS; m++) {
+        cells[m] = cell_at(PLANAR ? block + m * grid.blocks.size : block * TILE_CELLS + m, grid, g);
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[m][v] = 0;
+    }
+    const int number_of_panel = group * product.panels + panel;
+    src += group * product.group_in * in.c;
+    weights += (size_t)(number_of_panel * product.taps + phase.first_tap) * product.depth * PANEL;
+
+    for (int tap = phase.first_tap; tap < phase.end_tap; tap++) {
+        int pixels[TILE_CELLS];
+        UNROLLED for (int m = 0; m < TILE_CELLS; m++) pixels[m] = pixel_under(cells[m], taps[tap], g, in);
+        for (int c = 0; c < product.depth; c += VEC) {
+            numberv inputs[TILE_CELLS];
+            UNROLLED for (int m = 0; m < TILE_CELLS; m++)
+                inputs[m] = to_numbers(read_channels(src, pixels[m], c, in, product, e), e);
+            UNROLLED for (int k = 0; k < VEC; k++, weights += PANEL) {
+                UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+                    const numberv row = LOAD(NUMBER, weights + v * VEC);
+                    UNROLLED for (int m = 0; m < TILE_CELLS; m++) sums[m][v] += LANE(number, inputs[m], k) * row;
+                }
+            }
+        }
+    }
+
+    dst += group * product.group_out * out.c;
+    UNROLLED for (int m = 0; m < TILE_CELLS; m++) {
+        const int pixel = pixel_of(cells[m], phase, g, out);
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            const elementv value = finish_sum(sums[m][v], terms_from(terms, number_of_panel * PANEL + v * VEC, e), e);
+            write_channels(dst, pixel, panel * PANEL + v * VEC, value, out, product);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+// From a sum to a stored element: bias, activation and requantizing.
+//
+// CURVE  the activation, as an expression in x, if it is more than a clamp (floats only)
+#include "element.h"
+
+typedef struct {
+    float low, high;  // the clamp; when quantized, in steps from out_zero
+    float a, b;       // the curve's parameters
+    float rescale;    // input scale over output scale
+    int in_zero, weight_zero, out_zero;
+    int pitch;        // floats in each row of the table of terms
+} Epilogue;
+
+// Comparisons, not fmin and fmax, so that NaN passes through.
+INLINE floatv clamped(floatv x, const float low, const float high)
+{
+    x = x < low ? (floatv)low : x;
+    return x > high ? (floatv)high : x;
+}
+
+#define CURVE_ABS fabs(x)
+#define CURVE_ELU (x >= 0 ? x : e.a * expm1(x))
+#define CURVE_GELU (0.5f * x * erfc(x * -M_SQRT1_2_F))
+#define CURVE_HARD_SWISH (x * clamped(x + 3, 0, 6) * (1.0f / 6))
+#define CURVE_LEAKY_RELU (x >= 0 ? x : e.a * x)
+#define CURVE_LINEAR (e.a * x + e.b)
+#define CURVE_LOGISTIC (1 / (1 + exp(-x)))
+#define CURVE_SOFT_RELU (clamped(x, 0, INFINITY) + log1p(exp(-fabs(x))))
+#define CURVE_SQRT sqrt(x)
+#define CURVE_SQUARE (x * x)
+#define CURVE_SWISH (x / (1 + exp(-e.a * x)))
+#define CURVE_TANH (e.a * tanh(e.b * x))
+
+// Activates and stores a real value, or when quantized a value in steps of the output's scale.
+INLINE elementv to_element(const floatv x, const Epilogue e)
+{
+#if QUANTIZED
+#pragma OPENCL FP_CONTRACT OFF
+    // Adding 1.5 * 2^23 rounds half to even and leaves the integer in the low bits.
+    const float rounder = 0x1.8p23f;
+    return CONVERT(ELEMENT, AS(int, clamped(x, e.low, e.high) + rounder) - (as_int(rounder) - e.out_zero));
+#elif defined(CURVE)
+    return narrow(CURVE);
+#else
+    return narrow(clamped(x, e.low, e.high));
+#endif
+}
+
+// An input element's distance from real zero.
+INLINE floatv centered(const floatv widened, const Epilogue e)
+{
+    return QUANTIZED ? widened - (float)e.in_zero : widened;
+}
+
+// An input element in the output's quantization.
+INLINE elementv requantized(const floatv widened, const Epilogue e)
+{
+    return to_element(QUANTIZED ? centered(widened, e) * e.rescale : widened, e);
+}
+
+// What each output channel adds to its sum and multiplies it by. A 32-bit bias comes as its low
+// byte and the rest: both are exact floats, so sum + bias rounds once and cannot overflow.
+typedef struct {
+    floatv bias, bias_rest, multiplier;
+} Terms;
+
+// For a vector whose lanes are consecutive channels.
+INLINE Terms terms_from(const __global float *table, const int channel, const Epilogue e)
+{
+    Terms terms = {LOAD(float, table + channel), 0, 0};
+    if (QUANTIZED) {
+        terms.bias_rest = LOAD(float, table + e.pitch + channel);
+        terms.multiplier = LOAD(float, table + 2 * e.pitch + channel);
+    }
+    return terms;
+}
+
+// For a vector whose lanes are all in one channel.
+INLINE Terms terms_of(const __global float *table, const int channel, const Epilogue e)
+{
+    Terms terms = {table[channel], 0, 0};
+    if (QUANTIZED) {
+        terms.bias_rest = table[e.pitch + channel];
+        terms.multiplier = table[2 * e.pitch + channel];
+    }
+    return terms;
+}
+
+// A quantized sum must be under 2^24 - 255.
+INLINE elementv finish(const floatv sum, const Terms terms, const Epilogue e)
+{
+    const floatv biased = sum + terms.bias;
+    return to_element(QUANTIZED ? (biased + terms.bias_rest) * terms.multiplier : biased, e);
+}
+
+// For a quantized sum of any size.
+INLINE elementv finish_integer(const intv sum, Terms terms, const Epilogue e)
+{
+    terms.bias_rest += CONVERT(float, sum & ~255);
+    return finish(CONVERT(float, sum & 255), terms, e);
+}

@@ -1,0 +1,65 @@
+// Vendor instructions, each beside its portable twin.
+#include "vector.h"
+
+#if NATIVE_CPU && defined(__AVX2__) && defined(__F16C__) && VEC >= 8
+#define AVX2 1
+#else
+#define AVX2 0
+#endif
+
+typedef VECTOR(ushort) halfv_bits;
+
+INLINE floatv float_from_half(halfv_bits bits)
+{
+#if AVX2 && VEC == 8
+    return __builtin_ia32_vcvtph2ps256(as_short8(bits));
+#elif AVX2
+    return (float16)(
+        __builtin_ia32_vcvtph2ps256(as_short8(bits.lo)), __builtin_ia32_vcvtph2ps256(as_short8(bits.hi)));
+#elif VEC == 1
+    return vload_half(0, (const half *)&bits);
+#else
+    return VECTOR(vload_half)(0, (const half *)&bits);
+#endif
+}
+
+// Rounds to nearest even.
+INLINE halfv_bits half_from_float(const floatv value)
+{
+#if AVX2 && VEC == 8
+    return as_ushort8(__builtin_ia32_vcvtps2ph256(value, 0));
+#elif AVX2
+    return as_ushort16(
+        (short16)(__builtin_ia32_vcvtps2ph256(value.lo, 0), __builtin_ia32_vcvtps2ph256(value.hi, 0)));
+#else
+    halfv_bits bits;
+#if VEC == 1
+    vstore_half_rte(value, 0, (half *)&bits);
+#else
+    JOIN(VECTOR(vstore_half), _rte)(value, 0, (half *)&bits);
+#endif
+    return bits;
+#endif
+}
+
+// Each lane of a and b holds two 16-bit integers. Gives the sum of their two products.
+INLINE intv dot_pairs(const intv a, const intv b)
+{
+#if AVX2 && VEC == 8
+    return __builtin_ia32_pmaddwd256(as_short16(a), as_short16(b));
+#elif AVX2 && defined(__AVX512BW__)
+    typedef short short32 __attribute__((vector_size(64)));
+    return __builtin_ia32_pmaddwd512(__builtin_astype(a, short32), __builtin_astype(b, short32));
+#elif NATIVE_CPU && defined(__SSE2__) && VEC == 4
+    return __builtin_ia32_pmaddwd128(as_short8(a), as_short8(b));
+#else
+    return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+#endif
+}
+
+// Asks for the cache line at an address, which need not be valid.
+#if NATIVE_CPU
+#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))
+#else
+#define PREFETCH(p)
+#endif

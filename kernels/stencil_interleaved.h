@@ -1,0 +1,54 @@
+// The NHWC half of stencil.h: a vector is VEC channels of one pixel.
+
+typedef struct {
+    const __global element *first;
+    int left, phase;
+    bool checked, is_inside;
+    element fill;
+} Row;
+
+// `channel` counts output channels if there is a MULTIPLIER.
+INLINE Row open_row(
+    const __global element *src, const Geometry g, const Tile tile, const int channel, const int r,
+    const bool checked, const element fill)
+{
+    const int y = tile.top + r * SPACING_H;
+    const int pixel = (tile.n * g.in_h + y) * g.in_w + tile.left;
+    const int phase = VEC % MULTIPLIER == 0 || MULTIPLIER % VEC == 0 ? 0 : channel % MULTIPLIER;
+    const Row row = {src + pixel * g.in_c + channel / MULTIPLIER, tile.left, phase, checked, inside(y, g.in_h), fill};
+    return row;
+}
+
+INLINE floatv fetch(Row *row, const Geometry g, const int q)
+{
+    const __global element *pixel = row->first + q * SPACING_W * (ptrdiff_t)g.in_c;
+    elementv stored = row->fill;
+    if (!row->checked || (row->is_inside & inside(row->left + q * SPACING_W, g.in_w))) {
+#if MULTIPLIER == 1
+        stored = LOAD(ELEMENT, pixel);
+#else
+        UNROLLED for (int lane = 0; lane < VEC; lane++)
+            LANE(element, stored, lane) = pixel[(row->phase + lane) / MULTIPLIER];
+#endif
+    }
+    return widen(stored);
+}
+
+INLINE void to_memory_order(floatv row[TILE_W]) {}
+
+INLINE int output_column(const Tile tile, const int tx)
+{
+    return tile.x + tx * SPACING_W;
+}
+
+INLINE ptrdiff_t output_offset(const Geometry g, const Tile tile, const int ty, const int tx)
+{
+    const int first = ((tile.n * g.out_h + tile.y) * g.out_w + tile.x) * g.out_c + tile.c;
+    return first + (ty * SPACING_H * (ptrdiff_t)g.out_w + tx * SPACING_W) * g.out_c;
+}
+
+// How many lanes of an output vector fall inside the output.
+INLINE int output_lanes(const Geometry g, const Tile tile, const int ty, const int tx, const bool checked)
+{
+    return !checked || (tile.y + ty * SPACING_H < g.out_h && output_column(tile, tx) < g.out_w) ? VEC : 0;
+}

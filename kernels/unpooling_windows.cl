@@ -1,0 +1,91 @@
+// Unpooling in one pass, for indices that are known to lie in their own windows. A tile of outputs
+// looks at the few windows that cover it, in order, and keeps each value whose index names it.
+// A GPU's work-item computes one tile, and a CPU's a row of them.
+//
+// ELEMENT   a signed integer type as wide as an element
+// PLANAR    0 for NHWC, where lanes are channels; 1 for NCHW, where lanes are columns
+// TILE_*    the vectors in a tile
+// KERNEL_*, STRIDE_*  the window
+// WINDOWS_* the most windows that cover a tile
+// RELATIVE  1 if indices count within the window
+#include "indexing.h"
+#include "vector.h"
+
+typedef VECTOR(ELEMENT) elementv;
+enum { LANE_COLUMNS = PLANAR ? VEC : 1, TILE_COLUMNS = TILE_W * LANE_COLUMNS };
+
+// The tiles along each axis, in memory order, and where the first one starts.
+typedef struct {
+    Extent inner, middle, outer;
+    int origin_y, origin_x;
+} Tiling;
+
+// The first window that reaches a position.
+INLINE int first_window(const int position, const int pad, const int kernel_size, const int stride)
+{
+    return max(position + pad - kernel_size + stride, 0) / stride;
+}
+
+INLINE void unpool_tile(
+    const Place p, const __global ELEMENT *src, const __global INDEX *indices, __global ELEMENT *dst,
+    const Geometry g, const Strides in, const Strides out, const Indexing steps, const ELEMENT zero)
+{
+    elementv tile[TILE_H][TILE_W];
+    UNROLLED for (int ty = 0; ty < TILE_H; ty++) UNROLLED for (int tx = 0; tx < TILE_W; tx++) tile[ty][tx] = zero;
+    const intv lane_columns = PLANAR ? lane_numbers() : (intv)0;
+    const uintv lane_indices = PLANAR ? (uintv)0 : AS(uint, lane_numbers()) * steps.channel;
+
+    const int first_y = first_window(p.y, g.pad_top, KERNEL_H, STRIDE_H);
+    const int first_x = first_window(p.x, g.pad_left, KERNEL_W, STRIDE_W);
+    UNROLLED for (int i = 0; i < WINDOWS_H; i++) {
+        UNROLLED for (int j = 0; j < WINDOWS_W; j++) {
+            const int y = first_y + i, x = first_x + j;
+            const bool exists = (y < g.in_h) & (x < g.in_w);
+            const int at = offset_of(in, p.n, p.c, min(y, g.in_h - 1), min(x, g.in_w - 1));
+            const elementv value = PLANAR ? (elementv)src[at] : LOAD(ELEMENT, src + at);
+            uintv index = PLANAR ? (uintv)(uint)indices[at] : CONVERT(uint, LOAD(INDEX, indices + at));
+            index = exists ? index : (uintv)NO_INDEX;
+
+            const int top = y * STRIDE_H - g.pad_top, left = x * STRIDE_W - g.pad_left;
+            UNROLLED for (int ty = 0; ty < TILE_H; ty++) {
+                UNROLLED for (int tx = 0; tx < TILE_W; tx++) {
+                    const int row = p.y + ty - (RELATIVE ? top : 0);
+                    const uintv column = AS(uint, p.x + tx * LANE_COLUMNS + lane_columns - (RELATIVE ? left : 0));
+                    intv named = index == p.c * steps.channel + lane_indices + row * steps.tap_row + column * steps.tap_column;
+                    if (RELATIVE) named &= inside(row, KERNEL_H) ? column < (uint)KERNEL_W : (intv)0;
+                    tile[ty][tx] = CONVERT(ELEMENT, named) ? value : tile[ty][tx];
+                }
+            }
+        }
+    }
+
+    UNROLLED for (int ty = 0; ty < TILE_H; ty++) {
+        UNROLLED for (int tx = 0; tx < TILE_W; tx++) {
+            const int y = p.y + ty, x = p.x + tx * LANE_COLUMNS;
+            if (inside(y, g.out_h) && inside(x, g.out_w)) STORE(ELEMENT, dst + offset_of(out, p.n, p.c, y, x), tile[ty][tx]);
+        }
+    }
+}
+
+KERNEL void unpooling_windows(
+    const __global ELEMENT *restrict src, const __global INDEX *restrict indices, __global ELEMENT *restrict dst,
+    const Geometry g, const Strides in, const Strides out, const Tiling tiling, const Indexing steps, const int zero)
+{
+    uint position = get_global_id(0);
+    const int first_inner = SERIAL ? 0 : take(&position, tiling.inner);
+    const int first_middle = SERIAL && !PLANAR ? 0 : take(&position, tiling.middle);
+    const int outer = take(&position, tiling.outer);
+    if (position >= (uint)g.batch) return;
+
+    const int middles = SERIAL && !PLANAR ? tiling.middle.size : 1, inners = SERIAL ? tiling.inner.size : 1;
+    for (int middle = first_middle; middle < first_middle + middles; middle++) {
+        for (int inner = first_inner; inner < first_inner + inners; inner++) {
+            // The last vector moves back until it fits; GPU plans have none that needs to.
+            const int lanes = min(inner * VEC, (PLANAR ? g.out_w : g.out_c) - VEC);
+            const Place p = {
+                position, PLANAR ? outer : lanes, (PLANAR ? middle : outer) * TILE_H + tiling.origin_y,
+                PLANAR ? lanes : middle * TILE_W + tiling.origin_x};
+            unpool_tile(p, src, indices, dst, g, in, out, steps, zero);
+        }
+    }
+}
