@@ -1,0 +1,7 @@
+"""`python -m aclpy`."""
+
+import sys
+
+from aclpy.cli import main
+
+sys.exit(main())

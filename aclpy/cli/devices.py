@@ -1,0 +1,42 @@
+"""Lists the OpenCL devices, and marks the one that aclpy would use."""
+
+from __future__ import annotations
+
+import argparse
+
+from rich.console import Console
+
+from aclpy.runtime.devices import Device, choose_device, list_devices
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none of its own."""
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    chosen = choose_device(arguments.device)  # If none works, its error lists them all.
+    mark = "default" if arguments.device is None else "selected"
+    for device in list_devices():
+        if device.index == chosen.index:
+            console.print(f"* {device} [{mark}]", style="bold green")
+        else:
+            console.print(f"  {device}", style="bold")
+        console.print(f"     driver: {device.driver}\n     limits: {limits(device)}")
+        if device.fault:
+            console.print(f"     unusable: {device.fault}", style="red")
+    return 0
+
+
+def limits(device: Device) -> str:
+    """All that the choice of plans depends on, in one line."""
+    target = device.target
+    parts = [
+        f"{target.compute_units} compute units",
+        f"{device.memory_bytes >> 20} MiB of memory ({device.max_allocation_bytes >> 20} MiB a buffer)",
+        f"{target.cache_bytes >> 10} KiB of cache",
+        f"{target.local_bytes >> 10} KiB of {'fast ' if target.has_fast_local_memory else ''}local memory",
+        f"groups of {target.max_group_size}",
+    ]
+    if target.family == "cpu":
+        parts.append(f"{target.vector_registers} registers of {target.vector_width} floats")
+    return ", ".join(parts)

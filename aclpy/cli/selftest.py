@@ -1,0 +1,131 @@
+"""Checks every plan against the NumPy reference on a device, and prints a report for a bug ticket."""
+
+from __future__ import annotations
+
+import argparse
+import platform
+import re
+import textwrap
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib import metadata
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from aclpy import CLScheduler, __version__
+from aclpy.cli.devices import limits
+from aclpy.errors import AclError, ArgumentError
+from aclpy.ops.cases import CASES, Case
+from aclpy.plan import FAMILIES, Effort, Plan, Target
+from aclpy.runtime.context import Context
+from aclpy.runtime.devices import Device
+from aclpy.runtime.engine import plans_of_all_families
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.trial import Trial
+
+_MOST_LINES_OF_A_FAULT = 20
+
+
+class _Result(NamedTuple):
+    case: Case
+    plan: Plan
+    fault: str | None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--all", action="store_true", help="every tile and group size, not only the best guesses (slow)"
+    )
+    parser.add_argument("--plans", choices=FAMILIES, help="only this family of plans")
+    parser.add_argument(
+        "--only", metavar="REGEX", default="", help="only the checks whose 'CASE PLAN' this is found in"
+    )
+    parser.add_argument(
+        "--verbose", action="store_true", help="name each check before it runs, to find a driver's crash"
+    )
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    try:
+        pattern = re.compile(arguments.only, re.IGNORECASE)
+    except re.error as error:
+        raise ArgumentError(f"--only is {arguments.only!r}, but must be a regular expression: {error}") from None
+    scheduler = CLScheduler.get()
+    scheduler.default_init(device=arguments.device)
+    checks = [
+        (case, plan)
+        for case in CASES
+        for plan in _plans(case, scheduler.engine.target, arguments.plans, arguments.all)
+        if pattern.search(f"{case.name} {plan.name}")
+    ]
+    if not checks:
+        raise ArgumentError(f"--only {arguments.only!r} matches no check; their names read '{CASES[0].name} general'")
+
+    _print_setting(console, scheduler.device)  # First, so that it survives a driver's crash.
+    start = time.perf_counter()
+    results = list(_run_checks(console, scheduler.engine.context, checks, arguments.verbose))
+    _print_results(console, results, time.perf_counter() - start)
+    return int(any(result.fault for result in results))
+
+
+def _plans(case: Case, target: Target, family: str | None, every_size: bool) -> list[Plan]:
+    if family:
+        target = replace(target, family=next(known for known in FAMILIES if known == family))
+    return [
+        plan
+        for plan in plans_of_all_families(case.operator, case.inputs, target)
+        if plan.name.startswith(family or "") and (every_size or plan.effort is Effort.RAPID)
+    ]
+
+
+def _run_checks(
+    console: Console, context: Context, checks: Sequence[tuple[Case, Plan]], verbose: bool
+) -> Iterator[_Result]:
+    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("", total=len(checks))
+        trials: dict[str, Trial] = {}
+        for case, plan in checks:
+            progress.update(task, description=f"{case.name} {plan.name}")
+            if verbose:
+                console.print(f"{case.name} {plan.name}")
+            try:
+                if case.name not in trials:
+                    trials = {case.name: Trial(context, case.operator, case.sample())}
+                fault = trials[case.name].fault(Executable(context, plan, case.inputs))
+            except AclError as error:
+                fault = str(error)
+            if fault:
+                console.print(f"FAILED {case.name} {plan.name}", style="bold red")
+                console.print(textwrap.indent("\n".join(fault.splitlines()[:_MOST_LINES_OF_A_FAULT]), "    "))
+            progress.advance(task)
+            yield _Result(case, plan, fault)
+
+
+def _print_setting(console: Console, device: Device) -> None:
+    libraries = ", ".join(f"{name} {metadata.version(name)}" for name in ("numpy", "pyopencl"))
+    console.print(f"Versions: aclpy {__version__}, Python {platform.python_version()}, {libraries}")
+    console.print(f"System:   {platform.platform()}")
+    console.print(f"Device:   {device}\nDriver:   {device.driver}\nLimits:   {limits(device)}\n")
+
+
+def _print_results(console: Console, results: Sequence[_Result], seconds: float) -> None:
+    counts = Counter(result.plan.technique for result in results)
+    failures = Counter(result.plan.technique for result in results if result.fault)
+    table = Table("technique", box=None, pad_edge=False)
+    table.add_column("passed", justify="right")
+    table.add_column("failed", justify="right")
+    for technique, count in sorted(counts.items()):
+        failed = failures[technique]
+        table.add_row(technique, str(count - failed), str(failed), style="red" if failed else None)
+    console.print(table)
+    scope = f"{len(results)} checks on {len({result.case.name for result in results})} cases"
+    if failures:
+        console.print(f"\n{failures.total()} of {scope} failed, in {seconds:.0f} s.", style="bold red")
+    else:
+        console.print(f"\nAll {scope} passed, in {seconds:.0f} s.", style="bold green")
