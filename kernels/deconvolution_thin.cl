@@ -65,5 +65,5 @@ KERNEL void deconvolution_thin(
     const __global float *restrict terms, __global element *restrict dst, const Geometry g, const Walk walk,
     const int group_in, const int group_out, const Epilogue e)
 {
-    FOR_EACH_TILE(walk, g, thin_tile, src, weights, terms, dst, group_in, group_out, e)
+    FOR_EACH_TILE(walk, g, thin_tile(tile, checked, g, src, weights, terms, dst, group_in, group_out, e))
 }

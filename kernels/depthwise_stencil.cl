@@ -24,5 +24,5 @@ KERNEL void depthwise_stencil(
     const __global float *restrict terms, __global element *restrict dst, const Geometry g, const Walk walk,
     const Epilogue e)
 {
-    FOR_EACH_TILE(walk, g, depthwise_tile, src, weights, terms, dst, e)
+    FOR_EACH_TILE(walk, g, depthwise_tile(tile, checked, g, src, weights, terms, dst, e))
 }

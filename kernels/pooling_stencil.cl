@@ -56,7 +56,7 @@ KERNEL void max_pooling_stencil(
     const __global element *restrict src, __global element *restrict dst, __global INDEX *restrict indices,
     const Geometry g, const Walk walk, const Indexing steps, const Epilogue e)
 {
-    FOR_EACH_TILE(walk, g, max_tile, src, dst, indices, steps, e)
+    FOR_EACH_TILE(walk, g, max_tile(tile, checked, g, src, dst, indices, steps, e))
 }
 
 INLINE void average_tile(
@@ -91,5 +91,5 @@ KERNEL void average_pooling_stencil(
     const __global element *restrict src, const __global int *restrict factors, __global element *restrict dst,
     const Geometry g, const Walk walk, const Epilogue e)
 {
-    FOR_EACH_TILE(walk, g, average_tile, src, factors, dst, e)
+    FOR_EACH_TILE(walk, g, average_tile(tile, checked, g, src, factors, dst, e))
 }

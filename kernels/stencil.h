@@ -127,16 +127,21 @@ INLINE bool is_interior(const Tile tile, const Geometry g)
            (tile.y + (TILE_H - 1) * SPACING_H < g.out_h) & (tile.x + (TILE_COLUMNS - 1) * SPACING_W < g.out_w);
 }
 
-// Calls compute(tile, checked, ...) for this work-item's tiles. A CPU gets a second copy of it,
-// without checks, for the interior. A GPU's checks are predicates, and cost less than divergence.
-#define FOR_EACH_TILE(walk, g, compute, ...)                                           \
-    const Share share = share_of_item(walk, g);                                        \
-    for (int middle = share.middle; middle < share.middle_end; middle++) {             \
-        for (int inner = share.inner; inner < share.inner_end; inner++) {              \
-            const Tile tile = tile_at(share, middle, inner, walk, g);                  \
-            if (SERIAL && is_interior(tile, g)) compute(tile, false, g, __VA_ARGS__);  \
-            else compute(tile, true, g, __VA_ARGS__);                                  \
-        }                                                                              \
+// Runs a statement, which sees `tile` and `checked`, for this work-item's tiles. A CPU gets a second copy
+// of it, without checks, for the interior. A GPU's checks are predicates, and cost less than divergence.
+#define FOR_EACH_TILE(walk, g, statement)                                  \
+    const Share share = share_of_item(walk, g);                            \
+    for (int middle = share.middle; middle < share.middle_end; middle++) { \
+        for (int inner = share.inner; inner < share.inner_end; inner++) {  \
+            const Tile tile = tile_at(share, middle, inner, walk, g);      \
+            if (SERIAL && is_interior(tile, g)) {                          \
+                const bool checked = false;                                \
+                statement;                                                 \
+            } else {                                                       \
+                const bool checked = true;                                 \
+                statement;                                                 \
+            }                                                              \
+        }                                                                  \
     }
 
 // ---- Reading: open_row, then fetch each vector. Positions outside the input read as `fill`.
