@@ -70,10 +70,11 @@ class Call:
 
     def as_images(self, index: int) -> TensorInfo:
         """Takes an operand that has the input's batch axes as one batch of images."""
-        info = self.infos[index]
-        if info is None or info.shape[:-3] != self._batch or len(info.shape) < 3:
-            shape = info and info.shape
-            raise ArgumentError(f"{self._names[index]} has shape {shape}, but must have the input's rank and batch")
+        name, info = self._names[index], self.infos[index]
+        if info is None:
+            raise ArgumentError(f"{name} is None, but must be an array or a CLTensor")
+        if info.shape[:-3] != self._batch or len(info.shape) < 3:
+            raise ArgumentError(f"{name} has shape {info.shape}, but must have the input's rank and batch")
         shape = (math.prod(self._batch), *info.shape[-3:])
         self.infos[index] = info = TensorInfo(shape, info.data_type, info.quantization_info, self.layout)
         return info

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,10 +27,14 @@ Layout = str | DataLayout | None
 Quantization = QuantizationInfo | None
 
 
+def _numbers(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Sequence) or np.ndim(value) else [value]
+
+
 def _pair(name: str, value: Any, least: int) -> Pair:
     if type(value) is int and least <= value < checks.LIMIT:
         return value, value
-    values = list(value) if isinstance(value, Sequence) or np.ndim(value) else [value]
+    values = _numbers(value)
     if len(values) not in (1, 2):
         raise ArgumentError(f"{name} is {value!r}, but must be one integer or two")
     return checks.integer(name, values[0], least), checks.integer(name, values[-1], least)
@@ -158,10 +161,11 @@ def max_unpool2d(
     call.as_images(1)
     size = None
     if output_size is not None:
-        if np.ndim(output_size) != 1 or len(output_size) not in (2, 3, 4):
+        sizes = _numbers(output_size)
+        if len(sizes) not in (2, 3, 4):
             raise ArgumentError(f"output_size is {output_size!r}, but must be (H, W) or a whole shape")
-        has_channels_last = len(output_size) > 2 and call.layout is DataLayout.NHWC
-        size = _pair("output_size", output_size[-3:-1] if has_channels_last else output_size[-2:], 1)
+        has_channels_last = len(sizes) > 2 and call.layout is DataLayout.NHWC
+        size = _pair("output_size", sizes[-3:-1] if has_channels_last else sizes[-2:], 1)
     operator = MaxUnpooling(
         *_pool(kernel_size, stride, padding),
         output_size=size,
@@ -209,7 +213,7 @@ def lp_pool2d(
 
     As in PyTorch, the sum of a window that `ceil_mode` cuts short is scaled up to a whole window's.
     """
-    if not isinstance(norm_type, Real) or not float(norm_type) > 0:
+    if not checks.is_number(norm_type) or norm_type <= 0:
         raise ArgumentError(f"norm_type is {norm_type!r}, but must be a positive number")
     window = *_pool(kernel_size, stride, 0), (1, 1), _rounding(ceil_mode), _quantization(output_quantization)
     call = Call({"input": input}, layout)

@@ -7,7 +7,6 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
@@ -68,7 +67,7 @@ class Activation:
     def check(self) -> None:
         checks.instance("the activation", self.function, ActivationFunction)
         for name, value in (("a", self.a), ("b", self.b)):
-            if not isinstance(value, Real) or math.isnan(value):
+            if not checks.is_number(value):
                 raise ArgumentError(f"the activation's {name} is {value!r}, but must be a number")
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Collection
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +34,14 @@ def integer(name: str, value: Any, least: int | None = None) -> int:
     if abs(number) >= LIMIT:
         raise ArgumentError(f"{name} is {number}, but the limit is 2^31 - 1")
     return number
+
+
+def is_number(value: object) -> bool:
+    """Whether a float holds `value`, which may be infinite but not NaN."""
+    try:
+        return isinstance(value, Real) and not math.isnan(value)
+    except OverflowError:
+        return False
 
 
 def instance(name: str, value: object, kind: type[T]) -> T:
