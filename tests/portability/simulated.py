@@ -1,0 +1,36 @@
+"""What `test_oclgrind.py` runs inside the simulator: `case NAME`, or `kernel SOURCE`."""
+
+import sys
+
+import pyopencl as cl
+from selection import ROOMY, selected_plans
+
+from aclpy.ops.cases import CASES
+from aclpy.runtime.context import Context
+from aclpy.runtime.devices import choose_device
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.trial import Trial
+
+
+def run_case(context, name):
+    case = next(case for case in CASES if case.name == name)
+    trial = Trial(context, case.operator, case.sample())
+    is_right = True
+    for plan in selected_plans(case, ROOMY):
+        fault = trial.fault(Executable(context, plan, case.inputs))
+        print(f"{plan.name}: {fault or 'right'}", flush=True)
+        is_right &= fault is None
+    return is_right
+
+
+def run_kernel(context, source):
+    """Eight work-items on a buffer of eight integers."""
+    (kernel,) = cl.Program(context.handle, source).build().all_kernels()
+    buffer = cl.Buffer(context.handle, cl.mem_flags.READ_WRITE, 8 * 4)
+    kernel(context.queue, (8,), (4,), buffer).wait()
+    return True
+
+
+if __name__ == "__main__":
+    run = {"case": run_case, "kernel": run_kernel}[sys.argv[1]]
+    sys.exit(not run(Context.open(choose_device("oclgrind")), sys.argv[2]))

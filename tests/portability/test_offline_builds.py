@@ -1,0 +1,71 @@
+"""Every kernel compiles without warnings for machines that are not at hand."""
+
+import functools
+import os
+import subprocess
+from dataclasses import replace
+
+import pytest
+from selection import ROOMY, selected_plans
+
+from aclpy.ops.cases import CASES
+from aclpy.runtime.sources import kernel_folder, program_text
+
+CLANG = "clang -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -O2 -Wall -Werror"
+GPU_FLAGS = {
+    "nvptx64": "-target nvptx64-nvidia-nvcl -S",
+    "amdgcn": "-target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -c",
+    "spir64": "-target spir64 -emit-llvm -c",
+}
+CPU_FLAGS = {
+    "aarch64": "-target aarch64-linux-gnu -c",
+    "skylake-avx512": "-target x86_64-linux-gnu -march=skylake-avx512 -c",
+}
+VECTOR_WIDTHS = {"aarch64": 4, "skylake-avx512": 16}
+
+
+def compile_errors(text, machine):
+    flags = (GPU_FLAGS | CPU_FLAGS)[machine]
+    command = [*CLANG.split(), *flags.split(), "-o", os.devnull, "-"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    return done.stderr or (done.returncode and f"clang exited with {done.returncode}")
+
+
+@functools.cache
+def programs(machine):
+    """The text of each program, with its file and with a case and a plan that need it."""
+    is_cpu = machine in CPU_FLAGS
+    target = replace(ROOMY, vector_width=VECTOR_WIDTHS[machine], vector_registers=32) if is_cpu else ROOMY
+    return {
+        program_text(launch.file, launch.defines): (launch.file, f"{case.name} {plan.name}")
+        for case in CASES
+        for plan in selected_plans(case, target)
+        for launch in plan.launches
+        if not (is_cpu and plan.name.startswith("gpu."))
+    }
+
+
+def files_and_machines():
+    return [(file, machine) for machine in GPU_FLAGS | CPU_FLAGS for file in sorted(files_built_for(machine))]
+
+
+def files_built_for(machine):
+    return {file for file, _ in programs(machine).values()}
+
+
+@pytest.mark.parametrize(("file", "machine"), files_and_machines())
+def test_kernels_compile_without_warnings(file, machine):
+    for text, (its_file, origin) in programs(machine).items():
+        if its_file == file:
+            errors = compile_errors(text, machine)
+            assert not errors, f"{origin}\n{errors}"
+
+
+@pytest.mark.parametrize("machine", GPU_FLAGS)
+def test_every_file_is_compiled(machine):
+    assert files_built_for(machine) == {path.name for path in kernel_folder().glob("*.cl")}
+
+
+@pytest.mark.parametrize("machine", GPU_FLAGS | CPU_FLAGS)
+def test_a_planted_warning_fails(machine):
+    assert "unused variable" in compile_errors("__kernel void planted(void) { int idle; }", machine)

@@ -1,0 +1,116 @@
+"""The `aclpy` command."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from aclpy import reference
+from aclpy.cli import main
+from aclpy.cli.picture import read_photo
+from aclpy.ops.depth_space import SpaceToDepth
+
+ONE_CASE = "space_to_depth-dcr-qasymm8-nhwc"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def noise(*shape):
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+
+
+def test_devices_marks_one_default():
+    done = subprocess.run([sys.executable, "-m", "aclpy", "devices"], capture_output=True, text=True, check=True)
+    assert done.stdout.count("[default]") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["devices", "--device", "no such device"], "matches no usable"),
+        (["demo", "--device", "no such device"], "matches no usable"),
+        (["selftest", "--device", "no such device"], "matches no usable"),
+        (["demo", "missing.png"], "missing.png cannot be read"),
+        (["demo", __file__], "cannot be read as an image"),
+        (["demo", "--output", "missing/stages.png"], "cannot be written"),
+        (["selftest", "--only", "("], "regular expression"),
+        (["selftest", "--only", "no such case"], "matches no check"),
+    ],
+)
+def test_an_error_gives_a_message_and_a_status(arguments, message, capsys):
+    assert main(arguments) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_demo_runs_five_functions_and_writes_their_stages(capsys):
+    assert main(["demo"]) == 0
+    assert capsys.readouterr().out.count(" ms ") == 5
+    with Image.open("aclpy-demo.png") as sheet:
+        assert np.asarray(sheet).std() > 20
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 13)])
+def test_demo_takes_tiny_and_odd_images(size, tmp_path):
+    noise(*size).save("grey.png")
+    assert main(["demo", "grey.png", "--output", "stages.png"]) == 0
+    assert (tmp_path / "stages.png").exists()
+
+
+def test_demo_fails_on_a_mismatch(monkeypatch, capsys):
+    right = reference.conv_transpose2d
+    monkeypatch.setattr(reference, "conv_transpose2d", lambda *args, **kwargs: right(*args, **kwargs) + 0.01)
+    assert main(["demo"]) == 1
+    assert "MISMATCH in CLDeconvolutionLayer" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK"])
+def test_photos_of_any_mode_become_rgb(mode):
+    noise(5, 7, 3).convert(mode).save("photo.tiff")
+    photo = read_photo("photo.tiff")
+    assert (photo.shape, photo.dtype) == ((1, 5, 7, 3), np.float32)
+
+
+def test_sixteen_bit_grey_keeps_its_brightness():
+    Image.fromarray(np.full((2, 3), 0x8000, np.uint16)).save("photo.png")
+    np.testing.assert_allclose(read_photo("photo.png"), 0.5, atol=0.01)
+
+
+def test_transparency_becomes_white():
+    Image.new("RGBA", (3, 2), (255, 0, 0, 0)).save("photo.png")
+    assert (read_photo("photo.png") == 1).all()
+
+
+def test_a_photo_is_turned_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6  # Orientation: a quarter turn.
+    noise(5, 7, 3).save("photo.jpg", exif=exif)
+    assert read_photo("photo.jpg").shape == (1, 7, 5, 3)
+
+
+def test_selftest_reports_its_setting_and_checks_all_families(capsys):
+    assert main(["selftest", "--only", ONE_CASE]) == 0
+    report = capsys.readouterr().out
+    for part in ("pyopencl", "Device:", "Driver:", "Limits:", "cpu.", "gpu.", "general", "passed, in"):
+        assert part in report
+
+
+def test_selftest_keeps_to_one_family(capsys):
+    assert main(["selftest", "--only", ONE_CASE, "--plans", "gpu", "--all"]) == 0
+    report = capsys.readouterr().out
+    assert "gpu." in report
+    assert "cpu." not in report
+    assert "general" not in report
+
+
+def test_selftest_fails_on_a_mismatch(monkeypatch, capsys):
+    right = SpaceToDepth.reference
+    monkeypatch.setattr(SpaceToDepth, "reference", lambda self, inputs: (~right(self, inputs)[0],))
+    assert main(["selftest", "--only", ONE_CASE, "--plans", "general"]) == 1
+    report = capsys.readouterr().out
+    assert f"FAILED {ONE_CASE} general" in report
+    assert "values differ" in report

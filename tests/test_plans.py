@@ -1,0 +1,243 @@
+"""Every case through every technique of every family, and the choice among plans."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import aclpy as acl
+from aclpy import ops
+from aclpy.ops.cases import CASES
+from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.unpooling import MaxUnpooling
+from aclpy.plan import Effort, Local, Operator, Plan, Scratch, Target
+from aclpy.runtime.context import Context
+from aclpy.runtime.engine import plans_of_all_families
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.sources import kernel_folder, program_text
+from aclpy.runtime.trial import Trial
+
+BY_NAME = {case.name: case for case in CASES}
+CPU = Target("cpu", 8, vector_width=8, max_group_size=4096, local_bytes=512 << 10)
+SMALL_GPU = Target("gpu", 4, max_group_size=64, local_bytes=16 << 10, has_fast_local_memory=True)
+DESKTOP_GPU = Target("gpu", 108, max_group_size=1024, local_bytes=48 << 10, has_fast_local_memory=True)
+MOBILE_GPU = Target("gpu", 10, max_group_size=256, local_bytes=32 << 10)
+TARGETS = {"cpu": CPU, "small": SMALL_GPU, "desktop": DESKTOP_GPU, "mobile": MOBILE_GPU}
+
+every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+every_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return acl.CLScheduler.get().engine
+
+
+def faults(context, case, plans):
+    trial = Trial(context, case.operator, case.sample())
+    best_guesses = [plan for plan in plans if plan.effort is Effort.RAPID]
+    assert best_guesses
+    return {plan.name: fault for plan in best_guesses if (fault := trial.fault(Executable(context, plan, case.inputs)))}
+
+
+def plans_on(target, case):
+    return list(case.operator.plans(case.inputs, target))
+
+
+def rapid_launches():
+    plans = (plan for case in CASES for plan in plans_of_all_families(case.operator, case.inputs, CPU))
+    return [launch for plan in plans if plan.effort is Effort.RAPID for launch in plan.launches]
+
+
+@every_case
+def test_plans_match_the_reference(engine, case):
+    assert faults(engine.context, case, plans_of_all_families(case.operator, case.inputs, engine.target)) == {}
+
+
+# None has a transcendental curve: on 16 lanes, those hang the compiler of a PoCL without AVX-512.
+@pytest.mark.parametrize("vector_width", [4, 16])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "deconvolution-aligned-f32-nhwc",
+        "deconvolution-ragged-qasymm8-nchw",
+        "deconvolution-thin-f32-nhwc",
+        "depthwise_convolution-aligned-qasymm8_signed-nchw",
+        "max_pooling-dilated-f16-nhwc",
+        "max_unpooling-odd_size-f32-nhwc",
+        "depth_to_space-crd-f32-nchw",
+    ],
+)
+def test_plans_of_other_cpus_match_the_reference(engine, name, vector_width):
+    target = replace(engine.target, family="cpu", vector_width=vector_width, vector_registers=32)
+    plans = [plan for plan in plans_on(target, BY_NAME[name]) if plan.name.startswith("cpu.")]
+    assert faults(engine.context, BY_NAME[name], plans) == {}
+
+
+def test_case_names_are_distinct():
+    assert len(BY_NAME) == len(CASES)
+
+
+def test_every_operator_has_a_case():
+    modules = [importlib.import_module(found.name) for found in pkgutil.iter_modules(ops.__path__, "aclpy.ops.")]
+    classes = {member for module in modules for _, member in inspect.getmembers(module, inspect.isclass)}
+    operators = {each for each in classes if hasattr(each, "infer") and each is not Operator}
+    assert operators == {type(case.operator) for case in CASES}
+
+
+def test_every_kernel_is_reached():
+    written = {
+        (path.name, name)
+        for path in kernel_folder().glob("*.cl")
+        for name in re.findall(r"^KERNEL\b[^{;]*?\bvoid\s+(\w+)", path.read_text(), re.MULTILINE)
+    }
+    assert written == {(launch.file, launch.kernel) for launch in rapid_launches()}
+
+
+def test_every_curve_is_reached():
+    written = re.findall(r"#define (CURVE_\w+)", (kernel_folder() / "epilogue.h").read_text())
+    assert set(written) == {launch.defines["CURVE"] for launch in rapid_launches() if "CURVE" in launch.defines}
+
+
+def test_integer_results_neither_vanish_nor_saturate():
+    for case in CASES:
+        result = case.operator.reference(case.sample())[0]
+        if result.dtype.kind != "f":
+            limits = np.iinfo(result.dtype)
+            assert np.isin(result, (limits.min, limits.max)).mean() < 0.1, case.name
+            assert len(np.unique(result)) >= 30, case.name
+
+
+def test_no_kernel_needs_half_arithmetic():
+    for path in kernel_folder().glob("*.cl"):
+        code = re.sub(r"//.*", "", program_text(path.name, {}))
+        assert "cl_khr_fp16" not in code
+        # Without the extension, `half` may only be pointed to.
+        assert not re.findall(r"\bhalf\d*\b(?!\s*\*)", code), path.name
+
+
+@every_target
+def test_plans_keep_to_the_limits_of_a_device(target):
+    for case in CASES:
+        for plan in plans_on(target, case):
+            for launch in plan.launches:
+                local_bytes = sum(argument.nbytes for argument in launch.arguments if isinstance(argument, Local))
+                assert 1 <= launch.group <= target.max_group_size, (case.name, plan.name)
+                assert local_bytes <= target.local_bytes, (case.name, plan.name)
+
+
+def test_tiles_of_a_small_gpu_fit_its_local_memory_once_built(engine):
+    case = BY_NAME["deconvolution-aligned-f32-nhwc"]
+    device = replace(engine.context.device, target=SMALL_GPU)
+    context = Context(device, engine.context.queue)
+    assert faults(context, case, [plan for plan in plans_on(SMALL_GPU, case) if plan.technique == "gpu.tiles"]) == {}
+
+
+@every_target
+def test_a_devices_own_family_comes_first_and_the_general_plan_last(target):
+    for case in CASES:
+        *tuned, last = plans = plans_on(target, case)
+        assert last.name == "general"
+        assert all(plan.name.startswith(f"{target.family}.") for plan in tuned), case.name
+        assert len({plan.name for plan in plans}) == len(plans), case.name
+        assert plans[0].effort is Effort.RAPID, case.name
+
+
+@every_target
+def test_every_operator_has_a_tuned_plan_in_both_layouts(target):
+    tuned = [case for case in CASES if plans_on(target, case)[0].name != "general"]
+    assert {(type(case.operator), case.inputs[0].data_layout) for case in tuned} == {
+        (type(case.operator), layout) for case in CASES for layout in (acl.DataLayout.NCHW, acl.DataLayout.NHWC)
+    }
+
+
+@pytest.mark.parametrize(
+    ("device", "technique"),
+    [("cpu", "cpu.panels"), ("small", "gpu.tiles"), ("desktop", "gpu.tiles"), ("mobile", "gpu.registers")],
+)
+def test_deconvolution_uses_local_memory_only_where_it_is_fast(device, technique):
+    layer = Deconvolution((2, 2), ((1, 1), (1, 1)))
+    source = acl.TensorInfo((8, 32, 32, 256), acl.DataType.F32, None, acl.DataLayout.NHWC)
+    inputs = [source, acl.TensorInfo((128, 256, 4, 4), acl.DataType.F32), None]
+    assert next(layer.plans(inputs, TARGETS[device])).technique == technique
+
+
+@every_target
+def test_few_output_channels_get_the_thin_kernel(target):
+    assert plans_on(target, BY_NAME["deconvolution-thin-f32-nhwc"])[0].technique == f"{target.family}.thin"
+
+
+@every_target
+def test_scratch_memory_is_no_larger_than_the_tensors(target):
+    for case in CASES:
+        source, output = case.inputs[0], case.operator.infer(case.inputs)[0]
+        tensor_bytes = (source.size + output.size) * source.data_type.dtype.itemsize
+        allowed = 4 * output.size if isinstance(case.operator, MaxUnpooling) else tensor_bytes
+        for plan in plans_on(target, case):
+            scratches = {a for launch in plan.launches for a in launch.arguments if isinstance(a, Scratch)}
+            assert sum(scratch.nbytes for scratch in scratches) <= allowed, (case.name, plan.name)
+
+
+class Spoiled:
+    """An operator whose best guess is its general plan with a spoiled launch."""
+
+    def __init__(self, operator, spoil):
+        self.operator, self.spoil, self.infer = operator, spoil, operator.infer
+
+    def plans(self, inputs, target):
+        *_, general = self.operator.plans(inputs, target)
+        yield Plan("gpu.spoiled", [self.spoil(general.launches[0], target)])
+        yield general
+
+
+def with_bad_source(launch, target):
+    return replace(launch, defines={**launch.defines, "ELEMENT": "no_such_type"})
+
+
+def with_too_large_groups(launch, target):
+    return replace(launch, group=1 << 20, cooperative=True)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(with_bad_source, "does not build"), (with_too_large_groups, "needs groups of 1048576")]
+)
+def test_a_failing_plan_gives_way_unless_it_is_forced(engine, spoil, message):
+    case = BY_NAME["depth_to_space-dcr-f32-nhwc"]
+    operator = Spoiled(case.operator, spoil)
+    with pytest.warns(acl.AclWarning, match=f"(?s)gpu.spoiled.*{message}.*Trying plan general"):
+        executable = engine.build(operator, case.inputs)
+    assert executable.plan.name == "general"
+    assert Trial(engine.context, case.operator, case.sample()).fault(executable) is None
+    with pytest.raises(acl.PlanError, match=message):
+        engine.build(operator, case.inputs, forced="gpu.spoiled")
+
+
+def test_a_plan_with_too_much_local_memory_gives_way(engine):
+    case = BY_NAME["deconvolution-ragged-f32-nhwc"]
+    plans = plans_on(replace(engine.target, family="gpu"), case)
+    tiles = next(plan for plan in plans if plan.technique == "gpu.tiles")
+    device = replace(engine.context.device, target=replace(engine.target, local_bytes=1024))
+    with pytest.warns(acl.AclWarning, match="bytes of local memory"):
+        executable = Executable.first_of(Context(device, engine.context.queue), [tiles, plans[-1]], case.inputs)
+    assert executable.plan.name == "general"
+
+
+def test_forcing_an_unknown_plan_names_the_known_ones(engine):
+    case = BY_NAME["depth_to_space-dcr-f32-nhwc"]
+    with pytest.raises(acl.PlanError, match=r"'gpu\.missing'.*general"):
+        engine.build(case.operator, case.inputs, forced="gpu.missing")
+
+
+@pytest.mark.parametrize(("excess", "message"), [(-1, "output 0 is wrong"), (1, "past the end")])
+def test_a_trial_notices_a_missing_or_a_stray_element(engine, excess, message):
+    case = BY_NAME["depth_to_space-dcr-f32-nhwc"]
+    (launch,) = plans_on(engine.target, case)[-1].launches
+    count = launch.items + excess
+    arguments = [count if argument == launch.items else argument for argument in launch.arguments]
+    plan = Plan("miscounted", [replace(launch, arguments=arguments, items=count)])
+    trial = Trial(engine.context, case.operator, case.sample())
+    assert message in trial.fault(Executable(engine.context, plan, case.inputs))
