@@ -89,7 +89,9 @@ def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
     if serial:
         options = [common.lanes_within(length, most), common.lanes_within(length, max(most // 2, 1))]
     else:
-        options = [common.lanes_dividing([length], max(most // part, 1)) for part in (1, 2, 4)]
+        # One access covers the woven side, so that neighbouring work-items touch neighbouring memory on both.
+        share = common.lanes_within(max(most // loom.ways, 1), most)
+        options = [common.lanes_dividing([length], lanes) for lanes in (share, min(2 * share, most), most)]
 
     for lanes, group, effort in common.with_groups(options, target):
         sizes = [ceil_div(length, lanes), *(axis.size for axis in axes)]

@@ -157,29 +157,27 @@ class _Block(NamedTuple):
         return 2 * self.slab * (self.cells + 4 + self.panel) * 4
 
 
-# Largest first: a larger block reads less for each multiply-add.
-_BLOCKS = (
-    _Block(128, 128, 8, 8, 8),
-    _Block(128, 128, 16, 8, 8),
-    _Block(128, 64, 8, 8, 8),
-    _Block(128, 64, 16, 8, 8),
-    _Block(256, 64, 8, 8, 8),
-    _Block(64, 64, 8, 8, 8),
-    _Block(128, 32, 8, 8, 4),
-    _Block(64, 64, 16, 4, 4),
-    _Block(128, 16, 8, 4, 4),
-    _Block(32, 32, 8, 4, 4),
-)
+# Each with its speed relative to the others when it is full, as measured on an NVIDIA H200.
+_BLOCKS = {
+    _Block(128, 128, 8, 8, 8): 1.0,
+    _Block(128, 64, 16, 8, 8): 0.97,
+    _Block(128, 128, 16, 8, 8): 0.93,
+    _Block(128, 64, 8, 8, 8): 0.86,
+    _Block(64, 64, 16, 4, 4): 0.78,
+    _Block(128, 32, 8, 8, 4): 0.7,
+    _Block(128, 16, 8, 4, 4): 0.5,
+    _Block(32, 32, 8, 4, 4): 0.45,
+}
 
 
 def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
     work = phases.work
 
     def cost(block: _Block) -> float:
-        """The multiply-adds, padding and idle compute units included, plus the loads that feed them."""
+        """The multiply-adds, padding and idle compute units included, over their speed."""
         groups = max(_grid(phases, block.cells, block.panel)[1], 2 * target.compute_units)
         depth = common.round_up(work.group_in, block.slab)
-        return groups * depth * (block.cells * block.panel + 16 * (block.cells + block.panel))
+        return groups * depth * block.cells * block.panel / _BLOCKS[block]
 
     blocks = [b for b in _BLOCKS if b.group <= target.max_group_size and b.local_bytes <= target.local_bytes]
     for block, effort in common.by_effort(sorted(blocks, key=cost)):

@@ -134,7 +134,7 @@ def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, tar
         group = common.group_size(target, min(256, target.local_bytes // (4 * lanes)))
         # A team is large enough to read whole cache lines and to fill the device, but keeps its members busy.
         filling = ceil_div(2048 * target.compute_units, n * vectors)
-        team = common.lanes_within(max(min(max(filling, 8 if planar else 1), steps // 2), 1), group)
+        team = common.lanes_within(max(min(max(filling, 8 if lanes * common.width_of(pool.source) == 16 else 4), steps // 2), 1), group)
         options = [(1, size, group) for size in (team, min(2 * team, group), max(team // 2, 1), min(4 * team, group))]
 
     for (tile, team, group), effort in common.by_effort(options):
