@@ -1,5 +1,8 @@
 """Every error that aclpy raises on purpose, and its one kind of warning."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class AclError(Exception):
     """The base of all of aclpy's errors."""
@@ -31,3 +34,12 @@ class FileError(AclError, OSError):
 
 class AclWarning(UserWarning):
     """aclpy went on in a slower way: with the next plan, or without a tuner file."""
+
+
+@contextlib.contextmanager
+def attributed_to(function: str) -> Iterator[None]:
+    """Puts a function's name before the messages of errors about its arguments."""
+    try:
+        yield
+    except (ArgumentError, AllocationError, PlanError) as error:
+        raise type(error)(f"{function}: {error}") from None

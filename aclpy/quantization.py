@@ -76,7 +76,8 @@ class QuantizationInfo:
 
 def saturate(steps: NDArray[Any], offset: int, dtype: DTypeLike) -> NDArray[Any]:
     """Round half to even, add the offset and clamp to the type. NaN gives the offset."""
-    limits = np.iinfo(np.dtype(dtype))
+    stored: np.dtype[Any] = np.dtype(dtype)
+    limits = np.iinfo(stored)
     rounded = np.rint(np.nan_to_num(np.asarray(steps, np.float64)))
     return np.asarray(np.clip(rounded + offset, limits.min, limits.max)).astype(dtype)
 

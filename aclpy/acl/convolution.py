@@ -32,6 +32,7 @@ class CLDeconvolutionLayer(CLFunction):
     """
 
     _INPUTS = ("input", "weights", "bias")
+    _OPTIONAL = ("bias",)
 
     def configure(
         self,
@@ -106,6 +107,7 @@ class CLDepthwiseConvolutionLayer(CLFunction):
     """
 
     _INPUTS = ("input", "weights", "biases")
+    _OPTIONAL = ("biases",)
 
     def configure(
         self,

@@ -159,9 +159,11 @@ class PoolingLayerInfo:
         dilation: Size2D | int = 1,
     ) -> None:
         if isinstance(pool_size, DataLayout):
-            pool_size, data_layout = None, pool_size
+            data_layout = pool_size
+            pool_size = None
         self.pool_type = PoolingType.MAX if pool_type is None else pool_type
-        self.pool_size = pool_size if isinstance(pool_size, tuple | list) else Size2D(pool_size or 0, pool_size or 0)
+        size = 0 if pool_size is None else pool_size
+        self.pool_size = size if isinstance(size, tuple | list) else Size2D(size, size)
         self.data_layout = data_layout
         self.pad_stride_info = PadStrideInfo() if pad_stride_info is None else pad_stride_info
         self.exclude_padding = exclude_padding

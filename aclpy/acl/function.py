@@ -11,7 +11,7 @@ from aclpy.acl.scheduler import CLScheduler
 from aclpy.acl.shape import essential, with_rank
 from aclpy.acl.status import ErrorCode, Status
 from aclpy.acl.tensor import CLTensor
-from aclpy.errors import ArgumentError, PlanError, StateError
+from aclpy.errors import ArgumentError, StateError, attributed_to
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
 from aclpy.plan import Infos, Operator
@@ -55,8 +55,8 @@ class Configuration:
     """The inputs, then the outputs."""
     infos: list[TensorInfo | None]
     """Theirs, when they were configured."""
-    checked: list[Memory | None] | None = None
-    """Their memories, when they last passed the checks of `run`."""
+    checked: list[int | None] | None = None
+    """Their memories' serials, when they last passed the checks of `run`."""
 
 
 class CLFunction:
@@ -64,6 +64,7 @@ class CLFunction:
 
     _INPUTS: ClassVar[tuple[str, ...]] = ("input",)
     _OUTPUTS: ClassVar[tuple[str, ...]] = ("output",)
+    _OPTIONAL: ClassVar[tuple[str, ...]] = ()
     _translate: ClassVar[Callable[..., Work]]
     """From the infos of the inputs and outputs, then the other arguments, to the work."""
 
@@ -96,9 +97,10 @@ class CLFunction:
         """Enqueues the work, and does not wait for it."""
         configuration = self._configured("run")
         memories = [t._memory if t is not None and t._mapped is None else None for t in configuration.tensors]
-        if memories != configuration.checked:
+        serials = [memory.serial if memory else None for memory in memories]
+        if serials != configuration.checked:
             self._check_memories(configuration)
-            configuration.checked = memories
+            configuration.checked = serials
         count = len(self._INPUTS)
         outputs: list[Any] = memories[count:]
         self.events = self._executable(configuration).run(memories[:count], outputs)
@@ -121,8 +123,11 @@ class CLFunction:
     ) -> None:
         tensors = [*inputs, *outputs]
         named = dict(zip(self._INPUTS + self._OUTPUTS, tensors, strict=False))
-        try:
-            infos = [None if t is None else checks.instance(name, t, CLTensor).info for name, t in named.items()]
+        with attributed_to(type(self).__name__):
+            infos = [
+                None if tensor is None and name in self._OPTIONAL else checks.instance(name, tensor, CLTensor).info
+                for name, tensor in named.items()
+            ]
             work, inferred = self._resolve(infos[: len(inputs)], infos[len(inputs) :], arguments)
             self._check_distinct(tensors, lambda a, b: a is b)
             for name, tensor in zip(self._OUTPUTS, outputs, strict=False):
@@ -131,8 +136,6 @@ class CLFunction:
             scheduler = CLScheduler.get()
             engine = scheduler.engine_on(common_context(named) or scheduler.engine.context)
             executable = engine.build(*work, forced=self._forced_plan)
-        except (ArgumentError, PlanError) as error:
-            raise type(error)(f"{type(self).__name__}: {error}") from None
         for tensor, info in zip(outputs, inferred, strict=True):
             if tensor and tensor.info.size == 0:
                 tensor.allocator.init(info)
@@ -175,10 +178,13 @@ class CLFunction:
 
     def _check_memories(self, configuration: Configuration) -> None:
         memories = [self._memory(configuration, i) for i in range(len(configuration.tensors))]
-        try:
+        with attributed_to(type(self).__name__):
             self._check_distinct(memories, Memory.overlaps)
-        except ArgumentError as error:
-            raise ArgumentError(f"{type(self).__name__}: {error}") from None
+            for name, memory in zip(self._INPUTS + self._OUTPUTS, memories, strict=False):
+                writing = name in self._OUTPUTS
+                if memory and not memory.allows(writing):
+                    flag, access = ("READ_ONLY", "write") if writing else ("WRITE_ONLY", "read")
+                    raise ArgumentError(f"{name} has a {flag} buffer, but kernels must {access} it")
 
     def _check_distinct(self, items: Sequence[Any], overlap: Callable[[Any, Any], bool]) -> None:
         names = self._INPUTS + self._OUTPUTS

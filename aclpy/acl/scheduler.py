@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import threading
+import weakref
 
+from aclpy.errors import attributed_to
+from aclpy.runtime.cache import Cache
 from aclpy.runtime.context import CLContext, CLDevice, CLQueue, Context
 from aclpy.runtime.devices import Device, choose_device
 from aclpy.runtime.engine import Engine
@@ -16,6 +19,8 @@ class CLScheduler:
     def __init__(self) -> None:
         self._engine: Engine | None = None
         self._contexts: dict[int, Context] = {}
+        self._adopted: weakref.WeakSet[Context] = weakref.WeakSet()
+        self._earlier_engines: Cache[Engine] = Cache(8)
         self._lock = threading.RLock()
 
     @staticmethod
@@ -32,7 +37,7 @@ class CLScheduler:
         family of kernels to prefer: "auto", "cpu", "gpu" or "general". A device is opened only once, so
         tensors that are already on it stay usable.
         """
-        with self._lock:
+        with self._lock, attributed_to("CLScheduler.default_init"):
             chosen = choose_device(device)
             if chosen.index not in self._contexts:
                 self._contexts[chosen.index] = Context.open(chosen)
@@ -49,13 +54,17 @@ class CLScheduler:
         *,
         plans: str = "auto",
     ) -> None:
-        """Works on the caller's own pyopencl context and in-order queue."""
-        with self._lock:
-            self._engine = Engine(Context.adopt(context, queue, device), plans, cl_tuner)
+        """Works on the caller's own pyopencl context and in-order queue. Tensors already on that queue stay usable."""
+        with self._lock, attributed_to("CLScheduler.init"):
+            adopted = Context.adopt(context, queue, device)
+            known = (*self._contexts.values(), *self._adopted)
+            adopted = next((other for other in known if other.queue == adopted.queue), adopted)
+            self._adopted.add(adopted)
+            self._engine = Engine(adopted, plans, cl_tuner)
 
     def set_tuner(self, tuner: CLTuner | None) -> None:
         """Sets the tuner of the functions that are configured from now on."""
-        with self._lock:
+        with self._lock, attributed_to("CLScheduler.set_tuner"):
             self._engine = Engine(self.engine.context, self.engine.plans, tuner)
 
     def sync(self) -> None:
@@ -96,7 +105,7 @@ class CLScheduler:
     def engine_on(self, context: Context) -> Engine:
         """As `engine`, for tensors that may have been made under earlier settings."""
         engine = self.engine
-        return engine if engine.context is context else Engine(context)
+        return engine if engine.context is context else self._earlier_engines.get(context, lambda: Engine(context))
 
 
 _SCHEDULER = CLScheduler()

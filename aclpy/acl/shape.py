@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from aclpy.errors import ArgumentError
 from aclpy.info import TensorInfo
 from aclpy.ops import checks
@@ -56,7 +58,9 @@ class TensorShape:
 
 
 def _size(value: int) -> int:
-    return TensorInfo((value,)).shape[0]
+    if not isinstance(value, int | np.integer) or value < 0:
+        raise ArgumentError(f"TensorShape: a size is {value!r}, but must be an integer that is not negative")
+    return int(value)
 
 
 def essential(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from aclpy.acl.scheduler import CLScheduler
 from aclpy.acl.shape import essential
 from aclpy.acl.status import ErrorCode, Status
-from aclpy.errors import ArgumentError, StateError
+from aclpy.errors import ArgumentError, StateError, attributed_to
 from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored
 from aclpy.ops import checks
 from aclpy.quantization import QuantizationInfo
@@ -46,8 +46,9 @@ class CLTensor:
         The type is the array's. With a `quantization_info`, uint8 is QASYMM8, int8 is QASYMM8_SIGNED
         (QSYMM8_PER_CHANNEL with several scales) and int16 is QSYMM16.
         """
-        values, info = HostTensor.from_numpy(array, data_type, quantization_info, data_layout)
-        return cls._around(Memory.holding(CLScheduler.get().engine.context, values), info)
+        with attributed_to("CLTensor.from_numpy"):
+            values, info = HostTensor.from_numpy(array, data_type, quantization_info, data_layout)
+            return cls._around(Memory.holding(CLScheduler.get().engine.context, values), info)
 
     @classmethod
     def _around(cls, memory: Memory, info: TensorInfo) -> CLTensor:
@@ -78,9 +79,7 @@ class CLTensor:
     @property
     def cl_buffer(self) -> CLBuffer:
         """The pyopencl buffer. From now on aclpy assumes that others may write it at any time."""
-        memory = self._usable("CLTensor.cl_buffer: the tensor")
-        memory.is_shared = True
-        return memory.handle
+        return self._usable("CLTensor.cl_buffer: the tensor").share()
 
     def numpy(self) -> Array:
         """Waits for the queue, and returns the caller's own copy of the stored values."""
@@ -90,10 +89,12 @@ class CLTensor:
 
     def write(self, array: ArrayLike) -> None:
         """Replaces the stored values, after the work that is already enqueued."""
-        memory, values = self._usable("CLTensor.write: the tensor"), as_array(array)
-        if essential(values.shape) != essential(self.shape):
-            raise ArgumentError(f"CLTensor.write: array has shape {values.shape}, but the tensor has {self.shape}")
-        memory.write(as_stored(values, self._info.data_type))
+        memory = self._usable("CLTensor.write: the tensor")
+        with attributed_to("CLTensor.write"):
+            values = as_array(array)
+            if essential(values.shape) != essential(self.shape):
+                raise ArgumentError(f"array has shape {values.shape}, but the tensor has {self.shape}")
+            memory.write(as_stored(values, self._info.data_type))
 
     def map(self, blocking: bool = True) -> MappedArray:
         """The values as an array whose changes reach the device at `unmap`, or at the end of a `with`.
@@ -167,7 +168,8 @@ class CLTensorAllocator:
         if self._tensor._memory:
             raise StateError("CLTensorAllocator.allocate: the tensor is already allocated")
         nbytes = self._nbytes("allocate")
-        self._tensor._attach(Memory.allocate(self._context(), nbytes))
+        with attributed_to("CLTensorAllocator.allocate"):
+            self._tensor._attach(Memory.allocate(self._context(), nbytes))
 
     def free(self) -> None:
         """Takes the memory away, if there is any. Work that is already enqueued still finishes."""

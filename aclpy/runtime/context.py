@@ -70,4 +70,6 @@ class Context:
     def _build(self, text: str) -> cl.Program:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)  # Some drivers log even a clean build.
-            return cl.Program(self.handle, text).build(["-cl-std=CL1.2", "-w"], devices=[self.device.handle])
+            program = cl.Program(self.handle, text)
+            program.build(["-cl-std=CL1.2", "-w"], devices=[self.device.handle])
+            return program

@@ -26,7 +26,8 @@ class _Step:
 
     def __init__(self, context: Context, launch: Launch) -> None:
         self.arguments = launch.arguments
-        self.kernel: Any = context.kernel(launch.file, launch.kernel, launch.defines)
+        kernel: Any = context.kernel(launch.file, launch.kernel, launch.defines)  # Its stubs lack `LocalMemory`.
+        self.kernel = kernel
         device, query = context.device, cl.kernel_work_group_info
         try:
             for index, argument in enumerate(launch.arguments):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import weakref
 from typing import Any, cast
 
 import numpy as np
 import pyopencl as cl
 
-from aclpy.errors import AllocationError, ArgumentError, DeviceError
+from aclpy.errors import AclError, AllocationError, ArgumentError, DeviceError
 from aclpy.info import Array, TensorInfo
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
@@ -25,7 +27,9 @@ class Memory:
         self.nbytes = nbytes
         self.is_shared = is_shared
         """Others may write it, so nothing is known about its contents."""
-        self.version = next(_versions)
+        self.serial = next(_versions)
+        """Identifies it without keeping it alive."""
+        self.version = self.serial
         """No two contents of any buffers have the same."""
         self.author: object = None
         """What computed the contents, if a plan did."""
@@ -50,11 +54,23 @@ class Memory:
         if not isinstance(handle, cl.MemoryObjectHolder) or handle.type != cl.mem_object_type.BUFFER:
             raise ArgumentError(f"buffer is a {type(handle).__name__}, but must be a pyopencl.Buffer")
         if handle.context != context.handle:
-            raise ArgumentError("buffer belongs to another OpenCL context than the scheduler's")
+            raise ArgumentError("buffer belongs to another OpenCL context than the tensor's")
         if handle.size < nbytes:
             raise ArgumentError(f"buffer has {handle.size} bytes, but the tensor needs {nbytes}")
-        # A reference of its own keeps the memory alive if the user releases theirs.
-        return cls(context, cast(cl.Buffer, cl.Buffer.from_int_ptr(handle.int_ptr)), nbytes, is_shared=True)
+        memory = cls(context, _retained(handle), nbytes, is_shared=True)
+        if _location(handle)[0] is None:
+            # OpenCL does not count references to host memory: only pyopencl's object keeps it alive.
+            weakref.finalize(memory, _outlive_queue, context, handle, getattr(handle, "hostbuf", None))
+        return memory
+
+    def share(self) -> cl.Buffer:
+        """The buffer, for others to read and write."""
+        self.is_shared = True
+        return _retained(self.handle)
+
+    def allows(self, writing: bool) -> bool:
+        """Whether the buffer's flags let kernels write it, or else read it."""
+        return not self.handle.flags & (cl.mem_flags.READ_ONLY if writing else cl.mem_flags.WRITE_ONLY)
 
     def mark_written(self, author: object = None) -> None:
         self.version, self.author = next(_versions), author
@@ -83,6 +99,17 @@ class Memory:
             cl.enqueue_copy(self.context.queue, destination, source, is_blocking=True)
         except cl.Error as error:
             raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
+
+
+def _retained(handle: cl.MemoryObjectHolder) -> cl.Buffer:
+    """A second reference, which stays valid if the first is released."""
+    return cast(cl.Buffer, cl.Buffer.from_int_ptr(handle.int_ptr))
+
+
+def _outlive_queue(context: Context, *owners: object) -> None:
+    """Holds `owners` until no enqueued kernel can use their memory."""
+    with contextlib.suppress(AclError):
+        context.finish()
 
 
 def _buffer(context: Context, nbytes: int, flags: int, contents: Array | None = None) -> cl.Buffer:

@@ -7,6 +7,7 @@ import enum
 import hashlib
 import json
 import os
+import shutil
 import uuid
 import warnings
 from collections.abc import Sequence
@@ -60,16 +61,18 @@ class CLTuner:
 
     def load_from_file(self, path: str | os.PathLike[str]) -> None:
         """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
+        path = _checked_path(path)
         try:
-            self._winners.update(_read(Path(path)))
+            self._winners.update(_read(path))
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
 
     def save_to_file(self, path: str | os.PathLike[str]) -> None:
         """Adds the winners to a file, atomically. A damaged or foreign file gives a warning and stays."""
-        path = Path(os.path.realpath(path))
+        path = Path(os.path.realpath(_checked_path(path)))
         try:
-            winners = (_read(path) if path.exists() and path.stat().st_size else {}) | self._winners
+            is_new = not path.exists() or (path.is_file() and path.stat().st_size == 0)
+            winners = ({} if is_new else _read(path)) | self._winners
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not overwritten: {error}", AclWarning, stacklevel=2)
             return
@@ -81,6 +84,8 @@ class CLTuner:
                 file.write(text + "\n")
                 file.flush()
                 os.fsync(file.fileno())
+            with contextlib.suppress(OSError):
+                shutil.copymode(path, draft)
             draft.replace(path)
         except OSError as error:
             with contextlib.suppress(OSError):
@@ -121,6 +126,12 @@ class CLTuner:
         return runners[seconds.index(min(seconds))].plan
 
 
+def _checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"CLTuner: path is {path!r}, but must be a string or a path")
+    return Path(path)
+
+
 def _digest(plans: Sequence[Plan]) -> str:
     files = sorted({launch.file for plan in plans for launch in plan.launches})
     return hashlib.sha256("".join(program_text(file, {}) for file in files).encode()).hexdigest()[:16]
@@ -128,6 +139,8 @@ def _digest(plans: Sequence[Plan]) -> str:
 
 def _read(path: Path) -> dict[_Key, str]:
     """Raises `ValueError` for a file that is not wholly a tuner file of a known version."""
+    if path.exists() and not path.is_file():
+        raise ValueError("it is not a regular file")
     try:
         content: Any = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
