@@ -1,0 +1,49 @@
+"""The examples and the manual's Python blocks run as written."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import aclpy as acl
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Files go to a scratch folder, and the scheduler's settings come back."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(acl.CLScheduler.get(), "_engine", acl.CLScheduler.get().engine)
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if BLOCK.search(text)], ids=lambda p: p.name)
+def test_a_pages_blocks_run_in_order(page):
+    namespace, text = {}, PAGES[page]
+    for block in BLOCK.finditer(text):
+        lines_before = "\n" * text.count("\n", 0, block.start(1))
+        exec(compile(lines_before + block[1], str(page), "exec"), namespace)
+    assert len(namespace) > 1
+
+
+def run_example(name, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [name])
+    return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+def test_the_acl_example_puts_each_maximum_back(monkeypatch):
+    example = run_example("pool_unpool.py", monkeypatch)
+    source, result = example["src"].numpy(), example["dst"].numpy()
+    assert result[result > 0].tolist() == source[result > 0].tolist()
+    assert sorted(result[result > 0]) == sorted(source[0, :, :6].reshape(2, 2, 3, 2).max(axis=(1, 3)).flat)
+
+
+def test_the_photo_example_doubles_the_size(monkeypatch):
+    photo = run_example("photo.py", monkeypatch)["photo"]
+    with Image.open("doubled.png") as result:
+        assert result.size == (2 * photo.shape[1], 2 * photo.shape[0])
