@@ -57,6 +57,44 @@ INLINE intv dot_pairs(const intv a, const intv b)
 #endif
 }
 
+// Makes the compiler finish computing a register here. Otherwise it sinks a tile's arithmetic past all
+// the border checks, down to the stores, and spills every input on the way.
+#if AVX2 && VEC == 8
+#define SETTLE(v) __asm__ volatile("" : "+x"(v))
+#elif AVX2 && defined(__AVX512F__)
+#define SETTLE(v) __asm__ volatile("" : "+v"(v))
+#elif NATIVE_CPU && defined(__aarch64__) && VEC == 4
+#define SETTLE(v) __asm__ volatile("" : "+w"(v))
+#else
+#define SETTLE(v) (void)0
+#endif
+
+// Unrolls a loop whose length is not a constant, where that is known to pay.
+#if NATIVE_CPU
+#define UNROLLED_BY_4 _Pragma("unroll 4")
+#else
+#define UNROLLED_BY_4
+#endif
+
+// Stores an output. With STREAM, for outputs too large to stay in the cache, it bypasses the cache, which
+// saves reading each line before it is overwritten. A work-item that streams ends with END_STREAM.
+#ifndef STREAM
+#define STREAM 0
+#endif
+#if NATIVE_CPU && defined(__x86_64__) && STREAM
+#define EMIT_N(type, n, p, v)                                                          \
+    do {                                                                               \
+        __global JOIN(type, n) *const to = (__global JOIN(type, n) *)(p);              \
+        if ((size_t)(p) % sizeof(*to) == 0) __builtin_nontemporal_store(v, to);        \
+        else STORE_N(__global, type, n, p, v);                                         \
+    } while (0)
+#define END_STREAM() __builtin_ia32_sfence()
+#else
+#define EMIT_N(type, n, p, v) STORE_N(__global, type, n, p, v)
+#define END_STREAM() (void)0
+#endif
+#define EMIT(type, p, v) EMIT_N(type, VEC, p, v)
+
 // Asks for the cache line at an address, which need not be valid.
 #if NATIVE_CPU
 #define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))

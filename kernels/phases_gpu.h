@@ -30,7 +30,7 @@ INLINE Cell cell_at(uint position, const Grid grid, const Geometry g)
 INLINE int pixel_under(const Cell cell, const Tap tap, const Geometry g, const Strides in)
 {
     const int y = cell.y + tap.y, x = cell.x + tap.x;
-    return inside(y, g.in_h) & inside(x, g.in_w) ? offset_of(in, cell.n, 0, y, x) : -1;
+    return inside(y, g.in_h) && inside(x, g.in_w) ? offset_of(in, cell.n, 0, y, x) : -1;
 }
 
 // Channels c to c + 3 of a pixel. Padding, and channels past the group's, read as real zero.
@@ -61,7 +61,7 @@ INLINE numberv to_numbers(const elementv stored, const Epilogue e)
 INLINE int pixel_of(const Cell cell, const Phase phase, const Geometry g, const Strides out)
 {
     const int y = cell.y * g.stride_h + phase.y, x = cell.x * g.stride_w + phase.x;
-    return inside(y, g.out_h) & inside(x, g.out_w) ? offset_of(out, cell.n, 0, y, x) : -1;
+    return inside(y, g.out_h) && inside(x, g.out_w) ? offset_of(out, cell.n, 0, y, x) : -1;
 }
 
 INLINE void write_channels(

@@ -76,7 +76,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
 
     UNROLLED for (int t = 0; t < TILE; t++) {
         floatv total = totals[t];
-        if (PLANAR && SERIAL) {  // the pixels that fill no whole vector
+        if (PLANAR & SERIAL) {  // the pixels that fill no whole vector
             const floatv last = widen(LOAD(ELEMENT, src + (channel[t] + 1) * pixels - VEC));
             total = lane_numbers() < VEC - pixels % VEC ? total : COMBINE(total, last);
         }

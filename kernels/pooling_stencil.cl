@@ -38,6 +38,8 @@ INLINE void max_tile(
                 const intv wins = ky == 0 && kx == 0 ? (intv)0 : BEATS(value, best[ty][tx]);
                 best[ty][tx] = ky == 0 && kx == 0 ? value : wins ? value : best[ty][tx];
                 taps[ty][tx] = wins ? (uintv)index_of_tap(steps, ky, kx) : taps[ty][tx];
+                if (checked) SETTLE(best[ty][tx]);
+                if (checked & INDICES) SETTLE(taps[ty][tx]);
             }
         }
     }
@@ -46,9 +48,9 @@ INLINE void max_tile(
     FOR_EACH_OUTPUT(ty, tx) {
         if (!output_lanes(g, tile, ty, tx, checked)) continue;
         const ptrdiff_t at = output_offset(g, tile, ty, tx);
-        STORE(ELEMENT, dst + at, requantized(best[ty][tx], e));
+        EMIT(ELEMENT, dst + at, requantized(best[ty][tx], e));
         const uint origin = index_of_origin(steps, tile.c, tile.top + ty * STRIDE_H, tile.left + tx * STRIDE_W);
-        if (INDICES) STORE(INDEX, indices + at, CONVERT(INDEX, origin + lane_indices + taps[ty][tx]));
+        if (INDICES) EMIT(INDEX, indices + at, CONVERT(INDEX, origin + lane_indices + taps[ty][tx]));
     }
 }
 
@@ -57,6 +59,7 @@ KERNEL void max_pooling_stencil(
     const Geometry g, const Walk walk, const Indexing steps, const Epilogue e)
 {
     FOR_EACH_TILE(walk, g, max_tile(tile, checked, g, src, dst, indices, steps, e))
+    END_STREAM();
 }
 
 INLINE void average_tile(
@@ -75,7 +78,11 @@ INLINE void average_tile(
             const floatv value = fetch(&row, g, q);
             UNROLLED for (int tx = 0; tx < TILE_W; tx++) if (tap_x(tx, q) >= 0) across[tx] += value;
         }
-        FOR_EACH_OUTPUT(ty, tx) if (tap_y(ty, r) >= 0) sums[ty][tx] += across[tx];
+        FOR_EACH_OUTPUT(ty, tx) {
+            if (tap_y(ty, r) < 0) continue;
+            sums[ty][tx] += across[tx];
+            if (checked) SETTLE(sums[ty][tx]);
+        }
     }
 
     FOR_EACH_OUTPUT(ty, tx) {

@@ -14,7 +14,7 @@ INLINE Row open_row(
 {
     const int y = tile.top + r * SPACING_H;
     const int pixel = (tile.n * g.in_h + y) * g.in_w + tile.left;
-    const int phase = VEC % MULTIPLIER == 0 || MULTIPLIER % VEC == 0 ? 0 : channel % MULTIPLIER;
+    const int phase = (VEC % MULTIPLIER) * (MULTIPLIER % VEC) == 0 ? 0 : channel % MULTIPLIER;
     const Row row = {src + pixel * g.in_c + channel / MULTIPLIER, tile.left, phase, checked, inside(y, g.in_h), fill};
     return row;
 }
@@ -23,7 +23,7 @@ INLINE floatv fetch(Row *row, const Geometry g, const int q)
 {
     const __global element *pixel = row->first + q * SPACING_W * (ptrdiff_t)g.in_c;
     elementv stored = row->fill;
-    if (!row->checked || (row->is_inside & inside(row->left + q * SPACING_W, g.in_w))) {
+    if (!row->checked || (row->is_inside && inside(row->left + q * SPACING_W, g.in_w))) {
 #if MULTIPLIER == 1
         stored = LOAD(ELEMENT, pixel);
 #else

@@ -68,7 +68,7 @@ INLINE Row open_row(
     floatv chunks[CHUNKS];
     UNROLLED for (int i = 0; i < CHUNKS; i++) {
         elementv stored = fill;
-        if (inside(y, g.in_h) & inside(left + i * VEC, g.in_w)) stored = LOAD(ELEMENT, src + i * VEC);
+        if (inside(y, g.in_h) && inside(left + i * VEC, g.in_w)) stored = LOAD(ELEMENT, src + i * VEC);
         chunks[i] = widen(stored);
     }
     Row row;

@@ -34,7 +34,8 @@ KERNEL void unpooling_scatter(
     for (int pixel = 0; pixel < regions.inputs; pixel += channels) {
         for (int c = 0; c < channels; c++) {
             const ulong index = indices[pixel + c], target = index * channels + c - origin;
-            if (target < (ulong)count && (!INTERLEAVED || index < (ulong)regions.outputs)) dst[target] = src[pixel + c];
+            if (INTERLEAVED && index >= (ulong)regions.outputs) continue;  // or the product might wrap
+            if (target < (ulong)count) dst[target] = src[pixel + c];
         }
     }
 }

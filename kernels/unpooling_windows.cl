@@ -9,10 +9,10 @@
 // WINDOWS_* the most windows that cover a tile
 // RELATIVE  1 if indices count within the window
 #include "indexing.h"
-#include "vector.h"
+#include "intrinsics.h"
 
 typedef VECTOR(ELEMENT) elementv;
-enum { LANE_COLUMNS = PLANAR ? VEC : 1, TILE_COLUMNS = TILE_W * LANE_COLUMNS };
+enum { LANE_COLUMNS = PLANAR ? VEC : 1, TAKES_ROW = SERIAL & !PLANAR };
 
 // The tiles along each axis, in memory order, and where the first one starts.
 typedef struct {
@@ -62,7 +62,7 @@ INLINE void unpool_tile(
     UNROLLED for (int ty = 0; ty < TILE_H; ty++) {
         UNROLLED for (int tx = 0; tx < TILE_W; tx++) {
             const int y = p.y + ty, x = p.x + tx * LANE_COLUMNS;
-            if (inside(y, g.out_h) && inside(x, g.out_w)) STORE(ELEMENT, dst + offset_of(out, p.n, p.c, y, x), tile[ty][tx]);
+            if (inside(y, g.out_h) && inside(x, g.out_w)) EMIT(ELEMENT, dst + offset_of(out, p.n, p.c, y, x), tile[ty][tx]);
         }
     }
 }
@@ -73,11 +73,11 @@ KERNEL void unpooling_windows(
 {
     uint position = get_global_id(0);
     const int first_inner = SERIAL ? 0 : take(&position, tiling.inner);
-    const int first_middle = SERIAL && !PLANAR ? 0 : take(&position, tiling.middle);
+    const int first_middle = TAKES_ROW ? 0 : take(&position, tiling.middle);
     const int outer = take(&position, tiling.outer);
     if (position >= (uint)g.batch) return;
 
-    const int middles = SERIAL && !PLANAR ? tiling.middle.size : 1, inners = SERIAL ? tiling.inner.size : 1;
+    const int middles = TAKES_ROW ? tiling.middle.size : 1, inners = SERIAL ? tiling.inner.size : 1;
     for (int middle = first_middle; middle < first_middle + middles; middle++) {
         for (int inner = first_inner; inner < first_inner + inners; inner++) {
             // The last vector moves back until it fits; GPU plans have none that needs to.
@@ -88,4 +88,5 @@ KERNEL void unpooling_windows(
             unpool_tile(p, src, indices, dst, g, in, out, steps, zero);
         }
     }
+    END_STREAM();
 }

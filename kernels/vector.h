@@ -67,7 +67,7 @@ INLINE intv lane_numbers(void)
 // Transposes VEC vectors by swapping ever smaller blocks, each swap a shuffle of two registers.
 INLINE void transpose(intv rows[VEC])
 {
-    UNROLLED for (int block = VEC / 2; block > 0; block /= 2) {
+    UNROLLED for (int block = VEC / 2; block > 0; block >>= 1) {
         UNROLLED for (int row = 0; row < VEC; row++) {
             if (row & block) continue;
             intv upper = rows[row], lower = rows[row + block];

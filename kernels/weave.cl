@@ -6,7 +6,7 @@
 // WAYS     the number of strands, which lie in rows of BLOCK
 // WEAVE    1 if the strands are the source, 0 if they are the destination
 // WIDE     lanes in each access to the woven side
-#include "vector.h"
+#include "intrinsics.h"
 
 #define AXES 5
 typedef VECTOR(ELEMENT) strandv;
@@ -32,11 +32,11 @@ INLINE void move(
 #if WEAVE
     UNROLLED for (int way = 0; way < WAYS; way++) strands[way] = LOAD(ELEMENT, src + STRAND_AT(way));
     UNROLLED for (int i = 0; i < WAYS * VEC; i++) IN_WOVEN(i) = IN_STRANDS(i);
-    UNROLLED for (int i = 0; i < CHUNKS; i++) STORE_N(__global, ELEMENT, WIDE, dst + woven_at + i * WIDE, woven[i]);
+    UNROLLED for (int i = 0; i < CHUNKS; i++) EMIT_N(ELEMENT, WIDE, dst + woven_at + i * WIDE, woven[i]);
 #else
     UNROLLED for (int i = 0; i < CHUNKS; i++) woven[i] = LOAD_N(__global, ELEMENT, WIDE, src + woven_at + i * WIDE);
     UNROLLED for (int i = 0; i < WAYS * VEC; i++) IN_STRANDS(i) = IN_WOVEN(i);
-    UNROLLED for (int way = 0; way < WAYS; way++) STORE(ELEMENT, dst + STRAND_AT(way), strands[way]);
+    UNROLLED for (int way = 0; way < WAYS; way++) EMIT(ELEMENT, dst + STRAND_AT(way), strands[way]);
 #endif
 }
 
@@ -61,6 +61,7 @@ KERNEL void weave(const __global ELEMENT *restrict src, __global ELEMENT *restri
             move(src, dst, strand + last, woven + last * WAYS, loom);
         }
     }
+    END_STREAM();
 #else
     move(src, dst, strand_at, woven_at, loom);
 #endif

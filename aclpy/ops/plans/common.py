@@ -35,6 +35,11 @@ def width_of(info: TensorInfo) -> int:
     return info.data_type.dtype.itemsize
 
 
+def run_bytes(info: TensorInfo) -> int:
+    """Bytes along the fastest axis."""
+    return info.shape[-1] * width_of(info)
+
+
 def element_defines(info: TensorInfo) -> dict[str, int | str]:
     """For element.h."""
     kind = info.data_type
@@ -101,6 +106,12 @@ def group_size(target: Target, wanted: int = 128) -> int:
 def enough_items(target: Target) -> int:
     """CPU work-items among which the cores can even out their loads."""
     return 8 * target.compute_units
+
+
+def should_stream(target: Target, tensors: Sequence[TensorInfo], run_bytes: int) -> bool:
+    """Whether a CPU's stores should bypass the cache: the work overflows it, and output runs are whole lines."""
+    overflows = sum(info.total_size for info in tensors) > target.cache_bytes // 2
+    return target.family == "cpu" and overflows and run_bytes % 64 == 0
 
 
 def general_launch(

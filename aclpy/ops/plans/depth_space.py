@@ -86,8 +86,14 @@ def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
     width, length = width * merged, loom.length // merged
     axes = [_Axis(size, deep // merged, wide // merged) for size, deep, wide in loom.axes]
     most = min((4 * target.vector_width if serial else 16) // width, 16)
+    # Streams need aligned vectors, and an output that is written in order.
+    aligned = common.lanes_dividing([length], most)
+    is_in_order = work.to_space and loom.strands_are_deep
+    run_bytes = strides_of(work.output).h * common.width_of(work.output) if is_in_order else length * width
+    stream = aligned * width >= 16 and common.should_stream(target, [work.source, work.output], run_bytes)
     if serial:
-        options = [common.lanes_within(length, most), common.lanes_within(length, max(most // 2, 1))]
+        widest = aligned if stream else common.lanes_within(length, most)
+        options = [widest, max(widest // 2, 1)]
     else:
         # One access covers the woven side, so that neighbouring work-items touch neighbouring memory on both.
         share = common.lanes_within(max(most // loom.ways, 1), most)
@@ -107,6 +113,7 @@ def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
             "ELEMENT": common.BITS_TYPES[width],
             "VEC": lanes,
             "SERIAL": int(serial),
+            "STREAM": int(stream),
             "WAYS": loom.ways,
             "BLOCK": min(work.block, loom.ways),
             "WEAVE": int(loom.strands_are_deep == work.to_space),

@@ -86,7 +86,7 @@ def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:
 
 
 def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
-    if not _is_exact_in_floats(work):
+    if not (_is_exact_in_floats(work) and phases.is_exact_in_integers(work)):
         return
     stencil = Stencil(work.source, work.output, work.window, transposed=True, summed_channels=work.group_in)
     planar = is_planar(work.source)

@@ -37,6 +37,11 @@ def most_taps(work: Filtering) -> int:
     return math.prod(ceil_div(s.kernel, s.stride // math.gcd(s.stride, s.dilation)) for s in work.window)
 
 
+def is_exact_in_integers(work: Filtering) -> bool:
+    """Whether no quantized sum can overflow 32 bits."""
+    return work.source.data_type.is_float or most_taps(work) * work.group_in <= _EXACT_INT_PRODUCTS
+
+
 class Phases:
     """A deconvolution's phases, and the arguments that all their kernels take."""
 
@@ -59,9 +64,9 @@ class Phases:
     @staticmethod
     def suit(work: Filtering) -> bool:
         y, x = work.window
-        is_exact = work.source.data_type.is_float or most_taps(work) * work.group_in <= _EXACT_INT_PRODUCTS
+        is_small = y.stride * x.stride <= _MOST_PHASES and work.output.size < checks.LIMIT // 2
         is_near = max(y.span, x.span, abs(y.before), abs(x.before)) <= _MOST_REACH
-        return is_exact and is_near and y.stride * x.stride <= _MOST_PHASES and work.output.size < checks.LIMIT // 2
+        return is_near and is_small and is_exact_in_integers(work)
 
     def arguments(
         self, panel: int, depth: int, pairs: bool, own: Struct, local: Sequence[Argument] = ()

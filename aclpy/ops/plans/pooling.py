@@ -62,9 +62,11 @@ def maximum(
     steps = index_steps(base or IndexBase.WINDOW, pool.source, pool.window)
     operands: list[Argument] = [Input(0), Output(0), Output(1) if base else None]
     index = {"INDEX": common.c_type(index_type)}
+    stream = common.width_of(pool.output) > 1 and common.should_stream(target, pool[:2], common.run_bytes(pool.output))
 
     def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        return _stencil_defines(pool, index_type, base is not None), [*operands, geometry, walk, steps, epilogue]
+        defines = {**_stencil_defines(pool, index_type, base is not None), "STREAM": int(stream)}
+        return defines, [*operands, geometry, walk, steps, epilogue]
 
     if target.family != "general" and not magnitudes:
         if pool.is_global and base is None:
@@ -134,7 +136,9 @@ def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, tar
         group = common.group_size(target, min(256, target.local_bytes // (4 * lanes)))
         # A team is large enough to read whole cache lines and to fill the device, but keeps its members busy.
         filling = ceil_div(2048 * target.compute_units, n * vectors)
-        team = common.lanes_within(max(min(max(filling, 8 if lanes * common.width_of(pool.source) == 16 else 4), steps // 2), 1), group)
+        team = common.lanes_within(
+            max(min(max(filling, 8 if lanes * common.width_of(pool.source) == 16 else 4), steps // 2), 1), group
+        )
         options = [(1, size, group) for size in (team, min(2 * team, group), max(team // 2, 1), min(4 * team, group))]
 
     for (tile, team, group), effort in common.by_effort(options):
