@@ -1,7 +1,6 @@
 """Every kernel compiles without warnings for machines that are not at hand."""
 
 import functools
-import os
 import subprocess
 from dataclasses import replace
 
@@ -11,24 +10,31 @@ from selection import ROOMY, selected_plans
 from aclpy.ops.cases import CASES
 from aclpy.runtime.sources import kernel_folder, program_text
 
-CLANG = "clang -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -O2 -Wall -Werror"
+# clang 14 declares vload_half only where cl_khr_fp16 is on offer. No kernel enables it.
+CLANG = "clang -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp16 -O2 -Wall -Werror"
 GPU_FLAGS = {
     "nvptx64": "-target nvptx64-nvidia-nvcl -S",
     "amdgcn": "-target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -c",
     "spir64": "-target spir64 -emit-llvm -c",
 }
 CPU_FLAGS = {
-    "aarch64": "-target aarch64-linux-gnu -c",
+    "aarch64": "-target aarch64-linux-gnu -emit-llvm -S",
     "skylake-avx512": "-target x86_64-linux-gnu -march=skylake-avx512 -c",
 }
 VECTOR_WIDTHS = {"aarch64": 4, "skylake-avx512": 16}
 
 
 def compile_errors(text, machine):
-    flags = (GPU_FLAGS | CPU_FLAGS)[machine]
-    command = [*CLANG.split(), *flags.split(), "-o", os.devnull, "-"]
-    done = subprocess.run(command, input=text, capture_output=True, text=True)
-    return done.stderr or (done.returncode and f"clang exited with {done.returncode}")
+    output, errors = run_clang(f"{CLANG} {(GPU_FLAGS | CPU_FLAGS)[machine]}", text.encode())
+    if machine == "aarch64" and not errors:
+        # Its back end lacks the kernels' calling convention, which PoCL too takes off first.
+        _, errors = run_clang("clang -x ir -target aarch64-linux-gnu -Werror -c", output.replace(b"spir_kernel", b""))
+    return errors
+
+
+def run_clang(command, source):
+    done = subprocess.run([*command.split(), "-o", "-", "-"], input=source, capture_output=True)
+    return done.stdout, done.stderr.decode() or (f"clang exited with {done.returncode}" if done.returncode else "")
 
 
 @functools.cache
