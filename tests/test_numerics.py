@@ -90,7 +90,6 @@ def test_extreme_biases_do_not_wrap(kind):
     assert_same(y, np.broadcast_to(64 * signs, y.shape))
 
 
-@general
 @pytest.mark.parametrize(("data_type", "channels"), [(DataType.QASYMM8, 40_000), (DataType.QSYMM16, 9)], ids=str)
 def test_sums_beyond_32_bits(data_type, channels):
     top = np.iinfo(data_type.dtype).max

@@ -87,7 +87,7 @@ class Call:
             if on_device:
                 raise ArgumentError(f"{next(iter(on_device))} is a CLTensor, but the reference takes host arrays")
             inputs = [
-                t and i and HostTensor(t.array.reshape(i.shape), i)
+                HostTensor(t.array.reshape(i.shape), i) if i else None
                 for t, i in zip(self._operands, self.infos, strict=True)
             ]
             arrays = [

@@ -156,7 +156,7 @@ class Filtering:
                 h, width = seen.shape[-2:]
                 products = np.ascontiguousarray(w[..., ky, kx]) @ seen.reshape(n, groups, self.group_in, h * width)
                 sums[..., to_y, to_x] += products.reshape(n, groups, self.group_out, h, width)
-            totals = sums.reshape(n, channels, out_h, out_w)
+            totals: Array = sums.reshape(n, channels, out_h, out_w)
             if bias:
                 totals = totals + bias.array.astype(exact)[:, None, None]
 
