@@ -7,7 +7,7 @@ import math
 import os
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import aclpy as acl
 from aclpy import DataLayout, DataType, HostTensor, TensorInfo
@@ -25,7 +25,8 @@ def scaled(count):
 
 
 def examples(count):
-    return settings(max_examples=scaled(count))
+    """Failures are not shrunk: a smaller seed is no simpler a case, and each try may build kernels."""
+    return settings(max_examples=scaled(count), phases=[Phase.explicit, Phase.generate])
 
 
 def in_layout(array, layout):
