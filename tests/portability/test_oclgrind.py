@@ -16,6 +16,7 @@ def check_in_simulator(folder, *arguments):
     log = folder / "oclgrind.log"
     options = ["--data-races", "--log", log, "--max-errors", 5, "--num-threads", 1]
     options += ["--local-mem-size", ROOMY.local_bytes, "--max-wgsize", ROOMY.max_group_size]
+    options += ["--build-options", "-O1"]  # By default it makes 128-bit constants, which it then cannot run.
     command = ["oclgrind", *options, sys.executable, Path(__file__).with_name("simulated.py"), *arguments]
     environment = {**os.environ, "PYOPENCL_NO_CACHE": "1"}
     done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)

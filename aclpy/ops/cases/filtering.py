@@ -60,7 +60,7 @@ DECONVOLUTION = (
     _case("ragged", Deconvolution((3, 2), _UNEVEN, weight_order="IOHW"), image((2, 7, 5, 13), F32, NCHW), 11, (4, 3),
           has_bias=False),
     _case("ragged", Deconvolution((2, 3), _UNEVEN), image((2, 7, 5, 11), QU8, NCHW), 13, (3, 4)),
-    _case("aligned", Deconvolution((2, 2), _PAD_1, weight_order="OHWI"), image((2, 24, 7, 12), F32, NHWC), 80, (4, 4),
+    _case("aligned", Deconvolution((2, 2), _PAD_1, weight_order="OHWI"), image((1, 24, 5, 12), F32, NHWC), 80, (4, 4),
           Activation(F.RELU)),
     _case("aligned", Deconvolution((2, 2), _PAD_1), image((2, 12, 5, 16), F16, NCHW), 24, (4, 4),
           Activation(F.LEAKY_RELU, 0.25)),
