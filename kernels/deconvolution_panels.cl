@@ -151,6 +151,7 @@ INLINE void multiply_tile(
                 UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
 #if QUANTIZED
                     sums[m][v] += dot_pairs(input, row[v]);
+                    SETTLE(sums[m][v]);
 #else
                     sums[m][v] += input * row[v];
 #endif
@@ -162,6 +163,20 @@ INLINE void multiply_tile(
 
 // ---- Writing the output
 
+// Stores the first `count` elements, fewer than a panel's. The last vector moves back until it fits.
+INLINE void write_some(__global element *dst, const elementv values[TILE_VECTORS], const int count)
+{
+    element row[PANEL];
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) STORE_N(__private, ELEMENT, VEC, row + v * VEC, values[v]);
+    if (count < VEC) {
+        ROLLED for (int c = 0; c < count; c++) dst[c] = row[c];
+        return;
+    }
+    UNROLLED for (int v = 0; v < TILE_VECTORS - 1; v++)
+        if ((v + 1) * VEC < count) STORE(ELEMENT, dst + v * VEC, values[v]);
+    STORE(ELEMENT, dst + count - VEC, LOAD_N(__private, ELEMENT, VEC, row + count - VEC));
+}
+
 // NHWC: a tile goes straight to its pixels. `channels` of the panel's are real.
 INLINE void write_tile(
     __global element *dst, numberv sums[TILE_CELLS][TILE_VECTORS], const __local Cell *cells, const Phase phase,
@@ -170,10 +185,13 @@ INLINE void write_tile(
     UNROLLED for (int m = 0; m < TILE_CELLS; m++) {
         if (phase.y >= cells[m].room_y || phase.x >= cells[m].room_x) continue;
         __global element *pixel = dst + cells[m].out;
-        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-            const elementv value = finish_sum(sums[m][v], terms_from(table, v * VEC, e), e);
-            if (channels >= (v + 1) * VEC) STORE(ELEMENT, pixel + v * VEC, value);
-            else store_lanes(pixel + v * VEC, 1, value, channels - v * VEC);
+        elementv values[TILE_VECTORS];
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+            values[v] = finish_sum(sums[m][v], terms_from(table, v * VEC, e), e);
+        if (channels >= PANEL) {
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) STORE(ELEMENT, pixel + v * VEC, values[v]);
+        } else {
+            write_some(pixel, values, channels);
         }
     }
 }
@@ -203,7 +221,7 @@ INLINE void write_planes(
                     UNROLLED for (int i = 0; i < VEC; i++) square[i] = LOAD_LOCAL(int, from + (x + i) * PANEL);
                     transpose(square);
                     UNROLLED for (int i = 0; i < VEC; i++) {
-                        if (c + i >= channels) break;
+                        if (c + i >= channels) continue;
                         const elementv value = finish_sum(AS(NUMBER, square[i]), terms_of(table, c + i, e), e);
                         STORE(ELEMENT, to + i * (ptrdiff_t)out.c + x, value);
                     }

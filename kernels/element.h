@@ -33,8 +33,6 @@ INLINE elementv narrow(const floatv value)
 // Stores the first `count` lanes, `step` elements apart.
 INLINE void store_lanes(__global element *dst, const int step, elementv value, const int count)
 {
-    UNROLLED for (int lane = 0; lane < VEC; lane++) {
-        if (lane >= count) break;
-        dst[lane * step] = LANE(element, value, lane);
-    }
+    UNROLLED for (int lane = 0; lane < VEC; lane++)
+        if (lane < count) dst[lane * step] = LANE(element, value, lane);
 }

@@ -58,7 +58,7 @@ INLINE intv dot_pairs(const intv a, const intv b)
 }
 
 // Makes the compiler finish computing a register here. Otherwise it sinks a tile's arithmetic past all
-// the border checks, down to the stores, and spills every input on the way.
+// the border checks, or regroups integer sums across an unrolled loop, and spills registers either way.
 #if AVX2 && VEC == 8
 #define SETTLE(v) __asm__ volatile("" : "+x"(v))
 #elif AVX2 && defined(__AVX512F__)
@@ -94,10 +94,3 @@ INLINE intv dot_pairs(const intv a, const intv b)
 #define END_STREAM() (void)0
 #endif
 #define EMIT(type, p, v) EMIT_N(type, VEC, p, v)
-
-// Asks for the cache line at an address, which need not be valid.
-#if NATIVE_CPU
-#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))
-#else
-#define PREFETCH(p)
-#endif

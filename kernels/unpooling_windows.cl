@@ -20,10 +20,17 @@ typedef struct {
     int origin_y, origin_x;
 } Tiling;
 
-// The first window that reaches a position.
-INLINE int first_window(const int position, const int pad, const int kernel_size, const int stride)
+// The first window that reaches a position. It may lie before the input, so that a tile which starts
+// on a period of the stride always meets its windows in the same way.
+INLINE int first_window(const int position, const int pad, const int size, const int stride)
 {
-    return max(position + pad - kernel_size + stride, 0) / stride;
+    return (position + pad + stride + size * (stride - 1)) / stride - size;
+}
+
+// Whether the i-th window of such a tile covers its t-th output.
+INLINE bool covers(const int i, const int t, const int size, const int stride)
+{
+    return inside(t - (first_window(0, 0, size, stride) + i) * stride, size);
 }
 
 INLINE void unpool_tile(
@@ -33,15 +40,15 @@ INLINE void unpool_tile(
     elementv tile[TILE_H][TILE_W];
     UNROLLED for (int ty = 0; ty < TILE_H; ty++) UNROLLED for (int tx = 0; tx < TILE_W; tx++) tile[ty][tx] = zero;
     const intv lane_columns = PLANAR ? lane_numbers() : (intv)0;
-    const uintv lane_indices = PLANAR ? (uintv)0 : AS(uint, lane_numbers()) * steps.channel;
+    const uintv channel_indices = p.c * steps.channel + (PLANAR ? (uintv)0 : AS(uint, lane_numbers()) * steps.channel);
 
     const int first_y = first_window(p.y, g.pad_top, KERNEL_H, STRIDE_H);
     const int first_x = first_window(p.x, g.pad_left, KERNEL_W, STRIDE_W);
     UNROLLED for (int i = 0; i < WINDOWS_H; i++) {
         UNROLLED for (int j = 0; j < WINDOWS_W; j++) {
             const int y = first_y + i, x = first_x + j;
-            const bool exists = (y < g.in_h) & (x < g.in_w);
-            const int at = offset_of(in, p.n, p.c, min(y, g.in_h - 1), min(x, g.in_w - 1));
+            const bool exists = inside(y, g.in_h) && inside(x, g.in_w);
+            const int at = offset_of(in, p.n, p.c, clamp(y, 0, g.in_h - 1), clamp(x, 0, g.in_w - 1));
             const elementv value = PLANAR ? (elementv)src[at] : LOAD(ELEMENT, src + at);
             uintv index = PLANAR ? (uintv)(uint)indices[at] : CONVERT(uint, LOAD(INDEX, indices + at));
             index = exists ? index : (uintv)NO_INDEX;
@@ -49,10 +56,12 @@ INLINE void unpool_tile(
             const int top = y * STRIDE_H - g.pad_top, left = x * STRIDE_W - g.pad_left;
             UNROLLED for (int ty = 0; ty < TILE_H; ty++) {
                 UNROLLED for (int tx = 0; tx < TILE_W; tx++) {
+                    if (!covers(i, ty, KERNEL_H, STRIDE_H)) continue;
+                    if (!PLANAR && !covers(j, tx, KERNEL_W, STRIDE_W)) continue;
                     const int row = p.y + ty - (RELATIVE ? top : 0);
                     const uintv column = AS(uint, p.x + tx * LANE_COLUMNS + lane_columns - (RELATIVE ? left : 0));
-                    intv named = index == p.c * steps.channel + lane_indices + row * steps.tap_row + column * steps.tap_column;
-                    if (RELATIVE) named &= inside(row, KERNEL_H) ? column < (uint)KERNEL_W : (intv)0;
+                    intv named = index == channel_indices + row * steps.tap_row + column * steps.tap_column;
+                    if (RELATIVE & PLANAR) named &= column < (uint)KERNEL_W;
                     tile[ty][tx] = CONVERT(ELEMENT, named) ? value : tile[ty][tx];
                 }
             }

@@ -22,6 +22,8 @@ BITS_TYPES = {1: "char", 2: "short", 4: "int", 8: "long"}
 """Kernels that only copy are typed by their elements' width."""
 
 SCALAR: Defines = {"VEC": 1, "SERIAL": 0}
+LINE_LANES = 16
+"""Four-byte elements in a CPU's cache line."""
 EXACT_FLOAT_PRODUCTS = 256
 """A float holds the sum of this many products of 8-bit differences exactly."""
 
@@ -33,11 +35,6 @@ def c_type(data_type: DataType) -> str:
 def width_of(info: TensorInfo) -> int:
     """Bytes in an element."""
     return info.data_type.dtype.itemsize
-
-
-def run_bytes(info: TensorInfo) -> int:
-    """Bytes along the fastest axis."""
-    return info.shape[-1] * width_of(info)
 
 
 def element_defines(info: TensorInfo) -> dict[str, int | str]:
@@ -108,10 +105,13 @@ def enough_items(target: Target) -> int:
     return 8 * target.compute_units
 
 
-def should_stream(target: Target, tensors: Sequence[TensorInfo], run_bytes: int) -> bool:
-    """Whether a CPU's stores should bypass the cache: the work overflows it, and output runs are whole lines."""
+def should_stream(target: Target, tensors: Sequence[TensorInfo], width: int, run: int) -> bool:
+    """Whether a CPU's stores should bypass the cache, in vectors of `LINE_LANES` elements of `width` bytes.
+
+    The work must overflow the cache, and each store must be a whole line: parts of lines are ten times slower.
+    """
     overflows = sum(info.total_size for info in tensors) > target.cache_bytes // 2
-    return target.family == "cpu" and overflows and run_bytes % 64 == 0
+    return target.family == "cpu" and overflows and width == 4 and run % LINE_LANES == 0
 
 
 def general_launch(

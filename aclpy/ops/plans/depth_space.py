@@ -66,19 +66,22 @@ def rearrangement(work: Blocks, target: Target) -> Iterator[Plan]:
     yield _general(work, target)
 
 
-def _loom(work: Blocks) -> _Loom:
+def _loom(work: Blocks, serial: bool) -> _Loom:
     n, c, y, x, block_y, block_x = work.axes().values()
     if is_planar(work.source):  # A wide row weaves `block` deep rows.
         return _Loom(work.block, x.size, [block_y, y, c, n], block_x.deep)
     one = _Axis(1, 0, 0)
     if work.mode == "DCR" or c.size == 1:  # A block's row is one run on both sides.
-        return _Loom(1, work.block * c.size, [x, block_y, y, n])
+        # Runs are taken in the order of the output, or if they share cache lines, of the deep side.
+        is_short = work.block * c.size * common.width_of(work.source) < 64
+        return _Loom(1, work.block * c.size, [block_y, x, y, n] if is_short and serial else [x, block_y, y, n])
     # A deep pixel weaves the pixels of its block.
     return _Loom(work.block**2, c.size, [x, one, y, n], block_x.wide, block_y.wide, strands_are_deep=False)
 
 
 def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
-    loom, width, serial = _loom(work), common.width_of(work.source), target.family == "cpu"
+    serial = target.family == "cpu"
+    loom, width = _loom(work, serial), common.width_of(work.source)
     if loom.ways > _MOST_WAYS:
         return
     # Runs may be moved in wider elements than they are made of.
@@ -86,13 +89,11 @@ def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
     width, length = width * merged, loom.length // merged
     axes = [_Axis(size, deep // merged, wide // merged) for size, deep, wide in loom.axes]
     most = min((4 * target.vector_width if serial else 16) // width, 16)
-    # Streams need aligned vectors, and an output that is written in order.
-    aligned = common.lanes_dividing([length], most)
-    is_in_order = work.to_space and loom.strands_are_deep
-    run_bytes = strides_of(work.output).h * common.width_of(work.output) if is_in_order else length * width
-    stream = aligned * width >= 16 and common.should_stream(target, [work.source, work.output], run_bytes)
-    if serial:
-        widest = aligned if stream else common.lanes_within(length, most)
+    stream = common.should_stream(target, [work.source, work.output], width, length)
+    if stream:
+        most, options = common.LINE_LANES, [common.LINE_LANES]
+    elif serial:
+        widest = common.lanes_within(length, most)
         options = [widest, max(widest // 2, 1)]
     else:
         # One access covers the woven side, so that neighbouring work-items touch neighbouring memory on both.

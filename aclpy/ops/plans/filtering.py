@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from aclpy.ops.plans.stencil import Stencil, Tile
 from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
 
+_MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
+
 
 def deconvolution(work: Filtering, target: Target) -> Iterator[Plan]:
     if _has_tuned_plans(work, target):
@@ -22,9 +25,10 @@ def deconvolution(work: Filtering, target: Target) -> Iterator[Plan]:
             yield from _depthwise_stencil(work, target)
         products = panels.plans(work, target) if target.family == "cpu" else phases.gpu_plans(work, target)
         # A matrix product fills its vectors with output channels, and wastes them if there are few.
-        if work.group_in > 1 and work.group_out <= 4:
-            yield from _thin(work, target)
-        yield from products
+        thin = _thin(work, target) if work.group_in > 1 and work.group_out <= 4 else ()
+        # A stencil is built anew for each window, which work that is over within a launch's time cannot repay.
+        is_tiny = work.source.size * work.group_out * work.window.taps < _MULTIPLY_ADDS_IN_A_LAUNCH
+        yield from itertools.chain(products, thin) if is_tiny else itertools.chain(thin, products)
     yield _general(work, target)
 
 
@@ -59,8 +63,8 @@ def _depthwise_tiles(work: Filtering, stencil: Stencil, target: Target) -> Seque
         shapes = [(4, 1), (8, 1), (2, 1), (7, 1)] if planar else [(2, 4), (4, 2), (2, 2), (4, 4), (1, 4), (7, 2)]
         return [Tile(*shape, width) for width in (lanes, stencil.lanes(target, 8)) for shape in shapes]
     if planar:
-        return [Tile(height, 1, lanes) for height in (8, 4, 7, 2)]
-    return [Tile(*shape, lanes) for shape in [(1, 8), (1, 4), (2, 4), (1, 6), (2, 2)]]
+        return [Tile(height, 1, lanes) for height in ((4, 7, 8, 2) if work.window.y.kernel <= 3 else (7, 8, 4))]
+    return [Tile(*shape, lanes) for shape in [(2, 4), (4, 2), (3, 3), (1, 8), (2, 2), (3, 4), (1, 4)]]
 
 
 def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:

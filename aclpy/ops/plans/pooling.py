@@ -40,6 +40,10 @@ class Pool(NamedTuple):
         return output[2:] == (1, 1) and all(s.kernel == s.span == size and not s.before for s, size in whole)
 
     @property
+    def overlaps(self) -> bool:
+        return any(slide.span > slide.stride for slide in self.window)
+
+    @property
     def has_empty_window(self) -> bool:
         axes = zip(self.window, sizes_of(self.output)[2:], sizes_of(self.source)[2:], strict=True)
         return any(np.any(np.greater_equal(*real_taps(*axis))) for axis in axes)
@@ -62,7 +66,9 @@ def maximum(
     steps = index_steps(base or IndexBase.WINDOW, pool.source, pool.window)
     operands: list[Argument] = [Input(0), Output(0), Output(1) if base else None]
     index = {"INDEX": common.c_type(index_type)}
-    stream = common.width_of(pool.output) > 1 and common.should_stream(target, pool[:2], common.run_bytes(pool.output))
+    stream = not pool.overlaps and common.should_stream(
+        target, pool[:2], common.width_of(pool.output), pool.output.shape[-1]
+    )
 
     def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
         defines = {**_stencil_defines(pool, index_type, base is not None), "STREAM": int(stream)}
@@ -72,7 +78,9 @@ def maximum(
         if pool.is_global and base is None:
             yield from _global(pool, True, 1.0, epilogue, target)
         elif not pool.has_empty_window:
-            yield from _stencil(pool, "max_pooling_stencil", bind, target, registers_each=2 if base else 1)
+            yield from _stencil(
+                pool, "max_pooling_stencil", bind, target, registers_each=2 if base else 1, stream=stream
+            )
     arguments = [*operands, *pool.general_arguments, steps, int(magnitudes), epilogue]
     yield _general(pool, "max_pooling_general", index, arguments, target)
 
@@ -106,17 +114,18 @@ def _stencil_defines(pool: Pool, index_type: DataType, with_indices: bool) -> De
     return {"INDEX": common.c_type(index_type), "INDICES": int(with_indices), "LOWEST": lowest}
 
 
-def _stencil(pool: Pool, kernel: str, bind: Binder, target: Target, registers_each: int) -> Iterator[Plan]:
+def _stencil(
+    pool: Pool, kernel: str, bind: Binder, target: Target, registers_each: int, stream: bool = False
+) -> Iterator[Plan]:
     stencil = Stencil(pool.source, pool.output, pool.window)
-    overlaps = any(slide.span > slide.stride for slide in pool.window)
-    if not overlaps:
-        shapes = [(1, 1), (2, 1), (1, 2)]
+    if not pool.overlaps:
+        shapes = [(1, 1), (2, 1), (1, 2), (4, 1)]
     elif is_planar(pool.source):
         shapes = [(8 // registers_each, 1), (4 // registers_each, 1), (7, 1)]
     else:
-        shapes = [(2, 4 // registers_each), (2, 2), (1, 4), (4, 2), (4, 4), (1, 2)]
+        shapes = [(4 // registers_each, 2), (2, 2), (2, 4), (1, 4), (4, 4), (1, 2)]
     widths = [stencil.lanes(target), stencil.lanes(target, 16 // common.width_of(pool.source))]
-    tiles = [Tile(*shape, lanes) for lanes in widths for shape in shapes]
+    tiles = [Tile(*shape, lanes) for lanes in ([common.LINE_LANES] if stream else widths) for shape in shapes]
     return stencil.plans(target, "stencil", tiles, "pooling_stencil.cl", kernel, bind)
 
 

@@ -63,10 +63,10 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
     if max(*y[1:], *x[1:]) > 16 or work.output.size >= checks.LIMIT // 32:
         return
     planar, serial, output = is_planar(work.source), target.family == "cpu", sizes_of(work.output)
-    stream = common.should_stream(target, work[:3], common.run_bytes(work.output))
+    stream = common.should_stream(target, work[:3], common.width_of(work.output), work.output.shape[-1])
     along = output.w if planar else output.c
     if serial:
-        widths = [common.lanes_within(along, target.vector_width)]
+        widths = [common.LINE_LANES if stream else common.lanes_within(along, target.vector_width)]
     else:
         widths = [common.lanes_dividing([along], most) for most in (max(16 // common.width_of(work.source), 4), 4, 8)]
 
@@ -86,7 +86,7 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
             "VEC": lanes,
             "SERIAL": int(serial),
             "PLANAR": int(planar),
-            "STREAM": int(lanes * common.width_of(work.output) >= 16 and stream),
+            "STREAM": int(stream),
             "RELATIVE": int(relative),
             "TILE_H": height,
             "TILE_W": width,
