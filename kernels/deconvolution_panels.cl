@@ -143,7 +143,10 @@ INLINE void multiply_tile(
         const int offset = (taps[tap].y * b.patch_w + taps[tap].x) * b.pitch;
         UNROLLED for (int m = 0; m < TILE_CELLS; m++) pixels[m] = patch + offset + cells[m].patch;
 
-        UNROLLED_BY_4 for (ptrdiff_t k = 0; k < depth; k++, weights += PANEL) {
+#if !QUANTIZED  // a loop that settles cannot be unrolled by a count
+        UNROLLED_BY_4
+#endif
+        for (ptrdiff_t k = 0; k < depth; k++, weights += PANEL) {
             numberv row[TILE_VECTORS];
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++) row[v] = LOAD(NUMBER, weights + v * VEC);
             UNROLLED for (int m = 0; m < TILE_CELLS; m++) {

@@ -82,7 +82,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
         }
         total = join_team(results, member, total);
         if (PLANAR) total = join_lanes(total);
-        if (QUANTIZED && !MAXIMUM) total -= (float)(pixels * e.in_zero);
+        if (QUANTIZED & !MAXIMUM) total -= (float)(pixels * e.in_zero);
         const elementv value = MAXIMUM ? requantized(total, e) : to_element(total * factor, e);
         if (is_spare || member > 0) continue;
         if (PLANAR) store_lanes(dst + n * channels + channel[t], 1, value, 1);
