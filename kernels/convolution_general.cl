@@ -1,8 +1,8 @@
 // The general kernels of deconvolution and depthwise convolution: one output element for each
 // work-item, in any layout and weight order, with nothing packed.
 //
-// WEIGHT     the weights' type in memory
-// TRANSPOSED 1 for deconvolution
+// WEIGHT      the weights' type in memory
+// TRANSPOSED  1 for deconvolution
 #include "epilogue.h"
 
 // Elements from one weight to the next along each axis; `out` and `in` count within a group.

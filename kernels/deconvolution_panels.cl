@@ -214,8 +214,10 @@ INLINE void write_planes(
                 const __local number *from = held + (image * held_h + y) * held_w * PANEL + c;
                 __global element *to = dst + offset_of(out, block.n + image, c, top + y, left);
                 if (width < VEC) {
-                    for (int x = 0; x < width; x++)
-                        store_lanes(to + x, out.c, finish_sum(LOAD_LOCAL(NUMBER, from + x * PANEL), terms, e), channels - c);
+                    for (int x = 0; x < width; x++) {
+                        const elementv value = finish_sum(LOAD_LOCAL(NUMBER, from + x * PANEL), terms, e);
+                        store_lanes(to + x, out.c, value, channels - c);
+                    }
                     continue;
                 }
                 for (int step = 0; step < width; step += VEC) {

@@ -83,11 +83,13 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void deconvolution_til
         if (s > 0) {
             UNROLLED for (int k = 0; k < SLAB; k++) {
                 numberv inputs[TILE_CELLS], row[TILE_VECTORS];
-                UNROLLED for (int m = 0; m < TILE_CELLS; m++) inputs[m] = input_slabs[ready][k][m * CELL_ITEMS + cell_item];
+                UNROLLED for (int m = 0; m < TILE_CELLS; m++)
+                    inputs[m] = input_slabs[ready][k][m * CELL_ITEMS + cell_item];
                 UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
                     row[v] = weight_slabs[ready][k * (PANEL / VEC) + v * CHANNEL_ITEMS + channel_item];
                 UNROLLED for (int m = 0; m < TILE_CELLS * VEC; m++)
-                    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[m][v] += LANE(number, inputs[m / VEC], m % VEC) * row[v];
+                    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+                        sums[m][v] += LANE(number, inputs[m / VEC], m % VEC) * row[v];
             }
         }
 

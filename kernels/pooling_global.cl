@@ -49,7 +49,8 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
     __local floatv results[GROUP];
     enum { WIDTH = PLANAR ? 1 : VEC };
     const int member = get_local_id(0) / MEMBER_STEP % TEAM;
-    uint position = get_group_id(0) * (GROUP / TEAM) + (PLANAR ? get_local_id(0) / TEAM : get_local_id(0) % MEMBER_STEP);
+    const int team = PLANAR ? get_local_id(0) / TEAM : get_local_id(0) % MEMBER_STEP;
+    uint position = get_group_id(0) * (GROUP / TEAM) + team;
     const int first_channel = take(&position, tiles) * TILE * WIDTH;
     const bool is_spare = position >= (uint)batch;
     const int n = is_spare ? 0 : position;

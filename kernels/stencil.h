@@ -144,7 +144,10 @@ INLINE bool is_interior(const Tile tile, const Geometry g)
         }                                                                  \
     }
 
-// ---- Reading: open_row, then fetch each vector. Positions outside the input read as `fill`.
+// ---- Reading and writing, which depend on the layout
+//
+// open_row, then fetch, give the input vectors; positions outside the input read as `fill`.
+// output_offset and output_lanes place the output vectors, once to_memory_order has arranged them.
 
 #if PLANAR
 #include "stencil_planar.h"

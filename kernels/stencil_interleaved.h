@@ -14,6 +14,7 @@ INLINE Row open_row(
 {
     const int y = tile.top + r * SPACING_H;
     const int pixel = (tile.n * g.in_h + y) * g.in_w + tile.left;
+    // A vector starts part of the way through an input channel's lanes only if neither count divides the other.
     const int phase = (VEC % MULTIPLIER) * (MULTIPLIER % VEC) == 0 ? 0 : channel % MULTIPLIER;
     const Row row = {src + pixel * g.in_c + channel / MULTIPLIER, tile.left, phase, checked, inside(y, g.in_h), fill};
     return row;

@@ -2,12 +2,12 @@
 // looks at the few windows that cover it, in order, and keeps each value whose index names it.
 // A GPU's work-item computes one tile, and a CPU's a row of them.
 //
-// ELEMENT   a signed integer type as wide as an element
-// PLANAR    0 for NHWC, where lanes are channels; 1 for NCHW, where lanes are columns
-// TILE_*    the vectors in a tile
-// KERNEL_*, STRIDE_*  the window
-// WINDOWS_* the most windows that cover a tile
-// RELATIVE  1 if indices count within the window
+// ELEMENT    a signed integer type as wide as an element
+// PLANAR     0 for NHWC, where lanes are channels; 1 for NCHW, where lanes are columns
+// TILE_*     the vectors in a tile
+// KERNEL_*   the window's span; STRIDE_* is its stride
+// WINDOWS_*  the most windows that cover a tile
+// RELATIVE   1 if indices count within the window
 #include "indexing.h"
 #include "intrinsics.h"
 
@@ -71,7 +71,8 @@ INLINE void unpool_tile(
     UNROLLED for (int ty = 0; ty < TILE_H; ty++) {
         UNROLLED for (int tx = 0; tx < TILE_W; tx++) {
             const int y = p.y + ty, x = p.x + tx * LANE_COLUMNS;
-            if (inside(y, g.out_h) && inside(x, g.out_w)) EMIT(ELEMENT, dst + offset_of(out, p.n, p.c, y, x), tile[ty][tx]);
+            if (inside(y, g.out_h) && inside(x, g.out_w))
+                EMIT(ELEMENT, dst + offset_of(out, p.n, p.c, y, x), tile[ty][tx]);
         }
     }
 }

@@ -168,7 +168,12 @@ def test_deconvolution_uses_local_memory_only_where_it_is_fast(device, technique
 
 @every_target
 def test_few_output_channels_get_the_thin_kernel(target):
-    assert plans_on(target, BY_NAME["deconvolution-thin-f32-nhwc"])[0].technique == f"{target.family}.thin"
+    case = BY_NAME["deconvolution-thin-f32-nhwc"]
+    source, *parameters = case.inputs
+    large = source.set_tensor_shape((1, 97, 89, source.shape[-1]))
+    assert next(case.operator.plans([large, *parameters], target)).technique == f"{target.family}.thin"
+    # Tiny work cannot repay a build of its own.
+    assert f"{target.family}.thin" in [plan.technique for plan in plans_on(target, case)[1:]]
 
 
 @every_target
