@@ -60,11 +60,22 @@ def _depthwise_tiles(work: Filtering, stencil: Stencil, target: Target) -> Seque
         shapes = [(2, 1), (1, 1), (4, 1)] if planar else [(1, 2), (1, 1), (2, 2)]
         return [Tile(*shape, lanes) for shape in shapes if shape == (1, 1) or work.window.y.stride <= 2]
     if target.family == "gpu":
-        shapes = [(4, 1), (8, 1), (2, 1), (7, 1)] if planar else [(2, 4), (4, 2), (2, 2), (4, 4), (1, 4), (7, 2)]
+        others = [(4, 1), (8, 1), (2, 1), (7, 1)] if planar else [(2, 4), (4, 2), (2, 2), (1, 8), (1, 4), (4, 4)]
+        shapes = [_gpu_depthwise_shape(work, target), *others]
         return [Tile(*shape, width) for width in (lanes, stencil.lanes(target, 8)) for shape in shapes]
     if planar:
         return [Tile(height, 1, lanes) for height in ((4, 7, 8, 2) if work.window.y.kernel <= 3 else (7, 8, 4))]
     return [Tile(*shape, lanes) for shape in [(2, 4), (4, 2), (3, 3), (1, 8), (2, 2), (3, 4), (1, 4)]]
+
+
+def _gpu_depthwise_shape(work: Filtering, target: Target) -> tuple[int, int]:
+    """The largest tile that does not spill: a desktop GPU has about 250 registers an item, a mobile one 64."""
+    is_desktop = target.has_fast_local_memory
+    if is_planar(work.source):
+        return (4 if is_desktop else 2), 1
+    width = max((4 if is_desktop else 2) // work.window.x.stride, 1)
+    # A tile of one row keeps only one row of a tall window's weights in registers.
+    return (1, 2 * width) if work.window.y.kernel > 3 else (2, width)
 
 
 def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:
