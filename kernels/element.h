@@ -3,6 +3,7 @@
 // ELEMENT    float, ushort (the bits of a half), uchar, char or short
 // HALF       1 for F16
 // QUANTIZED  1 for the integer types
+#pragma once
 #include "intrinsics.h"
 
 typedef ELEMENT element;

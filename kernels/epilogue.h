@@ -1,6 +1,7 @@
 // From a sum to a stored element: bias, activation and requantizing.
 //
 // CURVE  the activation, as an expression in x, if it is more than a clamp (floats only)
+#pragma once
 #include "element.h"
 
 typedef struct {

@@ -1,6 +1,7 @@
 // How a pooling index counts.
 //
 // INDEX  the indices' type in memory: uint or long
+#pragma once
 #include "prelude.h"
 
 // An index is the sum of its window's origin and its tap, each scaled by these steps. Indices that

@@ -1,4 +1,5 @@
 // Vendor instructions, each beside its portable twin.
+#pragma once
 #include "vector.h"
 
 #if NATIVE_CPU && defined(__AVX2__) && defined(__F16C__) && VEC >= 8

@@ -5,6 +5,7 @@
 // the product of (cells) x (taps * input channels) and (taps * input channels) x (output channels).
 //
 // Weights are packed as [group][panel of output channels][tap, by phase][depth][channel in the panel].
+#pragma once
 #include "epilogue.h"
 
 typedef struct {

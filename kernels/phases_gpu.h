@@ -3,6 +3,7 @@
 //
 // PLANAR     1 for NCHW
 // WHOLE_IN   1 if four input channels are one aligned load; WHOLE_OUT likewise for the output
+#pragma once
 #include "phases.h"
 
 // The work is ordered so that what reads the same input runs together.

@@ -1,4 +1,5 @@
 // What the pooling kernels share.
+#pragma once
 #include "epilogue.h"
 #include "indexing.h"
 

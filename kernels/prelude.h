@@ -1,4 +1,5 @@
 // What every kernel starts from: inlining, the grid, and the structs that the host passes by value.
+#pragma once
 
 // Some PoCL builds call built-ins such as vload8 out of line unless the caller is flattened, which
 // costs a factor of eight. So every kernel is declared KERNEL, and every helper INLINE.

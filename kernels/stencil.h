@@ -12,6 +12,7 @@
 // MULTIPLIER  lanes that read the same input channel (NHWC only)
 // TILE_C      output channels from one tile to the next (NHWC only)
 // LEAD        columns from an aligned address to a tile's first input (NCHW on GPUs only)
+#pragma once
 #include "element.h"
 
 #if TRANSPOSED

@@ -1,6 +1,7 @@
 // Filtering a tile: for convolutions that have too few channels in a group for a matrix product.
 //
 // Quantized products are summed as floats, which is exact for up to 256 of them.
+#pragma once
 #include "epilogue.h"
 #include "stencil.h"
 

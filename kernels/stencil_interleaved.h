@@ -1,4 +1,5 @@
 // The NHWC half of stencil.h: a vector is VEC channels of one pixel.
+#pragma once
 
 typedef struct {
     const __global element *first;

@@ -1,4 +1,5 @@
 // The NCHW half of stencil.h: a vector is VEC columns of one row, LANE_STEP apart in the input.
+#pragma once
 
 typedef struct {
     floatv vectors[SPAN_W];

@@ -2,6 +2,7 @@
 //
 // SERIAL is 1 in CPU plans, whose work-items loop over many vectors at any alignment. It is 0 in
 // GPU plans, which keep each vector aligned to its size.
+#pragma once
 #include "prelude.h"
 
 #define char1 char

@@ -38,7 +38,7 @@ def _with_headers(file: str) -> str:
         for number, line in enumerate((kernel_folder() / name).read_text("utf-8").splitlines(), 1):
             if include := _INCLUDE.fullmatch(line):
                 line = "" if include[1] in seen else f'{paste(include[1])}#line {number + 1} "{name}"'
-            lines.append(line)
+            lines.append("" if line == "#pragma once" else line)
         return "\n".join(lines) + "\n"
 
     return paste(file)

@@ -124,7 +124,10 @@ def _stencil(
         shapes = [(8 // registers_each, 1), (4 // registers_each, 1), (7, 1)]
     else:
         shapes = [(4 // registers_each, 2), (2, 2), (2, 4), (1, 4), (4, 4), (1, 2)]
+    # On a GPU a 16-byte access is best, unless its lanes would spill or make the indices' access wider still.
     widths = [stencil.lanes(target), stencil.lanes(target, 16 // common.width_of(pool.source))]
+    if not pool.overlaps and registers_each == 1:
+        widths.reverse()
     tiles = [Tile(*shape, lanes) for lanes in ([common.LINE_LANES] if stream else widths) for shape in shapes]
     return stencil.plans(target, "stencil", tiles, "pooling_stencil.cl", kernel, bind)
 

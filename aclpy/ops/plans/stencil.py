@@ -13,9 +13,6 @@ from aclpy.ops.plans import common
 from aclpy.ops.window import Slide, Window, ceil_div
 from aclpy.plan import Argument, Defines, Launch, Plan, Struct, Target
 
-_MOST_STEPS = 4096
-"""Inputs under a tile times its outputs: the compiler unrolls a loop of that many steps."""
-
 
 class Tile(NamedTuple):
     """Rows and columns of vectors; for a deconvolution, in periods of the stride."""
@@ -100,7 +97,8 @@ class Stencil:
         """A plan for each of `tiles` that is small enough to unroll, and each work-group size."""
         planar = is_planar(self.source)
         tiles = [tile._replace(width=1) if planar else tile for tile in [*tiles, Tile(1, 1, tiles[0].lanes)]]
-        for tile, group, effort in common.with_groups([tile for tile in tiles if self._fits(tile)], target):
+        tiles = [tile for tile in tiles if self._builds_quickly(tile, target) and self._is_addressable(tile)]
+        for tile, group, effort in common.with_groups(tiles, target):
             y, x = self._axes(tile)
             defines = {
                 **common.element_defines(self.source),
@@ -128,22 +126,29 @@ class Stencil:
 
         return along(self.window.y, tile.height, False), along(self.window.x, tile.width, is_planar(self.source))
 
-    def _fits(self, tile: Tile) -> bool:
+    def _builds_quickly(self, tile: Tile, target: Target) -> bool:
+        """A tile is unrolled whole, and past these sizes the compiler takes many seconds."""
         y, x = self._axes(tile)
-        rows = 1 if y.outputs == 1 and not self.transposed and y.slide.kernel > 3 else y.span
-        # Offsets are formed before they are checked, so those in the padding must fit in 32 bits too.
+        is_rolled = y.outputs == 1 and not self.transposed and y.slide.kernel > 3
+        rows, taps = (1, x.slide.kernel) if is_rolled else (y.span, self.window.taps)
+        outputs = y.outputs * x.outputs
+        picks_lanes = is_planar(self.source) and target.family == "cpu" and not self.transposed
+        loads = rows * x.span * (x.slide.stride if picks_lanes else 1)
+        products = tile.height * tile.width * taps
+        return outputs <= 64 and x.span <= 64 and loads <= 200 and products <= 600 and loads * outputs <= 4096
+
+    def _is_addressable(self, tile: Tile) -> bool:
+        """Offsets are formed before they are checked, so those in the padding must fit in 32 bits too."""
         margin = max(
             abs(axis.origin)
             + abs(axis.slide.after)
             + (axis.span + axis.outputs + 16) * axis.spacing * axis.slide.stride
-            for axis in (y, x)
+            for axis in self._axes(tile)
         )
-        is_addressable = all(
+        return self.window.x.stride <= 16 and all(
             info.size + 2 * margin * (strides_of(info).h + strides_of(info).w) < checks.LIMIT
             for info in (self.source, self.output)
         )
-        is_small = rows * x.span * y.outputs * x.outputs <= _MOST_STEPS and x.span <= 64 and x.slide.stride <= 16
-        return is_addressable and is_small
 
     def _walk(self, tile: Tile, target: Target) -> tuple[Struct, int]:
         """The `Walk` struct and the number of work-items."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aclpy.info import TensorInfo
-from aclpy.ops import checks
 from aclpy.ops.images import is_planar, needs_requantizing, sizes_of, strides_of, zero_of
 from aclpy.ops.indexing import IndexBase, index_steps
 from aclpy.ops.plans import common
@@ -60,7 +59,7 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
     # The kernel compares 32 bits, which is all that a pool's own index has.
     if not work.in_windows or (relative and (common.width_of(work.indices) > 4 or y.dilation * x.dilation > 1)):
         return
-    if max(*y[1:], *x[1:]) > 16 or work.output.size >= checks.LIMIT // 32:
+    if max(*y[1:], *x[1:]) > 16:
         return
     planar, serial, output = is_planar(work.source), target.family == "cpu", sizes_of(work.output)
     stream = common.should_stream(target, work[:3], common.width_of(work.output), work.output.shape[-1])
