@@ -66,7 +66,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
     for (int start = member; start < steps; start += RUN * TEAM) {
         floatv run[TILE];
         UNROLLED for (int t = 0; t < TILE; t++) run[t] = NEUTRAL;
-        _Pragma("unroll 4") for (int i = start; i < min(start + RUN * TEAM, steps); i += TEAM) {
+        for (int i = start; i < min(start + RUN * TEAM, steps); i += TEAM) {
             UNROLLED for (int t = 0; t < TILE; t++) {
                 const floatv value = widen(LOAD(ELEMENT, src + i * step + channel[t] * (PLANAR ? pixels : 1)));
                 run[t] = COMBINE(run[t], value);
