@@ -33,7 +33,8 @@ class Context:
     def open(cls, device: devices.Device) -> Context:
         devices.make_usable(device)
         try:
-            return cls(device, cl.CommandQueue(cl.Context([device.handle])))
+            context = cl.Context([device.handle])  # On Intel's runtime a queue does not keep it alive.
+            return cls(device, cl.CommandQueue(context))
         except cl.Error as error:
             raise DeviceError(f"{device.name} could not be opened: {error}") from error
 
