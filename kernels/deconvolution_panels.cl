@@ -49,7 +49,7 @@ INLINE void fill_by_elements(
         const int even = k * PAIR * in.c, odd = min(k * PAIR + PAIR - 1, product.group_in - 1) * in.c;
         for (int x = 0; x < pixels; x++) {
             intv bits = patch_bits(src[x * in.x + even], src[x * in.x + odd], e);
-            STORE_N(__local, int, 1, patch + x * pitch + k, LANE(int, bits, 0));
+            patch[x * pitch + k] = JOIN(as_, NUMBER)(LANE(int, bits, 0));
         }
     }
 }
@@ -68,7 +68,8 @@ INLINE void fill_by_vectors(
                 square[i] = patch_bits(LOAD(ELEMENT, src + even * in.c + x), LOAD(ELEMENT, src + odd * in.c + x), e);
             }
             transpose(square);
-            UNROLLED for (int i = 0; i < VEC; i++) STORE_LOCAL(int, patch + (x + i) * pitch + k, square[i]);
+            UNROLLED for (int i = 0; i < VEC; i++)
+                STORE_LOCAL(NUMBER, patch + (x + i) * pitch + k, AS(NUMBER, square[i]));
         }
     }
 #else
@@ -87,7 +88,7 @@ INLINE void fill_by_vectors(
 
 INLINE void clear(__local number *start, const int count)
 {
-    for (int i = 0; i < count; i += VEC) STORE_LOCAL(int, start + i, (intv)0);
+    for (int i = 0; i < count; i += VEC) STORE_LOCAL(NUMBER, start + i, (numberv)0);
 }
 
 INLINE void fill_patch(
@@ -127,11 +128,14 @@ INLINE int list_cells(__local Cell *cells, const Block block, const Geometry g, 
             }
         }
     }
-    for (int spare = count; spare % TILE_CELLS; spare++) cells[spare] = cells[count - 1];
+    // Intel's CPU compiler miscounts this loop if it ends on `spare % TILE_CELLS`.
+    for (int spare = count; spare < CEIL_DIV(count, TILE_CELLS) * TILE_CELLS; spare++) cells[spare] = cells[count - 1];
     return count;
 }
 
 // ---- The product
+
+typedef number __attribute__((may_alias)) patch_number;  // pairs may have been written as shorts
 
 INLINE void multiply_tile(
     numberv sums[TILE_CELLS][TILE_VECTORS], const __local number *patch, const __local Cell *cells,
@@ -139,7 +143,7 @@ INLINE void multiply_tile(
 {
     UNROLLED for (int m = 0; m < TILE_CELLS; m++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[m][v] = 0;
     for (int tap = phase.first_tap; tap < phase.end_tap; tap++) {
-        const __local number *pixels[TILE_CELLS];
+        const __local patch_number *pixels[TILE_CELLS];
         const int offset = (taps[tap].y * b.patch_w + taps[tap].x) * b.pitch;
         UNROLLED for (int m = 0; m < TILE_CELLS; m++) pixels[m] = patch + offset + cells[m].patch;
 
@@ -223,7 +227,7 @@ INLINE void write_planes(
                 for (int step = 0; step < width; step += VEC) {
                     const int x = min(step, width - VEC);
                     intv square[VEC];
-                    UNROLLED for (int i = 0; i < VEC; i++) square[i] = LOAD_LOCAL(int, from + (x + i) * PANEL);
+                    UNROLLED for (int i = 0; i < VEC; i++) square[i] = AS(int, LOAD_LOCAL(NUMBER, from + (x + i) * PANEL));
                     transpose(square);
                     UNROLLED for (int i = 0; i < VEC; i++) {
                         if (c + i >= channels) continue;

@@ -53,7 +53,7 @@ class Memory:
         """The user's own buffer."""
         if not isinstance(handle, cl.MemoryObjectHolder) or handle.type != cl.mem_object_type.BUFFER:
             raise ArgumentError(f"buffer is a {type(handle).__name__}, but must be a pyopencl.Buffer")
-        if handle.context != context.handle:
+        if not _belongs_to(handle, context):
             raise ArgumentError("buffer belongs to another OpenCL context than the tensor's")
         if handle.size < nbytes:
             raise ArgumentError(f"buffer has {handle.size} bytes, but the tensor needs {nbytes}")
@@ -123,6 +123,13 @@ def _buffer(context: Context, nbytes: int, flags: int, contents: Array | None = 
         return cl.Buffer(context.handle, cl.mem_flags.READ_WRITE | flags, max(nbytes, 1), contents)
     except cl.Error as error:
         raise AllocationError(f"{device.name} could not allocate {nbytes} bytes: {error}") from error
+
+
+def _belongs_to(handle: cl.MemoryObjectHolder, context: Context) -> bool:
+    try:
+        return bool(handle.context == context.handle)
+    except cl.Error:  # Intel's runtime no longer names a context that its owner has dropped.
+        return False
 
 
 def _location(handle: Any) -> tuple[int | None, int]:
