@@ -21,6 +21,8 @@ Array = NDArray[Any]
 class Named(enum.Enum):
     """An enumeration whose members print as their bare names."""
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and cache keys hold many members.
+
     def __str__(self) -> str:
         return self.name
 

@@ -6,8 +6,9 @@ import argparse
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -18,14 +19,15 @@ from benchmarks.contenders.aclpy import configure
 from benchmarks.layers import INDEX_BYTES, Layer, depthwise
 from benchmarks.problems import LAYOUTS, make_problem
 
+# The memory-bound ones overflow the cache even at this size, so that their growth shows no cache effect.
 LAYERS = (
     Layer("deconv", (32, 48, 64), 4, 2, 1, filters=32),
-    depthwise((64, 96, 128), 3),
-    Layer("maxpool", (64, 96, 128), 2, 2),
-    Layer("unpool", (64, 96, 128), 2, 2),
-    Layer("unpool", (64, 96, 128), 3, 2, 1),
-    Layer("avgpool", (64, 96, 128), 3, 1, 1),
-    Layer("depth2space", (64, 96, 128), 2),
+    depthwise((64, 256, 384), 3),
+    Layer("maxpool", (64, 256, 384), 2, 2),
+    Layer("unpool", (64, 256, 384), 2, 2),
+    Layer("unpool", (64, 256, 384), 3, 2, 1),
+    Layer("avgpool", (64, 256, 384), 3, 1, 1),
+    Layer("depth2space", (64, 256, 384), 2),
 )
 
 _CALLS = 500
@@ -46,16 +48,16 @@ def main() -> None:
 def _run_over_bare_enqueue() -> Iterator[str]:
     scheduler = acl.CLScheduler.get()
     queue = scheduler.queue
-    kernel = cl.Kernel(cl.Program(scheduler.context, "kernel void nothing() {}").build(), "nothing")
     yield f"{'run() over a bare enqueue':<44} {'us':>7}  (limit 15)"
     for layer in LAYERS:
         tiny = replace(layer, image=(layer.image[0], 4, 4))
         function, _ = configure(make_problem(tiny, "f32", "DCR"), "NHWC")
         function.run()
 
-        def bare(launches: int = len(function.events)) -> None:
-            for _ in range(launches):
-                cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
+        # The same launches with their arguments already set, so that the driver's own work cancels out.
+        def bare(steps: Sequence[Any] = function._executable(function._configuration)._steps) -> None:
+            for step in steps:
+                cl.enqueue_nd_range_kernel(queue, step.kernel, step.grid, step.group)
 
         ours, least = _medians(function.run, bare)
         yield f"{tiny.name:<44} {(ours - least) * 1e6:>7.1f}"

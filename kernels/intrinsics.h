@@ -2,7 +2,7 @@
 #pragma once
 #include "vector.h"
 
-#if NATIVE_CPU && defined(__AVX2__) && defined(__F16C__) && VEC >= 8
+#if NATIVE_CPU && defined(__AVX2__) && defined(__F16C__)
 #define AVX2 1
 #else
 #define AVX2 0
@@ -10,45 +10,58 @@
 
 typedef VECTOR(ushort) halfv_bits;
 
+#if AVX2
+// The conversions take eight lanes: a wider vector goes in parts, and a narrower one is repeated.
+enum { PART = VEC < 8 ? VEC : 8 };
+
 INLINE floatv float_from_half(halfv_bits bits)
 {
-#if AVX2 && VEC == 8
-    return __builtin_ia32_vcvtph2ps256(as_short8(bits));
-#elif AVX2
-    return (float16)(
-        __builtin_ia32_vcvtph2ps256(as_short8(bits.lo)), __builtin_ia32_vcvtph2ps256(as_short8(bits.hi)));
-#elif VEC == 1
-    return vload_half(0, (const half *)&bits);
-#else
-    return VECTOR(vload_half)(0, (const half *)&bits);
-#endif
+    floatv value;
+    UNROLLED for (int first = 0; first < VEC; first += PART) {
+        short8 part;
+        UNROLLED for (int i = 0; i < 8; i++) LANE(short, part, i) = LANE(short, bits, first + i % PART);
+        float8 floats = __builtin_ia32_vcvtph2ps256(part);
+        // If LLVM sees where these come from, it compares the halves instead, one lane at a time.
+        __asm__("" : "+x"(floats));
+        UNROLLED for (int i = 0; i < PART; i++) LANE(float, value, first + i) = LANE(float, floats, i);
+    }
+    return value;
 }
 
-// Rounds to nearest even.
-INLINE halfv_bits half_from_float(const floatv value)
+INLINE halfv_bits half_from_float(floatv value)
 {
-#if AVX2 && VEC == 8
-    return as_ushort8(__builtin_ia32_vcvtps2ph256(value, 0));
-#elif AVX2
-    return as_ushort16(
-        (short16)(__builtin_ia32_vcvtps2ph256(value.lo, 0), __builtin_ia32_vcvtps2ph256(value.hi, 0)));
-#else
     halfv_bits bits;
-#if VEC == 1
-    vstore_half_rte(value, 0, (half *)&bits);
-#else
-    JOIN(VECTOR(vstore_half), _rte)(value, 0, (half *)&bits);
-#endif
+    UNROLLED for (int first = 0; first < VEC; first += PART) {
+        float8 part;
+        UNROLLED for (int i = 0; i < 8; i++) LANE(float, part, i) = LANE(float, value, first + i % PART);
+        short8 halves = __builtin_ia32_vcvtps2ph256(part, 0);  // to nearest even
+        UNROLLED for (int i = 0; i < PART; i++) LANE(short, bits, first + i) = LANE(short, halves, i);
+    }
     return bits;
-#endif
 }
+#else
+#define vload_half1 vload_half
+#define vstore_half1_rte vstore_half_rte
+
+INLINE floatv float_from_half(halfv_bits bits)
+{
+    return VECTOR(vload_half)(0, (const half *)&bits);
+}
+
+INLINE halfv_bits half_from_float(floatv value)
+{
+    halfv_bits bits;
+    JOIN(VECTOR(vstore_half), _rte)(value, 0, (half *)&bits);
+    return bits;
+}
+#endif
 
 // Each lane of a and b holds two 16-bit integers. Gives the sum of their two products.
 INLINE intv dot_pairs(const intv a, const intv b)
 {
 #if AVX2 && VEC == 8
     return __builtin_ia32_pmaddwd256(as_short16(a), as_short16(b));
-#elif AVX2 && defined(__AVX512BW__)
+#elif AVX2 && defined(__AVX512BW__) && VEC == 16
     typedef short short32 __attribute__((vector_size(64)));
     return __builtin_ia32_pmaddwd512(__builtin_astype(a, short32), __builtin_astype(b, short32));
 #elif NATIVE_CPU && defined(__SSE2__) && VEC == 4
@@ -62,7 +75,7 @@ INLINE intv dot_pairs(const intv a, const intv b)
 // the border checks, or regroups integer sums across an unrolled loop, and spills registers either way.
 #if AVX2 && VEC == 8
 #define SETTLE(v) __asm__ volatile("" : "+x"(v))
-#elif AVX2 && defined(__AVX512F__)
+#elif AVX2 && defined(__AVX512F__) && VEC == 16
 #define SETTLE(v) __asm__ volatile("" : "+v"(v))
 #elif NATIVE_CPU && defined(__aarch64__) && VEC == 4
 #define SETTLE(v) __asm__ volatile("" : "+w"(v))

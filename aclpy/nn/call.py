@@ -76,7 +76,7 @@ class Call:
         if info.shape[:-3] != self._batch or len(info.shape) < 3:
             raise ArgumentError(f"{name} has shape {info.shape}, but must have the input's rank and batch")
         shape = (math.prod(self._batch), *info.shape[-3:])
-        self.infos[index] = info = TensorInfo(shape, info.data_type, info.quantization_info, self.layout)
+        self.infos[index] = info = _image_info(shape, info.data_type, info.quantization_info, self.layout)
         return info
 
     def run(self, operator: Operator) -> list[Tensor]:
@@ -140,8 +140,17 @@ def _operand(value: Tensor, float_type: DataType | None) -> Any:
             raise ArgumentError(f"a HostTensor's array has shape {array.shape}, but its info {value.info.shape}")
         return HostTensor(array, value.info)
     array = as_array(value)
-    is_double = array.dtype.type is np.float64 and float_type is not None and float_type.is_float
-    return HostTensor.from_numpy(array, float_type if is_double else None)
+    info = _array_info(array.shape, array.dtype, float_type)
+    return HostTensor(as_stored(array, info.data_type), info)
+
+
+@functools.lru_cache(maxsize=256)
+def _array_info(shape: tuple[int, ...], dtype: np.dtype[Any], float_type: DataType | None) -> TensorInfo:
+    is_double = dtype.type is np.float64 and float_type is not None and float_type.is_float
+    return HostTensor.from_numpy(np.empty(0, dtype), float_type if is_double else None).info.set_tensor_shape(shape)
+
+
+_image_info = functools.lru_cache(maxsize=256)(TensorInfo)
 
 
 def _layout(layout: object, source: Tensor) -> DataLayout:

@@ -61,6 +61,13 @@ def _bytes_of(value: int | float | Struct) -> bytes:
     return struct.pack("=I", value & 0xFFFFFFFF)
 
 
+def _version_of(source: Memory | Array) -> int | bytes | None:
+    """What stays equal while the contents do, if anything is known to. A small array stands for itself."""
+    if isinstance(source, Memory):
+        return None if source.is_shared else source.version
+    return source.tobytes() if source.nbytes <= 1 << 16 else None
+
+
 class Executable:
     """Runs one plan. Threads may share it."""
 
@@ -78,7 +85,7 @@ class Executable:
         self._operands = [(kernel, index, a) for kernel, index, a in self._arguments if isinstance(a, Input | Output)]
         self._owned: dict[Argument, Memory] = {}
         self._has_tables = False
-        self._packed_versions: dict[Packed, int | None] = {}
+        self._packed_versions: dict[Packed, int | bytes | None] = {}
         self._lock = threading.Lock()
 
     @classmethod
@@ -133,7 +140,7 @@ class Executable:
             self._has_tables = True
         for packed in self._packed:
             memory, info = inputs[packed.index], self._infos[packed.index]
-            version = memory.version if memory and not memory.is_shared else None
+            version = _version_of(memory or on_host[packed.index])
             if version is None or self._packed_versions.get(packed) != version:
                 assert info
                 array = memory.read(info) if memory else on_host[packed.index].reshape(info.shape)
