@@ -100,6 +100,8 @@ def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
         share = common.lanes_within(max(most // loom.ways, 1), most)
         options = [common.lanes_dividing([length], lanes) for lanes in (share, min(2 * share, most), most)]
 
+    # AVX2 shuffles narrow elements only within 16 bytes. Weaving many into wider vectors ran ten times slower.
+    widest_woven = 16 // width if width < 4 and loom.ways > 2 else most
     for lanes, group, effort in common.with_groups(options, target):
         sizes = [ceil_div(length, lanes), *(axis.size for axis in axes)]
         deep, wide = [axis.deep for axis in axes], [axis.wide for axis in axes]
@@ -118,7 +120,7 @@ def _weave(work: Blocks, target: Target) -> Iterator[Plan]:
             "WAYS": loom.ways,
             "BLOCK": min(work.block, loom.ways),
             "WEAVE": int(loom.strands_are_deep == work.to_space),
-            "WIDE": common.lanes_dividing([loom.ways * lanes], most),
+            "WIDE": common.lanes_dividing([loom.ways * lanes], widest_woven),
         }
         items = math.prod(sizes[3:] if serial else sizes)
         launch = Launch("weave.cl", "weave", defines, [Input(0), Output(0), struct], items, group)
