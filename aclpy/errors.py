@@ -32,6 +32,10 @@ class FileError(AclError, OSError):
     """A file cannot be read or written."""
 
 
+class ModelError(AclError, ValueError):
+    """A model file is damaged or foreign, or uses what aclpy does not support."""
+
+
 class AclWarning(UserWarning):
     """aclpy went on in a slower way: with the next plan, or without a tuner file."""
 

@@ -5,7 +5,7 @@ tile a ragged edge; the multiples of 4, 8 and 16 reach wide vectors. Types and l
 over the cases and not multiplied with them, since each new set of defines costs a build.
 """
 
-from aclpy.ops.cases import depth_space, filtering, pooling
+from aclpy.ops.cases import depth_space, elementwise, filtering, matrix, movement, pooling, reduction
 from aclpy.ops.cases.case import Case
 
 CASES: tuple[Case, ...] = (
@@ -16,6 +16,10 @@ CASES: tuple[Case, ...] = (
     *pooling.UNPOOLING,
     *depth_space.DEPTH_TO_SPACE,
     *depth_space.SPACE_TO_DEPTH,
+    *elementwise.CASES,
+    *movement.CASES,
+    *reduction.CASES,
+    *matrix.CASES,
 )
 
 __all__ = ["CASES", "Case"]
