@@ -1,0 +1,66 @@
+"""Layer, instance and group normalization."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.info import Array, HostTensor, TensorInfo
+from aclpy.ops import checks, images
+from aclpy.ops.plans import normalization as plans
+from aclpy.ops.reduction import check_axes, moved, output_of
+from aclpy.plan import Infos, Operands, Plan, Target
+
+
+@dataclass(frozen=True)
+class Normalize:
+    """An input, a scale and a bias to `(x - mean) / sqrt(variance + epsilon) * scale + bias`.
+
+    The mean and the variance are over `axes`. Scale and bias may be None, and broadcast to the input as in NumPy.
+    """
+
+    axes: tuple[int, ...]
+    epsilon: float
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        if len(inputs) != 3:
+            raise ArgumentError(f"there are {len(inputs)} inputs, but must be 3: input, scale or None, bias or None")
+        source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES)
+        check_axes(source, self.axes)
+        if not checks.is_number(self.epsilon) or self.epsilon < 0:
+            raise ArgumentError(f"epsilon is {self.epsilon!r}, but must be a number that is not negative")
+        checks.multiplier(self.epsilon, "epsilon")
+        for name, info in zip(("scale", "bias"), inputs[1:], strict=True):
+            shape = () if info is None else checks.tensor(name, info, [source.data_type]).shape
+            pairs = zip(reversed(shape), reversed(source.shape), strict=False)
+            if len(shape) > len(source.shape) or any(size not in (1, full) for size, full in pairs):
+                raise ArgumentError(f"{name} has shape {shape}, but must broadcast to the input's, {source.shape}")
+        return (output_of(source, source.shape, None),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        (output,) = self.infer([tensor and tensor.info for tensor in inputs])
+        x = checks.instance("input", inputs[0], HostTensor).array.astype(np.float64)
+        scale, bias = inputs[1:]
+        count = math.prod(x.shape[axis] for axis in self.axes)
+        with np.errstate(all="ignore"):
+            x = x - np.sum(x, self.axes, keepdims=True) / count
+            x = x / np.sqrt(np.sum(x * x, self.axes, keepdims=True) / count + self.epsilon)
+            y = x * (scale.array if scale else 1) + (bias.array if bias else 0)
+            return (np.array(y, output.data_type.dtype),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        self.infer(inputs)
+        source = checks.instance("input", inputs[0], TensorInfo)
+        return plans.normalize(source, inputs[1:], self.axes, float(self.epsilon), target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        rng = np.random.default_rng(seed)
+        return [info and images.random_tensor(info, rng) for info in inputs]
+
+    def permuted(self, order: Sequence[int]) -> Normalize:
+        """The same work on inputs and an output that are transposed by `order`."""
+        return replace(self, axes=moved(self.axes, order))

@@ -1,0 +1,153 @@
+"""Sums, means and extrema over axes, and the positions of extrema."""
+
+from __future__ import annotations
+
+import enum
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
+from aclpy.ops import checks, images
+from aclpy.ops.plans import reduction as plans
+from aclpy.plan import Infos, Operands, Plan, Target
+from aclpy.quantization import QuantizationInfo, rescale, saturate
+
+TYPES = (*checks.FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
+_INDEX_TYPES = (DataType.S32, DataType.U32, DataType.S64, DataType.U64)
+
+
+def check_axes(source: TensorInfo, axes: Sequence[int]) -> None:
+    """Each of `axes` must be an axis of `source`, and come once."""
+    for axis in axes:
+        if checks.integer("axis", axis, 0) >= len(source.shape):
+            raise ArgumentError(f"axis is {axis}, but must be below the rank of the input's shape, {source.shape}")
+    if len(set(axes)) != len(axes):
+        raise ArgumentError(f"axes is {tuple(axes)}, but must name no axis twice")
+
+
+def moved(axes: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
+    """Where `axes` are after a transposition by `order`."""
+    return tuple(place for place, axis in enumerate(order) if axis in axes)
+
+
+def output_of(source: TensorInfo, shape: Sequence[int], quantization: QuantizationInfo | None) -> TensorInfo:
+    """The info of an output with the source's type and layout, and by default its quantization."""
+    if quantization is None:
+        quantization = source.quantization_info
+    elif not source.data_type.is_quantized:
+        raise ArgumentError(f"the output's quantization is {quantization!r}, but input is {source.data_type}")
+    return checks.tensor("output", TensorInfo(shape, source.data_type, quantization, source.data_layout), TYPES)
+
+
+def _reduced_shape(source: TensorInfo, axes: Sequence[int], keep_dims: bool) -> list[int]:
+    check_axes(source, axes)
+    return [1 if axis in axes else size for axis, size in enumerate(source.shape) if keep_dims or axis not in axes]
+
+
+class Reduction(Named):
+    """What `Reduce` makes of the elements along its axes."""
+
+    MEAN = enum.auto()
+    SUM = enum.auto()
+    MAX = enum.auto()
+    MIN = enum.auto()
+
+
+@dataclass(frozen=True)
+class Reduce:
+    """An input to its mean, sum, maximum or minimum over `axes`. NaN wins in all four.
+
+    Over no elements they are NaN, 0, minus infinity and infinity. Quantized, NaN is real zero and infinities saturate.
+    """
+
+    function: Reduction
+    axes: tuple[int, ...]
+    keep_dims: bool = True
+    output_quantization: QuantizationInfo | None = None
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        checks.instance("function", self.function, Reduction)
+        source = checks.tensor("input", inputs[0], TYPES)
+        output = output_of(source, _reduced_shape(source, self.axes, self.keep_dims), self.output_quantization)
+        checks.multiplier(images.scale_of(source) / images.scale_of(output), "input scale / output scale")
+        return (output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        array, source = checks.instance("input", inputs[0], HostTensor)
+        (output,) = self.infer([source])
+        x, factor, dtype = images.centered(array, source), self._factor(source, output), output.data_type.dtype
+        with np.errstate(all="ignore"):
+            if self.function is Reduction.MAX:
+                totals = np.max(x.astype(np.float64), self.axes, initial=-np.inf)
+            elif self.function is Reduction.MIN:
+                totals = np.min(x.astype(np.float64), self.axes, initial=np.inf)
+            else:
+                totals = np.sum(x, self.axes)
+            if output.data_type.is_float:
+                return (np.array(totals * factor, dtype).reshape(output.shape),)
+        return (saturate(rescale(totals, factor), images.zero_of(output), dtype).reshape(output.shape),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
+        combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function)
+        return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        return [images.random_tensor(info, np.random.default_rng(seed)) for info in inputs if info]
+
+    def permuted(self, order: Sequence[int]) -> Reduce | None:
+        """The same work on an input and an output that are transposed by `order`."""
+        return replace(self, axes=moved(self.axes, order)) if self.keep_dims else None
+
+    def _factor(self, source: TensorInfo, output: TensorInfo) -> float:
+        """What a total is multiplied by, so that no device divides."""
+        count = math.prod(source.shape[axis] for axis in self.axes) if self.function is Reduction.MEAN else 1
+        if not count and source.data_type.is_float:
+            return math.nan
+        return images.scale_of(source) / images.scale_of(output) / max(count, 1)
+
+
+@dataclass(frozen=True)
+class ArgExtremum:
+    """An input to the position of its largest or smallest element along `axis`. NaN beats every number."""
+
+    axis: int
+    largest: bool = True
+    keep_dims: bool = True
+    last: bool = False
+    """Of equal elements, and of NaNs, the last wins and not the first."""
+    index_type: DataType = DataType.S64
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = checks.tensor("input", inputs[0], (*TYPES, DataType.S32))
+        shape = _reduced_shape(source, [self.axis], self.keep_dims)
+        if not source.shape[self.axis]:
+            raise ArgumentError(f"input has shape {source.shape}, but axis {self.axis} must hold an element to choose")
+        if self.index_type not in _INDEX_TYPES:
+            raise ArgumentError(f"index_type is {self.index_type}, but must be {checks.one_of(_INDEX_TYPES)}")
+        return (TensorInfo(shape, self.index_type, None, source.data_layout),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        x, source = checks.instance("input", inputs[0], HostTensor)
+        (output,) = self.infer([source])
+        find = np.argmax if self.largest else np.argmin
+        places = x.shape[self.axis] - 1 - find(np.flip(x, self.axis), self.axis) if self.last else find(x, self.axis)
+        return (np.array(places, self.index_type.dtype).reshape(output.shape),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
+        return plans.arg_extremum(source, output, self.axis, self.largest, self.last, target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        """Floats are coarse, so that there are ties."""
+        source = checks.instance("input", inputs[0], TensorInfo)
+        x = images.random_tensor(source, np.random.default_rng(seed)).array
+        return [HostTensor(np.round(x, 2) if source.data_type.is_float else x, source)]
+
+    def permuted(self, order: Sequence[int]) -> ArgExtremum | None:
+        """The same work on an input and an output that are transposed by `order`."""
+        return replace(self, axis=order.index(self.axis)) if self.keep_dims else None
