@@ -1,0 +1,187 @@
+"""Formulas over the elements of several tensors: small trees that hash, compare and compose."""
+
+from __future__ import annotations
+
+import enum
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.info import Array, Named
+from aclpy.ops import checks
+from aclpy.ops.activation import Activation
+
+
+class Binary(Named):
+    """Functions of two arguments. MIN and MAX pass NaN on, and PRELU's second argument is the slope."""
+
+    ADD = enum.auto()
+    SUB = enum.auto()
+    MUL = enum.auto()
+    DIV = enum.auto()
+    MIN = enum.auto()
+    MAX = enum.auto()
+    POW = enum.auto()
+    SQUARED_DIFF = enum.auto()
+    PRELU = enum.auto()
+
+
+class Unary(Named):
+    """Functions of one argument that are no `Activation`. ROUND takes halves to even."""
+
+    NEG = enum.auto()
+    EXP = enum.auto()
+    LOG = enum.auto()
+    RSQRT = enum.auto()
+    SIN = enum.auto()
+    ROUND = enum.auto()
+    FLOOR = enum.auto()
+    CEIL = enum.auto()
+    ERF = enum.auto()
+
+
+Function: TypeAlias = Binary | Unary | Activation
+
+
+class _Arithmetic:
+    """Python's operators, for writing formulas."""
+
+    def __add__(self: Any, other: Formula) -> Apply:
+        return apply(Binary.ADD, self, other)
+
+    def __radd__(self: Any, other: float) -> Apply:
+        return apply(Binary.ADD, other, self)
+
+    def __sub__(self: Any, other: Formula) -> Apply:
+        return apply(Binary.SUB, self, other)
+
+    def __rsub__(self: Any, other: float) -> Apply:
+        return apply(Binary.SUB, other, self)
+
+    def __mul__(self: Any, other: Formula) -> Apply:
+        return apply(Binary.MUL, self, other)
+
+    def __rmul__(self: Any, other: float) -> Apply:
+        return apply(Binary.MUL, other, self)
+
+    def __truediv__(self: Any, other: Formula) -> Apply:
+        return apply(Binary.DIV, self, other)
+
+    def __rtruediv__(self: Any, other: float) -> Apply:
+        return apply(Binary.DIV, other, self)
+
+    def __neg__(self: Any) -> Apply:
+        return apply(Unary.NEG, self)
+
+
+@dataclass(frozen=True)
+class Operand(_Arithmetic):
+    """An element of one of the inputs."""
+
+    index: int
+
+
+@dataclass(frozen=True, eq=False)
+class Apply(_Arithmetic):
+    """A function of other formulas. Numbers compare by their bits: NaN equals NaN, and -0.0 is not 0.0."""
+
+    function: Function
+    arguments: tuple[Formula, ...]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.function, Activation):
+            self.function.check()
+        elif not isinstance(self.function, Binary | Unary):
+            raise ArgumentError(f"the function is {self.function!r}, but must be a Binary, a Unary or an Activation")
+        wanted = 2 if isinstance(self.function, Binary) else 1
+        if len(self.arguments) != wanted:
+            raise ArgumentError(f"{self.function} has {len(self.arguments)} arguments, but takes {wanted}")
+        object.__setattr__(self, "arguments", tuple(map(_as_formula, self.arguments)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Apply) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> Hashable:
+        f = self.function
+        parts = (f.function, float(f.a), float(f.b)) if isinstance(f, Activation) else (f,)
+        return tuple(part.hex() if isinstance(part, float) else part for part in (*parts, *self.arguments))
+
+
+Formula: TypeAlias = Operand | Apply | float
+
+_NUMPY: dict[Binary | Unary, Callable[..., Any]] = {
+    Binary.ADD: np.add,
+    Binary.SUB: np.subtract,
+    Binary.MUL: np.multiply,
+    Binary.DIV: np.divide,
+    Binary.MIN: np.minimum,
+    Binary.MAX: np.maximum,
+    # NumPy takes a lone exponent of 0.5 for a square root, which differs at -inf.
+    Binary.POW: np.float_power,
+    Binary.SQUARED_DIFF: lambda x, y: np.square(x - y),
+    Binary.PRELU: lambda x, slope: np.where(x >= 0, x, slope * x),
+    Unary.NEG: np.negative,
+    Unary.EXP: np.exp,
+    Unary.LOG: np.log,
+    Unary.RSQRT: lambda x: 1 / np.sqrt(x),
+    Unary.SIN: np.sin,
+    Unary.ROUND: np.rint,
+    Unary.FLOOR: np.floor,
+    Unary.CEIL: np.ceil,
+    Unary.ERF: np.vectorize(math.erf, otypes=[np.float64]),
+}
+
+
+def apply(function: Function, *arguments: Formula) -> Apply:
+    """`function` of `arguments`."""
+    return Apply(function, arguments)
+
+
+def evaluate(formula: Formula, arrays: Sequence[Array], dtype: type[np.floating[Any]] = np.float64) -> Array:
+    """The formula's values, with `arrays[i]` for `Operand(i)`. Each step rounds to `dtype`."""
+    with np.errstate(all="ignore"):
+        if not isinstance(formula, Apply):
+            return np.asarray(arrays[formula.index] if isinstance(formula, Operand) else formula, dtype)
+        function = formula.function if isinstance(formula.function, Activation) else _NUMPY[formula.function]
+        return np.asarray(function(*(evaluate(argument, arrays, dtype) for argument in formula.arguments)), dtype)
+
+
+def substitute(formula: Formula, replacements: Sequence[Formula]) -> Formula:
+    """The formula with `replacements[i]` for `Operand(i)`."""
+    if isinstance(formula, Apply):
+        return apply(formula.function, *(substitute(argument, replacements) for argument in formula.arguments))
+    return replacements[formula.index] if isinstance(formula, Operand) else formula
+
+
+def parts_of(formula: Formula) -> Iterator[Formula]:
+    """The formula and all that it is made of, repeats too."""
+    yield formula
+    if isinstance(formula, Apply):
+        for argument in formula.arguments:
+            yield from parts_of(argument)
+
+
+def operands_of(formula: Formula) -> set[int]:
+    """The indices of the inputs that it reads."""
+    return {part.index for part in parts_of(formula) if isinstance(part, Operand)}
+
+
+def size_of(formula: Formula) -> int:
+    """How many functions it applies, repeats counted."""
+    return sum(isinstance(part, Apply) for part in parts_of(formula))
+
+
+def _as_formula(value: object) -> Formula:
+    if isinstance(value, Operand | Apply):
+        return value
+    if isinstance(value, Real) and (checks.is_number(value) or value != value):
+        return float(value)
+    raise ArgumentError(f"a formula holds {value!r}, but must be made of Operand, Apply and numbers")
