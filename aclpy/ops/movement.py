@@ -1,0 +1,335 @@
+"""Operators that move elements of any type without looking at them."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
+from aclpy.ops import checks, images
+from aclpy.ops.plans import movement as plans
+from aclpy.ops.plans.movement import MOST_AXES, Axis, Copy, dense_strides
+from aclpy.plan import Infos, Operands, Plan, Target
+from aclpy.quantization import QuantizationInfo
+
+T = TypeVar("T")
+
+
+class _Movement:
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        rng = np.random.default_rng(seed)
+        return [info and images.random_tensor(info, rng) for info in inputs]
+
+
+def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:
+    """The first input, for which each of `per_axis` must have an entry for every axis."""
+    source = checks.tensor("input", inputs[0] if inputs else None, checks.ALL_TYPES)
+    for name, entries in per_axis.items():
+        if len(entries) != len(source.shape):
+            raise ArgumentError(f"{name} is {entries}, but must have an entry for each axis of shape {source.shape}")
+        if len(entries) > MOST_AXES:
+            raise ArgumentError(f"input has shape {source.shape}, rank {len(entries)}, but the limit is {MOST_AXES}")
+    return source
+
+
+def _axis(axis: int, source: TensorInfo) -> int:
+    if checks.integer("axis", axis, 0) >= len(source.shape):
+        raise ArgumentError(f"axis is {axis}, but must be below the rank of shape {source.shape}")
+    return int(axis)
+
+
+def _output(source: TensorInfo, shape: Sequence[int]) -> TensorInfo:
+    output = TensorInfo(shape, source.data_type, source.quantization_info, source.data_layout)
+    return checks.tensor("output", output, checks.ALL_TYPES)
+
+
+def _tensor(inputs: Operands, index: int = 0) -> HostTensor:
+    return checks.instance("input", inputs[index], HostTensor)
+
+
+def _ordered(entries: Sequence[T], order: Sequence[int]) -> tuple[T, ...]:
+    return tuple(entries[axis] for axis in order)
+
+
+def _part(part: TensorInfo, whole: TensorInfo, axis: int) -> tuple[list[Axis], int]:
+    """The axes of a copy from `part` into `whole`, and the stride of `axis` on both."""
+    inner = math.prod(whole.shape[axis + 1 :])
+    run, pitch = part.shape[axis] * inner, whole.shape[axis] * inner
+    return [Axis(math.prod(whole.shape[:axis]), run, pitch), Axis(run, 1, 1)], inner
+
+
+@dataclass(frozen=True)
+class Permute(_Movement):
+    """Output axis `i` is input axis `order[i]`, as in `np.transpose`."""
+
+    order: tuple[int, ...]
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs, order=self.order)
+        if sorted(checks.integer("an axis of order", axis) for axis in self.order) != list(range(len(self.order))):
+            raise ArgumentError(f"order is {self.order}, but must name each axis of shape {source.shape} once")
+        return (_output(source, _ordered(source.shape, self.order)),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return (_tensor(inputs).array.transpose(self.order).copy(),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        strides = _ordered(dense_strides(source.shape), self.order)
+        return plans.copies([Copy.onto(source, output, strides)], target)
+
+
+@dataclass(frozen=True)
+class Slice(_Movement):
+    """`output[i] = input[start + i * step]` along each axis. A step may be negative, or 0 to broadcast."""
+
+    starts: tuple[int, ...]
+    steps: tuple[int, ...]
+    sizes: tuple[int, ...]
+
+    @classmethod
+    def of(cls, shape: Sequence[int], slices: Sequence[slice]) -> Slice:
+        """`input[slices]` with Python's meaning. Axes past the last slice stay whole."""
+        if len(slices) > len(shape):
+            raise ArgumentError(f"slices is {slices}, but shape {tuple(shape)} has only {len(shape)} axes")
+        try:
+            kept = [range(size)[part] for size, part in itertools.zip_longest(shape, slices, fillvalue=slice(None))]  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise ArgumentError(f"slices is {slices}, but must hold integers, and no step of 0") from None
+        starts = tuple(each.start if each else 0 for each in kept)
+        return cls(starts, tuple(each.step if len(each) > 1 else 1 for each in kept), tuple(map(len, kept)))
+
+    @classmethod
+    def broadcast(cls, shape: Sequence[int], to: Sequence[int]) -> Slice:
+        """Repeats the axes of size 1 until the shape is `to`, which has the same rank."""
+        if len(shape) != len(to) or any(size not in (1, wanted) for size, wanted in zip(shape, to, strict=True)):
+            raise ArgumentError(f"shape is {tuple(shape)}, but each size must be 1 or that of {tuple(to)}")
+        return cls((0,) * len(to), tuple(int(a == b) for a, b in zip(shape, to, strict=True)), tuple(to))
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs, starts=self.starts, steps=self.steps, sizes=self.sizes)
+        for axis, (start, step, size) in enumerate(zip(self.starts, self.steps, self.sizes, strict=True)):
+            first = checks.integer("a start", start)
+            last = first + checks.integer("a step", step) * (checks.integer("a size", size, 0) - 1)
+            if size and not (min(first, last) >= 0 and max(first, last) < source.shape[axis]):
+                raise ArgumentError(
+                    f"the slice of axis {axis} runs from {first} to {last}, but must lie within shape {source.shape}"
+                )
+        return (_output(source, self.sizes),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        axes = zip(self.starts, self.steps, self.sizes, strict=True)
+        return (np.array(_tensor(inputs).array[np.ix_(*(a + b * np.arange(n) for a, b, n in axes))], order="C"),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        strides = dense_strides(source.shape)
+        copy = Copy.onto(source, output, [int(a) * b for a, b in zip(self.steps, strides, strict=True)])
+        start = sum(int(a) * b for a, b in zip(self.starts, strides, strict=True))
+        return plans.copies([copy._replace(src_start=start)], target)
+
+    def permuted(self, order: Sequence[int]) -> Slice:
+        """The same slice of an input that is transposed by `order`."""
+        return Slice(_ordered(self.starts, order), _ordered(self.steps, order), _ordered(self.sizes, order))
+
+
+class PadMode(Named):
+    """What lies beyond an edge, as in `np.pad`. The values are those of copy.h."""
+
+    CONSTANT = enum.auto()
+    REFLECT = enum.auto()
+    SYMMETRIC = enum.auto()
+    EDGE = enum.auto()
+    WRAP = enum.auto()
+
+
+@dataclass(frozen=True)
+class Pad(_Movement):
+    """Adds `(before, after)` elements to each axis. `value` is a real value, also for quantized types."""
+
+    widths: tuple[tuple[int, int], ...]
+    mode: PadMode = PadMode.CONSTANT
+    value: float = 0.0
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs, widths=self.widths)
+        if any(not isinstance(pair, Sequence) or len(pair) != 2 for pair in self.widths):
+            raise ArgumentError(f"widths is {self.widths}, but must hold pairs (before, after)")
+        added = [sum(checks.integer("a width", width, 0) for width in pair) for pair in self.widths]
+        is_constant = checks.instance("mode", self.mode, PadMode) is PadMode.CONSTANT
+        if not is_constant and any(more and not size for size, more in zip(source.shape, added, strict=True)):
+            raise ArgumentError(f"input has shape {source.shape}, but mode {self.mode} cannot pad an empty axis")
+        stored_value("value", self.value, source)
+        return (_output(source, [size + more for size, more in zip(source.shape, added, strict=True)]),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        array, info = _tensor(inputs)
+        if not array.ndim:
+            return (array.copy(),)
+        if self.mode is PadMode.CONSTANT:
+            return (np.pad(array, self.widths, constant_values=stored_value("value", self.value, info)),)
+        return (np.pad(array, self.widths, self.mode.name.lower()),)  # type: ignore[call-overload]
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        sides = zip(output.shape, dense_strides(source.shape), dense_strides(output.shape), self.widths, strict=True)
+        axes = [Axis(size, src, dst, int(before), int(after)) for size, src, dst, (before, after) in sides]
+        fill = stored_value("value", self.value, source).tobytes()
+        return plans.copies([Copy(source, output, axes, mode=self.mode.value, fill=fill)], target)
+
+    def permuted(self, order: Sequence[int]) -> Pad:
+        """The same padding of an input that is transposed by `order`."""
+        return replace(self, widths=_ordered(self.widths, order))
+
+
+def stored_value(name: str, value: float, info: TensorInfo) -> Array:
+    """The element that stands for a real value. Floats round and quantized types saturate; integers must fit."""
+    kind = info.data_type
+    if not checks.is_number(value) and not (kind.is_float and isinstance(value, float | np.floating)):
+        raise ArgumentError(f"{name} is {value!r}, but must be a number")
+    if kind.is_quantized:
+        return info.quantization_info.quantize(value, kind.dtype)
+    if not kind.is_float and not (np.iinfo(kind.dtype).min <= value <= np.iinfo(kind.dtype).max and value % 1 == 0):
+        raise ArgumentError(f"{name} is {value!r}, but must be an integer that {kind} holds")
+    with np.errstate(over="ignore"):
+        return np.array(value if kind.is_float else int(value), kind.dtype)
+
+
+@dataclass(frozen=True)
+class Concatenate(_Movement):
+    """Joins any number of inputs along `axis`, and requantizes those that differ from the output."""
+
+    axis: int
+    output_quantization: QuantizationInfo | None = None
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        first = _source(inputs)
+        axis, parts = _axis(self.axis, first), self._parts(inputs)
+        before, after = first.shape[:axis], first.shape[axis + 1 :]
+        for index, part in enumerate(parts):
+            if len(part.shape) != len(first.shape) or (part.shape[:axis], part.shape[axis + 1 :]) != (before, after):
+                raise ArgumentError(
+                    f"input {index} has shape {part.shape}, but may differ from {first.shape} only along axis {axis}"
+                )
+        if self.output_quantization is not None:
+            if not first.data_type.is_quantized:
+                raise ArgumentError(
+                    f"the output's quantization is {self.output_quantization!r}, but input is {first.data_type}"
+                )
+            first = first.set_quantization_info(self.output_quantization)
+        output = _output(first, (*before, sum(part.shape[axis] for part in parts), *after))
+        for part in parts:
+            checks.multiplier(images.scale_of(part) / images.scale_of(output), "input scale / output scale")
+        return (output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        parts = [_tensor(inputs, index) for index in range(len(inputs))]
+        (output,) = self.infer([part.info for part in parts])
+        return (np.concatenate([images.requantized(*part, output) for part in parts], self.axis),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        (output,), copies, start = self.infer(inputs), [], 0
+        for index, part in enumerate(self._parts(inputs)):
+            axes, stride = _part(part, output, self.axis)
+            copies.append(Copy(part, output, axes, dst_start=start, src_index=index))
+            start += part.shape[self.axis] * stride
+        return plans.copies(copies, target)
+
+    def permuted(self, order: Sequence[int]) -> Concatenate:
+        """The same join of inputs that are transposed by `order`."""
+        return replace(self, axis=order.index(self.axis))
+
+    def _parts(self, inputs: Infos) -> list[TensorInfo]:
+        kinds = [_source(inputs).data_type]
+        return [checks.tensor(f"input {index}", info, kinds) for index, info in enumerate(inputs)]
+
+
+@dataclass(frozen=True)
+class Split(_Movement):
+    """Cuts `axis` into outputs of these sizes."""
+
+    axis: int
+    sizes: tuple[int, ...]
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs)
+        axis, shape = _axis(self.axis, source), source.shape
+        if not self.sizes or sum(checks.integer("a size", size, 0) for size in self.sizes) != shape[axis]:
+            raise ArgumentError(f"sizes is {self.sizes}, but must add up to axis {axis} of shape {shape}")
+        return tuple(_output(source, (*shape[:axis], size, *shape[axis + 1 :])) for size in self.sizes)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return tuple(part.copy() for part in np.split(_tensor(inputs).array, np.cumsum(self.sizes)[:-1], self.axis))
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, copies, start = _source(inputs), [], 0
+        for index, part in enumerate(self.infer(inputs)):
+            axes, stride = _part(part, source, self.axis)
+            backwards = [Axis(axis.size, axis.dst, axis.src) for axis in axes]
+            copies.append(Copy(source, part, backwards, src_start=start, dst_index=index))
+            start += part.shape[self.axis] * stride
+        return plans.copies(copies, target)
+
+    def permuted(self, order: Sequence[int]) -> Split:
+        """The same cut of an input that is transposed by `order`."""
+        return replace(self, axis=order.index(self.axis))
+
+
+@dataclass(frozen=True)
+class Reshape(_Movement):
+    """A copy with another shape."""
+
+    shape: tuple[int, ...]
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs)
+        if math.prod(checks.integer("a size", size, 0) for size in self.shape) != source.size:
+            raise ArgumentError(f"shape is {self.shape}, but must have the {source.size} elements of {source.shape}")
+        return (_output(source, self.shape),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return (_tensor(inputs).array.reshape(self.shape).copy(),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        return plans.copies([Copy(source, output, [Axis(source.size, 1, 1)])], target)
+
+
+@dataclass(frozen=True)
+class Gather(_Movement):
+    """`np.take(data, indices, axis)`. A negative index counts from the end; one out of range gives real zero."""
+
+    axis: int
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source, indices = self._checked(inputs)
+        return (_output(source, (*source.shape[: self.axis], *indices.shape, *source.shape[self.axis + 1 :])),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        (data, info), indices = _tensor(inputs), _tensor(inputs, 1).array.astype(np.int64)
+        size, widths = data.shape[self.axis], [(0, int(axis == self.axis)) for axis in range(data.ndim)]
+        with_zero = np.pad(data, widths, constant_values=images.zero_of(info))
+        places = np.where((-size <= indices) & (indices < size), indices % max(size, 1), size)
+        return (np.array(np.take(with_zero, places, self.axis), order="C"),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, indices = self._checked(inputs)
+        return plans.gather(source, indices, self.axis, stored_value("zero", 0, source).tobytes(), target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        (source, indices), rng = self._checked(inputs), np.random.default_rng(seed)
+        reach = source.shape[self.axis] + 1
+        places = rng.integers(-reach, reach, indices.shape, indices.data_type.dtype)
+        return [images.random_tensor(source, rng), HostTensor(places, indices)]
+
+    def _checked(self, inputs: Infos) -> tuple[TensorInfo, TensorInfo]:
+        source = _source(inputs)
+        _axis(self.axis, source)
+        return source, checks.tensor("indices", inputs[1] if len(inputs) > 1 else None, (DataType.S32, DataType.S64))
