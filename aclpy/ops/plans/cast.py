@@ -11,8 +11,7 @@ import numpy as np
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops.images import zero_of
 from aclpy.ops.plans import common
-from aclpy.ops.plans.elementwise import share_of, widest_vector
-from aclpy.ops.window import ceil_div
+from aclpy.ops.plans.elementwise import pieces_of, share_of, widest_vector
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
 
 
@@ -48,23 +47,24 @@ def cast(work: Work, target: Target) -> Iterator[Plan]:
     run = math.prod(work.source.shape[work.axis + 1 :]) if per_channel else count
     table = Table(lambda: np.array(work.multipliers, np.float32)) if per_channel else None
 
-    def launch(lanes: int, share: int, group: int, stream: bool = False) -> Launch:
-        sizes = count, share, common.extent(run), common.extent(len(work.multipliers))
+    def launch(lanes: int, group: int, serial: bool = False, stream: bool = False) -> Launch:
+        pieces, width = pieces_of(count, share_of(count, target)) if serial else (count // lanes, lanes)
+        sizes = count, pieces, width, common.extent(run), common.extent(len(work.multipliers))
         arguments: list[Argument] = [Input(0), Output(0), table, conversion, *sizes]
-        style = {"VEC": lanes, "SERIAL": int(share > lanes), "STREAM": int(stream), "PER_CHANNEL": int(per_channel)}
-        return Launch("cast.cl", "cast", {**defines, **style}, arguments, ceil_div(count, share), group)
+        style = {"VEC": lanes, "SERIAL": int(serial), "STREAM": int(stream), "PER_CHANNEL": int(per_channel)}
+        return Launch("cast.cl", "cast", {**defines, **style}, arguments, pieces, group)
 
     widths = common.width_of(work.source), common.width_of(work.output)
     if target.family == "cpu":
         widest = widest_vector(target, widths[1])
         lanes = common.lanes_dividing([run], widest) if per_channel else common.lanes_within(count, widest)
         stream = common.should_stream(target, [work.source, work.output], widths[1], count)
-        yield Plan(common.plan_name(target, "vectors", lanes), [launch(lanes, share_of(count, target), 1, stream)])
+        yield Plan(common.plan_name(target, "vectors", lanes), [launch(lanes, 1, True, stream)])
     elif target.family == "gpu":
         options = [common.lanes_dividing([run], widest_vector(target, max(widths)))]
         for lanes, group, effort in common.with_groups(options, target):
-            yield Plan(common.plan_name(target, "vectors", lanes, group=group), [launch(lanes, lanes, group)], effort)
-    yield Plan("general", [launch(1, 1, common.group_size(target, 64))])
+            yield Plan(common.plan_name(target, "vectors", lanes, group=group), [launch(lanes, group)], effort)
+    yield Plan("general", [launch(1, common.group_size(target, 64))])
 
 
 def _program(work: Work) -> tuple[Defines, Struct]:

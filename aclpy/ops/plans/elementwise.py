@@ -91,8 +91,14 @@ def integer_bounds(bounds: tuple[float, float], kind: DataType) -> list[int]:
 
 
 def share_of(count: int, target: Target) -> int:
-    """How many of `count` elements a CPU's work-item takes: whole cache lines."""
-    return common.round_up(max(ceil_div(count, common.enough_items(target)), _LEAST_SHARE), 64)
+    """About how many of `count` elements a CPU's work-item takes."""
+    return max(count // common.enough_items(target), _LEAST_SHARE)
+
+
+def pieces_of(length: int, share: int) -> tuple[int, int]:
+    """The number and width of a row's pieces. They start on cache lines, and the last takes what is left over."""
+    pieces = max(length // share, 1)
+    return pieces, length // pieces // 64 * 64
 
 
 def widest_vector(target: Target, width: int) -> int:
@@ -202,11 +208,12 @@ def _rows(work: Work, target: Target, widest: int, defines: Defines, arguments: 
             period, cyclic = row.size, _bits([along and not across for along, across in pairs])
             row = Axis(row.size * outer.pop(0).size, row.strides)
     lanes, share = common.lanes_within(row.size, widest), share_of(work.output.size, target)
-    rows, depth, pieces = work.output.size // row.size, max(share // row.size, 1), ceil_div(row.size, share)
+    rows, (pieces, width) = work.output.size // row.size, pieces_of(row.size, share)
+    depth = ceil_div(rows, max(work.output.size // share, 1))
     stream = common.should_stream(target, [*work.sources, work.output], common.width_of(work.output), row.size)
     spread = _bits([not stride for stride in row.strides])
     defines = {**defines, "VEC": lanes, "SERIAL": 1, "STREAM": int(stream), "SPREAD": spread, "CYCLIC": cyclic}
-    split = rows, row.size, depth, common.round_up(ceil_div(row.size, pieces), 64), pieces, period
+    split = rows, row.size, depth, pieces, width, period
     arguments = [*arguments, _walk(outer or [Axis(1, ())]), split]
     launch = Launch("elementwise.cl", "elementwise_rows", defines, arguments, ceil_div(rows, depth) * pieces, 1)
     return Plan(common.plan_name(target, "rows", lanes), [launch])

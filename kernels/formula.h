@@ -1,0 +1,150 @@
+// The functions that formulas are made of, and the way from stored inputs to a stored result.
+//
+// FORMULA   an expression in the inputs x[i] and the numbers n[i]. Without it, the inputs' bits index the results
+// OPERANDS  how many inputs there are; NUMBERS, how many numbers the table holds
+// INTEGER   0 to compute in floats, or else the integers' width: 32 or 64
+// SATURATE  1 if each step on integers saturates to the element's range, 0 if it wraps
+#pragma once
+#include "epilogue.h"
+
+#if QUANTIZED
+#pragma OPENCL FP_CONTRACT OFF
+#endif
+
+#if INTEGER == 64
+#define NUMBER long
+#define ulong1 ulong
+#elif INTEGER
+#define NUMBER int
+#else
+#define NUMBER float
+#endif
+typedef VECTOR(NUMBER) numberv;
+
+#define UNARY(name, value) INLINE numberv name(const numberv x) { return value; }
+#define BINARY(name, value) INLINE numberv name(const numberv x, const numberv y) { return value; }
+
+#if INTEGER
+#define UNSIGNED JOIN(u, NUMBER)
+#define BITS (8 * (int)sizeof(element))
+#define MOST ((element)-1 > 0 ? (NUMBER)(element)-1 : (NUMBER)((UNSIGNED)-1 >> (INTEGER + 1 - BITS)))
+#define LEAST ((element)-1 > 0 ? 0 : -MOST - 1)
+
+UNARY(wrapped, CONVERT(NUMBER, CONVERT(ELEMENT, x)))
+UNARY(saturated, min(max(x, (numberv)LEAST), (numberv)MOST))
+
+// Only 64-bit elements can overflow a number. Signed overflow is undefined, so wrapping goes by way of unsigned.
+#if SATURATE
+#define STEP(op, op_sat) (BITS == 64 ? op_sat : saturated(x op y))
+#else
+#define STEP(op, op_sat) wrapped(AS(NUMBER, AS(UNSIGNED, x) op AS(UNSIGNED, y)))
+#endif
+
+BINARY(ADD, STEP(+, add_sat(x, y)))
+BINARY(SUB, STEP(-, sub_sat(x, y)))
+BINARY(MUL, STEP(*, mad_sat(x, y, (numberv)0)))
+UNARY(NEG, SUB(0, x))
+UNARY(ABS, x < 0 ? NEG(x) : x)
+// The device may trap on a divisor of 0 or -1.
+BINARY(DIV, y == 0 ? y : y == -1 ? NEG(x) : x / (y == 0 || y == -1 ? (numberv)1 : y))
+BINARY(MIN, min(x, y))
+BINARY(MAX, max(x, y))
+#else
+BINARY(ADD, x + y)
+BINARY(SUB, x - y)
+BINARY(MUL, x * y)
+BINARY(DIV, x / y)
+BINARY(MIN, y < x || isnan(y) ? y : x)
+BINARY(MAX, y > x || isnan(y) ? y : x)
+BINARY(POW, pow(x, y))
+BINARY(SQUARED_DIFF, (x - y) * (x - y))
+BINARY(PRELU, x >= 0 ? x : y * x)
+UNARY(squared, x * x)
+UNARY(cubed, x * x * x)
+UNARY(NEG, -x)
+UNARY(EXP, exp(x))
+UNARY(LOG, log(x))
+UNARY(RSQRT, 1 / sqrt(x))
+UNARY(SIN, sin(x))
+UNARY(ROUND, rint(x))
+UNARY(FLOOR, floor(x))
+UNARY(CEIL, ceil(x))
+
+// A ratio of polynomials, fitted for relative error up to where erf rounds to 1. It has no branches, and is
+// exactly 1 from there on, since GELU multiplies the difference by x.
+INLINE floatv ERF(const floatv x)
+{
+    const floatv t = x * x;
+    floatv p = 0.00376567501f + t * (0.000284884241f + t * 2.0500795e-06f);
+    p = 1.12837911f + t * (0.190407798f + t * (0.0527488999f + t * p));
+    floatv q = 0.0149693321f + t * (0.00116255006f + t * 3.80917154e-05f);
+    q = 1.0f + t * (0.502077281f + t * (0.114109665f + t * q));
+    return fabs(x) > 3.92f ? copysign((floatv)1, x) : clamped(x * p / q, -1, 1);
+}
+
+// The epilogue's curves.
+#define PLAIN_CURVE(name) UNARY(name, CURVE_##name)
+#define SHAPED_CURVE(name)                                             \
+    INLINE floatv name(const floatv x, const floatv a, const floatv b) \
+    {                                                                  \
+        const struct { floatv a, b; } e = {a, b};                      \
+        return CURVE_##name;                                           \
+    }
+
+PLAIN_CURVE(ABS)
+PLAIN_CURVE(GELU)
+PLAIN_CURVE(HARD_SWISH)
+PLAIN_CURVE(LOGISTIC)
+PLAIN_CURVE(SOFT_RELU)
+PLAIN_CURVE(SQRT)
+PLAIN_CURVE(SQUARE)
+SHAPED_CURVE(ELU)
+SHAPED_CURVE(LEAKY_RELU)
+SHAPED_CURVE(LINEAR)
+SHAPED_CURVE(SWISH)
+SHAPED_CURVE(TANH)
+#endif
+
+// Comparisons, so that NaN passes through.
+INLINE numberv CLAMP(numberv x, const numberv low, const numberv high)
+{
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
+INLINE numberv number_of(const elementv stored)
+{
+#if INTEGER
+    return CONVERT(NUMBER, stored);
+#else
+    return widen(stored);
+#endif
+}
+
+#ifdef FORMULA
+typedef NUMBER entry;
+#else
+typedef element entry;
+#endif
+
+INLINE void read_numbers(numberv *n, const __global entry *table)
+{
+    UNROLLED for (int i = 0; i < NUMBERS; i++) n[i] = table[i];
+}
+
+INLINE elementv result(const numberv *x, const numberv *n, const __global entry *table, const Epilogue e)
+{
+#ifndef FORMULA
+    intv index = 0;
+    UNROLLED for (int i = 0; i < OPERANDS; i++) index = index << BITS | (x[i] & ((1 << BITS) - 1));
+    elementv found;
+    UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(element, found, lane) = table[LANE(uint, index, lane)];
+    return found;
+#elif INTEGER
+    return CONVERT(ELEMENT, FORMULA);
+#elif QUANTIZED
+    return to_element(FORMULA, e);
+#else
+    return narrow(FORMULA);
+#endif
+}
