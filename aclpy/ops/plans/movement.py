@@ -13,7 +13,7 @@ from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Target
 
 MOST_AXES = 8
-"""The axes that copy.h holds."""
+"""The highest rank for which copy.h has room."""
 
 _CONSTANT = 1
 _TILE_BYTES = 8 << 10
@@ -152,12 +152,15 @@ def _pattern(element: bytes) -> Struct:
     return bits & 0xFFFFFFFF, bits >> 32
 
 
-def _arguments(copy: Copy, spans: Sequence[int] = ()) -> tuple[list[Argument], int]:
-    """The arguments of copy.h, for tiles of `spans` along the first axes; and the number of tiles."""
+def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> tuple[list[Argument], int]:
+    """The arguments of copy.h, for tiles of `spans` along the first axes; and the number of tiles.
+
+    If it `may_grow`, the last tile takes in what is left over, so that none is narrower than a vector.
+    """
     axes, count = [], 1
     for index, (size, src, dst, before, after) in enumerate(copy.axes):
         span = spans[index] if index < len(spans) else 1
-        tiles = max(size // span, 1)
+        tiles = max(size // span, 1) if may_grow else ceil_div(size, span)
         count *= tiles
         axes.append((common.extent(tiles), span, size, before, size - before - after, src, dst))
     unused = (0,) * 9 * (MOST_AXES + 1 - len(axes))
@@ -223,7 +226,7 @@ def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
     if loom:
         yield from weave.plans(loom, [copy.source, copy.output], target)
     elif target.family == "gpu" and shorter >= 8:
-        arguments, count = _arguments(copy._replace(axes=[written, read, *others]), (_SQUARE, _SQUARE))
+        arguments, count = _arguments(copy._replace(axes=[written, read, *others]), (_SQUARE, _SQUARE), may_grow=False)
         group = common.group_size(target, 256)
         launch = Launch("transpose.cl", "transpose_tiles", bits_defines(width), arguments, count * group, group, True)
         yield Plan(common.plan_name(target, "transpose", _SQUARE, group=group), [launch])
@@ -246,15 +249,19 @@ def _loom(copy: Copy, read: Axis, written: Axis, others: list[Axis], target: Tar
     def seen(axis: Axis) -> weave.Axis:
         return weave.Axis(axis.size, *((axis.src, axis.dst) if weaves else (axis.dst, axis.src)))
 
+    # In a pixel shuffle, the strands lie in rows.
+    axes, block, length = [seen(axis) for axis in others], ways.size, strand.size
+    rows = next((a for a in axes if a.woven == block and a.size * block == seen(strand).woven), weave.ONCE)
+    axes = [axis for axis in axes if axis is not rows]
+    count = block * rows.size
     is_whole = copy.size == copy.source.size and all(axis.src > 0 for axis in copy.axes)
-    if not is_whole or seen(strand).woven != ways.size or strand.size < 16 or len(others) > 4:
+    if not is_whole or seen(strand).woven != count or count > weave.MOST_WAYS or length < 16 or len(axes) > 4:
         return None
-    length, axes = strand.size, [seen(axis) for axis in others]
     if target.family == "cpu":  # Its work-items divide the last two axes, so a long strand is cut.
         if len(axes) < 2:
             pieces = next((n for n in range(min(length // 256, 1024), 1, -1) if length % n == 0), 1)
             length //= pieces
-            axes.insert(0, weave.Axis(pieces, length, length * ways.size))
+            axes.insert(0, weave.Axis(pieces, length, length * count))
         axes = axes[:-2] + [weave.ONCE] * (4 - len(axes)) + axes[-2:]
     axes += [weave.ONCE] * (4 - len(axes))
-    return weave.Loom(ways.size, ways.size, length, axes, weaves, seen(ways).strand)
+    return weave.Loom(count, block, length, axes, weaves, seen(ways).strand, rows.strand)

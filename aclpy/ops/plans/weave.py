@@ -11,7 +11,7 @@ from aclpy.ops.plans import common
 from aclpy.ops.window import ceil_div
 from aclpy.plan import Defines, Input, Launch, Output, Plan, Target
 
-_MOST_WAYS = 16
+MOST_WAYS = 16
 
 
 class Axis(NamedTuple):
@@ -41,7 +41,7 @@ class Loom(NamedTuple):
 def plans(loom: Loom, tensors: Sequence[TensorInfo], target: Target) -> Iterator[Plan]:
     """For a source and an output of one type."""
     serial, width = target.family == "cpu", common.width_of(tensors[0])
-    if loom.ways > _MOST_WAYS:
+    if loom.ways > MOST_WAYS:
         return
     # Runs may be moved in wider elements than they are made of.
     merged = math.gcd(loom.length, max(4 // width, 1)) if loom.ways == 1 else 1
