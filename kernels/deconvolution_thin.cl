@@ -13,17 +13,6 @@ typedef floatv totalv;
 #define TOTAL float
 #endif
 
-// In NHWC the lanes are input channels, so one output is the sum across a vector.
-INLINE totalv sum_lanes(totalv v)
-{
-    UNROLLED for (int width = VEC / 2; width > 0; width /= 2) {
-        totalv other = v;
-        UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(TOTAL, other, lane) = LANE(TOTAL, v, lane ^ width);
-        v += other;
-    }
-    return v;
-}
-
 INLINE void thin_tile(
     const Tile tile, const bool checked, const Geometry g, const __global element *src,
     const __global float *weights, const __global float *table, __global element *dst, const int group_in,
@@ -49,7 +38,8 @@ INLINE void thin_tile(
 
     const Terms terms = terms_of(table, tile.c, e);
     FOR_EACH_OUTPUT(ty, tx) {
-        const totalv total = PLANAR ? totals[ty][tx] : sum_lanes(totals[ty][tx]);
+        totalv total = totals[ty][tx];
+        if (!PLANAR) FOLD_LANES(TOTAL, total, SUM_OF)  // In NHWC the lanes are input channels.
         const int lanes = output_lanes(g, tile, ty, tx, checked);
 #if QUANTIZED
         const elementv value = finish_integer(total, terms, e);

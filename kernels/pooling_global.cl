@@ -12,7 +12,7 @@
 #define COMBINE(a, b) (BEATS(b, a) ? (b) : (a))
 #else
 #define NEUTRAL 0.0f
-#define COMBINE(a, b) ((a) + (b))
+#define COMBINE SUM_OF
 #endif
 
 // Sums are taken in runs of this many steps, which keeps long ones accurate.
@@ -28,16 +28,6 @@ INLINE floatv join_team(__local floatv *results, const int member, floatv value)
         if (member >= members && member < 2 * members) *results = value;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (member < members) value = COMBINE(value, results[members * MEMBER_STEP]);
-    }
-    return value;
-}
-
-INLINE floatv join_lanes(floatv value)
-{
-    UNROLLED for (int width = VEC / 2; width > 0; width /= 2) {
-        floatv other = value;
-        UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(float, other, lane) = LANE(float, value, lane ^ width);
-        value = COMBINE(value, other);
     }
     return value;
 }
@@ -82,7 +72,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
             total = lane_numbers() < VEC - pixels % VEC ? total : COMBINE(total, last);
         }
         total = join_team(results, member, total);
-        if (PLANAR) total = join_lanes(total);
+        if (PLANAR) FOLD_LANES(float, total, COMBINE)
         if (QUANTIZED & !MAXIMUM) total -= (float)(pixels * e.in_zero);
         const elementv value = MAXIMUM ? requantized(total, e) : to_element(total * factor, e);
         if (is_spare || member > 0) continue;

@@ -65,6 +65,16 @@ INLINE intv lane_numbers(void)
     return numbers;
 }
 
+// A butterfly that leaves in each lane of a vector variable what COMBINE(a, b) makes of all its lanes.
+#define FOLD_LANES(type, vector, COMBINE)                                   \
+    UNROLLED for (int width_ = VEC / 2; width_ > 0; width_ /= 2) {          \
+        VECTOR(type) other_ = vector;                                       \
+        UNROLLED for (int lane_ = 0; lane_ < VEC; lane_++)                  \
+            LANE(type, other_, lane_) = LANE(type, vector, lane_ ^ width_); \
+        vector = COMBINE(vector, other_);                                   \
+    }
+#define SUM_OF(a, b) ((a) + (b))
+
 // Transposes VEC vectors by swapping ever smaller blocks, each swap a shuffle of two registers.
 INLINE void transpose(intv rows[VEC])
 {

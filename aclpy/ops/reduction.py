@@ -93,7 +93,7 @@ class Reduce:
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
-        combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function)
+        combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function, "SUM_OF")
         return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
