@@ -1,5 +1,5 @@
-// The general kernels of deconvolution and depthwise convolution: one output element for each
-// work-item, in any layout and weight order, with nothing packed.
+// The general kernel of all convolutions: one output element for each work-item, in any layout and
+// weight order, with nothing packed.
 //
 // WEIGHT      the weights' type in memory
 // TRANSPOSED  1 for deconvolution
@@ -46,9 +46,9 @@ INLINE element climb(const __global float *stairs, int count, const float steps)
 KERNEL void convolution_general(
     const __global element *restrict src, const __global WEIGHT *restrict weights,
     const __global bias_type *restrict bias, const __global float *restrict multipliers,
-    const __global float *restrict stairs, const int stair_count, __global element *restrict dst,
-    const Geometry g, const Strides in, const Strides out, const FilterStrides filter, const int groups,
-    const Epilogue e)
+    const __global float *restrict stairs, const int stair_count, const __global element *restrict residual,
+    __global element *restrict dst, const Geometry g, const Strides in, const Strides out,
+    const FilterStrides filter, const int groups, const Epilogue e)
 {
     if (get_global_id(0) >= (size_t)g.batch * out.n) return;
     const int at = get_global_id(0);
@@ -72,6 +72,7 @@ KERNEL void convolution_general(
     const float steps = (float)(sum + (bias ? bias[p.c] : 0)) * multipliers[p.c];
     dst[at] = stair_count ? climb(stairs, stair_count, steps) : to_element(steps, e);
 #else
-    dst[at] = to_element(sum + (bias ? widen(bias[p.c]) : 0), e);
+    const Terms terms = {bias ? widen(bias[p.c]) : 0, 0, SLOPED ? multipliers[p.c] : 0};
+    dst[at] = finish(residual ? sum + widen(residual[at]) : sum, terms, e);
 #endif
 }

@@ -1,6 +1,9 @@
 // From a sum to a stored element: bias, activation and requantizing.
 //
-// CURVE  the activation, as an expression in x, if it is more than a clamp (floats only)
+// For floats only, each defined only where it applies:
+// SLOPED  negative sums are multiplied by their channel's slope (PReLU)
+// CURVE   the activation, as an expression in x, if it is more than a clamp
+// AFFINE  the activation is followed by a gain and a shift
 #pragma once
 #include "element.h"
 
@@ -10,6 +13,8 @@ typedef struct {
     float rescale;    // input scale over output scale
     int in_zero, weight_zero, out_zero;
     int pitch;        // floats in each row of the table of terms
+    float gain, shift;
+    int stages;       // for panels.h, which chooses its stages as it runs
 } Epilogue;
 
 // Comparisons, not fmin and fmax, so that NaN passes through.
@@ -19,10 +24,15 @@ INLINE floatv clamped(floatv x, const float low, const float high)
     return x > high ? (floatv)high : x;
 }
 
+INLINE floatv hard_swish(const floatv x)
+{
+    return x * clamped(x + 3, 0, 6) * (1.0f / 6);
+}
+
 #define CURVE_ABS fabs(x)
 #define CURVE_ELU (x >= 0 ? x : e.a * expm1(x))
 #define CURVE_GELU (0.5f * x * erfc(x * -M_SQRT1_2_F))
-#define CURVE_HARD_SWISH (x * clamped(x + 3, 0, 6) * (1.0f / 6))
+#define CURVE_HARD_SWISH hard_swish(x)
 #define CURVE_LEAKY_RELU (x >= 0 ? x : e.a * x)
 #define CURVE_LINEAR (e.a * x + e.b)
 #define CURVE_LOGISTIC (1 / (1 + exp(-x)))
@@ -40,10 +50,16 @@ INLINE elementv to_element(const floatv x, const Epilogue e)
     // Adding 1.5 * 2^23 rounds half to even and leaves the integer in the low bits.
     const float rounder = 0x1.8p23f;
     return CONVERT(ELEMENT, AS(int, clamped(x, e.low, e.high) + rounder) - (as_int(rounder) - e.out_zero));
-#elif defined(CURVE)
-    return narrow(CURVE);
 #else
-    return narrow(clamped(x, e.low, e.high));
+#ifdef CURVE
+    floatv y = CURVE;
+#else
+    floatv y = clamped(x, e.low, e.high);
+#endif
+#ifdef AFFINE
+    y = y * e.gain + e.shift;
+#endif
+    return narrow(y);
 #endif
 }
 
@@ -59,8 +75,18 @@ INLINE elementv requantized(const floatv widened, const Epilogue e)
     return to_element(QUANTIZED ? centered(widened, e) * e.rescale : widened, e);
 }
 
+#ifndef SLOPED
+#define SLOPED 0
+#endif
+
+INLINE floatv sloped(const floatv x, const floatv slope)
+{
+    return x < 0 ? x * slope : x;
+}
+
 // What each output channel adds to its sum and multiplies it by. A 32-bit bias comes as its low
 // byte and the rest: both are exact floats, so sum + bias rounds once and cannot overflow.
+// For floats, the multiplier is the slope.
 typedef struct {
     floatv bias, bias_rest, multiplier;
 } Terms;
@@ -69,10 +95,8 @@ typedef struct {
 INLINE Terms terms_from(const __global float *table, const int channel, const Epilogue e)
 {
     Terms terms = {LOAD(float, table + channel), 0, 0};
-    if (QUANTIZED) {
-        terms.bias_rest = LOAD(float, table + e.pitch + channel);
-        terms.multiplier = LOAD(float, table + 2 * e.pitch + channel);
-    }
+    if (QUANTIZED | SLOPED) terms.multiplier = LOAD(float, table + e.pitch + channel);
+    if (QUANTIZED) terms.bias_rest = LOAD(float, table + 2 * e.pitch + channel);
     return terms;
 }
 
@@ -80,10 +104,8 @@ INLINE Terms terms_from(const __global float *table, const int channel, const Ep
 INLINE Terms terms_of(const __global float *table, const int channel, const Epilogue e)
 {
     Terms terms = {table[channel], 0, 0};
-    if (QUANTIZED) {
-        terms.bias_rest = table[e.pitch + channel];
-        terms.multiplier = table[2 * e.pitch + channel];
-    }
+    if (QUANTIZED | SLOPED) terms.multiplier = table[e.pitch + channel];
+    if (QUANTIZED) terms.bias_rest = table[2 * e.pitch + channel];
     return terms;
 }
 
@@ -91,7 +113,8 @@ INLINE Terms terms_of(const __global float *table, const int channel, const Epil
 INLINE elementv finish(const floatv sum, const Terms terms, const Epilogue e)
 {
     const floatv biased = sum + terms.bias;
-    return to_element(QUANTIZED ? (biased + terms.bias_rest) * terms.multiplier : biased, e);
+    if (QUANTIZED) return to_element((biased + terms.bias_rest) * terms.multiplier, e);
+    return to_element(SLOPED ? sloped(biased, terms.multiplier) : biased, e);
 }
 
 // For a quantized sum of any size.

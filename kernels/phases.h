@@ -1,8 +1,9 @@
-// Deconvolution as one matrix product for each phase of the stride, with no zeros stuffed in.
+// Convolution and deconvolution as matrix products, with nothing unfolded and no zeros stuffed in.
 //
-// The output is cut into cells of stride_h x stride_w pixels. The pixels at one place in their cells
-// form a phase: they all meet the same few taps, at the same offsets from their cell. So a phase is
-// the product of (cells) x (taps * input channels) and (taps * input channels) x (output channels).
+// The output is cut into cells. The pixels at one place in their cells form a phase: they all meet
+// the same taps, at the same offsets from their cell. So a phase is the product of
+// (cells) x (taps * input channels) and (taps * input channels) x (output channels).
+// A deconvolution's cell is a period of its stride. A convolution's is one pixel, and it has one phase.
 //
 // Weights are packed as [group][panel of output channels][tap, by phase][depth][channel in the panel].
 #pragma once
@@ -13,7 +14,7 @@ typedef struct {
     int first_tap, end_tap;
 } Phase;
 
-// The input pixel that a tap reads, from the cell's own row and column.
+// The input pixel that a tap reads, from the cell's own.
 typedef struct {
     int y, x;
 } Tap;
@@ -22,6 +23,9 @@ typedef struct {
     int group_in, group_out;  // channels in a group
     int depth;                // packed weights for each tap and output channel
     int taps, panels;
+    int cell_h, cell_w;       // output pixels in a cell
+    int step_h, step_w;       // input pixels from one cell to the next
+    int in_group, out_group;  // elements from one group to the next
 } Product;
 
 // Sums are floats, or exact integers when quantized.

@@ -28,25 +28,32 @@ INLINE Cell cell_at(uint position, const Grid grid, const Geometry g)
 }
 
 // The offset of the pixel that a tap reads for a cell, or -1 if that is padding.
-INLINE int pixel_under(const Cell cell, const Tap tap, const Geometry g, const Strides in)
+INLINE int pixel_under(const Cell cell, const Tap tap, const Geometry g, const Strides in, const Product product)
 {
-    const int y = cell.y + tap.y, x = cell.x + tap.x;
+    const int y = cell.y * product.step_h + tap.y, x = cell.x * product.step_w + tap.x;
     return inside(y, g.in_h) && inside(x, g.in_w) ? offset_of(in, cell.n, 0, y, x) : -1;
 }
 
-// Channels c to c + 3 of a pixel. Padding, and channels past the group's, read as real zero.
+// Channels c to c + 3 of a pixel, `step` apart. Padding, and channels past the last, read as `zero`.
+INLINE elementv read_lanes(
+    const __global element *src, const int pixel, const int c, const int step, const int channels, const bool whole,
+    const element zero)
+{
+    elementv stored = zero;
+    if (whole) {
+        if ((pixel >= 0) & (c < channels)) stored = LOAD(ELEMENT, src + pixel + c);
+    } else {
+        UNROLLED for (int lane = 0; lane < VEC; lane++)
+            if ((pixel >= 0) & (c + lane < channels)) LANE(element, stored, lane) = src[pixel + (c + lane) * step];
+    }
+    return stored;
+}
+
 INLINE elementv read_channels(
     const __global element *src, const int pixel, const int c, const Strides in, const Product product,
     const Epilogue e)
 {
-    elementv stored = (element)(QUANTIZED ? e.in_zero : 0);
-#if WHOLE_IN
-    if ((pixel >= 0) & (c < product.group_in)) stored = LOAD(ELEMENT, src + pixel + c);
-#else
-    UNROLLED for (int lane = 0; lane < VEC; lane++)
-        if ((pixel >= 0) & (c + lane < product.group_in)) LANE(element, stored, lane) = src[pixel + (c + lane) * in.c];
-#endif
-    return stored;
+    return read_lanes(src, pixel, c, in.c, product.group_in, WHOLE_IN, QUANTIZED ? e.in_zero : 0);
 }
 
 INLINE numberv to_numbers(const elementv stored, const Epilogue e)
@@ -59,17 +66,21 @@ INLINE numberv to_numbers(const elementv stored, const Epilogue e)
 }
 
 // The offset of a cell's output in a phase, or -1 if the output ends before it.
-INLINE int pixel_of(const Cell cell, const Phase phase, const Geometry g, const Strides out)
+INLINE int pixel_of(const Cell cell, const Phase phase, const Geometry g, const Strides out, const Product product)
 {
-    const int y = cell.y * g.stride_h + phase.y, x = cell.x * g.stride_w + phase.x;
+    const int y = cell.y * product.cell_h + phase.y, x = cell.x * product.cell_w + phase.x;
     return inside(y, g.out_h) && inside(x, g.out_w) ? offset_of(out, cell.n, 0, y, x) : -1;
 }
 
+// Finishes channels c to c + 3 of a pixel. `residual` is laid out as `dst`, or null.
 INLINE void write_channels(
-    __global element *dst, const int pixel, const int c, const elementv value, const Strides out,
-    const Product product)
+    __global element *dst, const __global element *residual, const int pixel, const int c, numberv sum,
+    const Terms terms, const Strides out, const Product product, const Epilogue e)
 {
     if ((pixel < 0) | (c >= product.group_out)) return;
+    if (!QUANTIZED & (residual != 0))
+        sum += to_numbers(read_lanes(residual, pixel, c, out.c, product.group_out, WHOLE_OUT, 0), e);
+    const elementv value = finish_sum(sum, terms, e);
     if (WHOLE_OUT) STORE(ELEMENT, dst + pixel + c, value);
     else store_lanes(dst + pixel + c * out.c, out.c, value, product.group_out - c);
 }

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Array, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
+from aclpy.ops.filter_operator import FilterOperator
 from aclpy.ops.filtering import Filtering, WeightOrder, check_operands
 from aclpy.ops.images import Axes, output_like, sizes_of
-from aclpy.ops.plans import filtering as plans
 from aclpy.ops.window import NO_PADDING, Padding, Pair, Window
-from aclpy.plan import Infos, Operands, Plan, Target
+from aclpy.plan import Infos
 from aclpy.quantization import QuantizationInfo
 
 
 @dataclass(frozen=True)
-class Deconvolution:
+class Deconvolution(FilterOperator):
     """(input, weights, bias or None) to one output, in which each input pixel adds a copy of the filter:
 
     `out[o, y * stride + ky * dilation - top, ...] += in[i, y, ...] * weights[o, i, ky, ...]`.
@@ -36,18 +34,6 @@ class Deconvolution:
     activation: Activation = Activation()
     output_quantization: QuantizationInfo | None = None
 
-    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        return (self._checked(inputs).output,)
-
-    def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        return (self._checked([tensor and tensor.info for tensor in inputs]).reference(inputs),)
-
-    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        return plans.deconvolution(self._checked(inputs), target)
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        return self._checked(inputs).sample(inputs, seed)
-
     def _checked(self, inputs: Infos) -> Filtering:
         source, filters = check_operands(inputs, self.weight_order, checks.integer("groups", self.groups, 1))
         y, x = Window.of(filters.kernel, self.stride, self.dilation, self.padding)
@@ -62,7 +48,9 @@ class Deconvolution:
         n, _, h, w = sizes_of(source)
         sizes = Axes(n, filters.channels("O"), y.spread(h), x.spread(w))
         output = output_like(source, sizes, self.output_quantization)
-        return Filtering(source, filters, inputs[2] is not None, output, Window(y, x), self.activation, True)
+        return Filtering(
+            source, filters, inputs[2] is not None, output, Window(y, x), self._tail(self.activation), True
+        )
 
 
 def _below(name: str, value: int, limit_name: str, limit: int) -> int:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Array, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
+from aclpy.ops.filter_operator import FilterOperator
 from aclpy.ops.filtering import TYPES, Filtering, Filters, WeightOrder, check_operands
 from aclpy.ops.images import Axes, output_like, sizes_of
-from aclpy.ops.plans import filtering as plans
 from aclpy.ops.window import NO_PADDING, Padding, Pair, Rounding, Window
-from aclpy.plan import Infos, Operands, Plan, Target
+from aclpy.plan import Infos
 from aclpy.quantization import QuantizationInfo
 
 
 @dataclass(frozen=True)
-class DepthwiseConvolution:
+class DepthwiseConvolution(FilterOperator):
     """(input, weights, bias or None) to one output, whose channel `c * multiplier + m` filters channel c."""
 
     stride: Pair = (1, 1)
@@ -30,18 +28,6 @@ class DepthwiseConvolution:
     weight_order: WeightOrder = "OIHW"
     activation: Activation = Activation()
     output_quantization: QuantizationInfo | None = None
-
-    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        return (self._checked(inputs).output,)
-
-    def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        return (self._checked([tensor and tensor.info for tensor in inputs]).reference(inputs),)
-
-    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        return plans.depthwise(self._checked(inputs), target)
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        return self._checked(inputs).sample(inputs, seed)
 
     def _checked(self, inputs: Infos) -> Filtering:
         n, c, h, w = sizes_of(checks.image("input", inputs[0], TYPES))
@@ -57,4 +43,4 @@ class DepthwiseConvolution:
         window = Window.of(filters.kernel, self.stride, self.dilation, self.padding)
         sizes = Axes(n, filters.channels("O"), window.y.steps(h, self.rounding), window.x.steps(w, self.rounding))
         output = output_like(source, sizes, self.output_quantization)
-        return Filtering(source, filters, inputs[2] is not None, output, window, self.activation, False)
+        return Filtering(source, filters, inputs[2] is not None, output, window, self._tail(self.activation), False)

@@ -1,10 +1,11 @@
-"""What deconvolution and depthwise convolution share: weights, a bias, and the way from sums to elements."""
+"""What all convolutions share: weights, a bias, and the way from sums to elements."""
 
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
-from aclpy.ops.images import centered, from_planar, random_tensor, scale_of, sizes_of, to_planar
+from aclpy.ops.images import centered, from_planar, random_tensor, scale_of, sizes_of, to_planar, zero_of
 from aclpy.ops.window import Pair, Window
 from aclpy.plan import Infos, Operands
 from aclpy.quantization import rescale
@@ -65,7 +66,7 @@ class Filters:
 
     def strides(self) -> tuple[int, ...]:
         """In elements, along the axes of `grouped`."""
-        step = {axis: int(np.prod(self.info.shape[i + 1 :])) for i, axis in enumerate(self.order)}
+        step = {axis: math.prod(self.info.shape[i + 1 :]) for i, axis in enumerate(self.order)}
         group = step[self.split_axis] * self.size(self.split_axis) // self.groups
         return group, step["O"], step["I"], step["H"], step["W"]
 
@@ -94,6 +95,26 @@ def check_operands(inputs: Infos, order: WeightOrder, groups: int) -> tuple[Tens
     return source, filters
 
 
+class Tail(NamedTuple):
+    """What follows the sums, in this order."""
+
+    slopes: tuple[float, ...]
+    activation: Activation
+    gain: float
+    shift: float
+
+    @property
+    def is_affine(self) -> bool:
+        return (self.gain, self.shift) != (1, 0)
+
+    def __call__(self, sums: Array) -> Array:
+        """For floats in NCHW order."""
+        with np.errstate(all="ignore"):
+            if self.slopes:
+                sums = np.where(sums < 0, sums * np.reshape(self.slopes, (-1, 1, 1)), sums)
+            return self.activation(sums) * self.gain + self.shift if self.is_affine else self.activation(sums)
+
+
 @dataclass(frozen=True)
 class Filtering:
     """A convolution or deconvolution whose operands have passed all checks."""
@@ -103,12 +124,22 @@ class Filtering:
     has_bias: bool
     output: TensorInfo
     window: Window
-    activation: Activation
+    tail: Tail
     transposed: bool
+    has_residual: bool = False
 
     def __post_init__(self) -> None:
         self.activation.check()
-        checks.multiplier(self.multipliers.max(), "input scale * weight scale / output scale")
+        if self.source.data_type.is_quantized:
+            checks.multiplier(self.multipliers.max(), "input scale * weight scale / output scale")
+            if self.tail.slopes or self.tail.is_affine:
+                raise ArgumentError(f"input is {self.source.data_type}, but slopes, gain and shift need floats")
+        if len(self.tail.slopes) not in (0, self.filters.channels("O")):
+            raise ArgumentError(f"there are {len(self.tail.slopes)} slopes, but {self.filters} need one a channel")
+
+    @property
+    def activation(self) -> Activation:
+        return self.tail.activation
 
     @property
     def group_in(self) -> int:
@@ -128,12 +159,13 @@ class Filtering:
         return np.broadcast_to(ratios, self.filters.channels("O"))
 
     def centered_weights(self, weights: Array) -> Array:
-        """As `Filters.grouped`, in float64 or int64."""
-        return self.filters.grouped(centered(weights, self.filters.info))
+        """As `Filters.grouped`. Integers become their distance from real zero."""
+        info = self.filters.info
+        return self.filters.grouped(weights if info.data_type.is_float else weights.astype(np.int32) - zero_of(info))
 
     def reference(self, inputs: Operands) -> Array:
         """One matrix product for each tap, added wherever that tap reaches."""
-        source, weights, bias = inputs
+        source, weights, bias, residual = (*inputs, None)[:4]
         assert source and weights
         n, _, in_h, in_w = sizes_of(self.source)
         _, channels, out_h, out_w = sizes_of(self.output)
@@ -159,18 +191,20 @@ class Filtering:
             totals: Array = sums.reshape(n, channels, out_h, out_w)
             if bias:
                 totals = totals + bias.array.astype(exact)[:, None, None]
+            if residual:
+                totals = totals + to_planar(HostTensor(residual.array, self.output))
 
         if self.output.data_type.is_float:
-            return from_planar(self.activation(totals), self.output)
+            return from_planar(self.tail(totals), self.output)
         steps = rescale(totals, self.multipliers[:, None, None])
         return from_planar(self.activation.quantized(steps, self.output), self.output)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         """Random operands, scaled so that results neither vanish nor all saturate."""
         rng = np.random.default_rng(seed)
-        source, weights, bias = (random_tensor(info, rng) if info else None for info in inputs)
+        source, weights, bias, *residual = (random_tensor(info, rng) if info else None for info in inputs)
         assert source and weights
         if self.source.data_type.is_float:
             gain = (self.group_in * self.window.taps) ** -0.5
-            return source, HostTensor(weights.array * weights.array.dtype.type(gain), weights.info), bias
-        return source, weights, bias and HostTensor(bias.array >> 20, bias.info)
+            return source, HostTensor(weights.array * weights.array.dtype.type(gain), weights.info), bias, *residual
+        return source, weights, bias and HostTensor(bias.array >> 20, bias.info), *residual

@@ -9,6 +9,7 @@ from aclpy.ops.cases import depth_space, elementwise, filtering, matrix, movemen
 from aclpy.ops.cases.case import Case
 
 CASES: tuple[Case, ...] = (
+    *filtering.CONVOLUTION,
     *filtering.DECONVOLUTION,
     *filtering.DEPTHWISE,
     *pooling.MAX_POOLING,

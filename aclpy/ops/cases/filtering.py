@@ -1,4 +1,4 @@
-"""Cases of deconvolution and depthwise convolution. Between them they use every activation."""
+"""Cases of the three kinds of convolution. Between them they use every activation."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from aclpy.info import DataType, TensorInfo
 from aclpy.ops.activation import Activation
 from aclpy.ops.activation import ActivationFunction as F
 from aclpy.ops.cases.case import F16, F32, NCHW, NHWC, QS8, QS16, QU8, ZERO_POINTS, Case, image, rescaled
+from aclpy.ops.convolution import Convolution
 from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.depthwise import DepthwiseConvolution as Depthwise
 from aclpy.ops.images import sizes_of
@@ -24,16 +25,17 @@ _UNEVEN = ((1, 0), (1, 2))
 
 def _case(
     feature: str,
-    operator: Deconvolution | Depthwise,
+    operator: Convolution | Deconvolution | Depthwise,
     source: TensorInfo,
     outputs: int,
     kernel: Pair,
     activation: Activation = Activation(),
     has_bias: bool = True,
     per_channel: bool = False,
+    has_residual: bool = False,
 ) -> Case:
     kind, channels = source.data_type, sizes_of(source).c
-    groups = operator.groups if isinstance(operator, Deconvolution) else channels
+    groups = channels if isinstance(operator, Depthwise) else operator.groups
     sizes = {"O": outputs, "I": channels, "H": kernel[0], "W": kernel[1]}
     sizes["O" if operator.weight_order == "IOHW" else "I"] //= groups
     shape = tuple(sizes[axis] for axis in operator.weight_order)
@@ -51,10 +53,30 @@ def _case(
         ratio = _WEIGHT_SCALE * largest_weight * math.sqrt(products) * 0.77
         operator = replace(operator, output_quantization=rescaled(kind, ratio))
     bias = TensorInfo((outputs,), DataType.S32 if kind.is_quantized else kind) if has_bias else None
-    return Case.of(feature, replace(operator, activation=activation), source, weights, bias)
+    residual = operator.infer([source, weights, bias]) if has_residual else ()
+    return Case.of(feature, replace(operator, activation=activation), source, weights, bias, *residual)
+
+
+def _slopes(count: int) -> tuple[float, ...]:
+    return tuple(np.linspace(-0.5, 1.5, count).tolist())
 
 
 # fmt: off
+CONVOLUTION = (
+    _case("ragged", Convolution((2, 3), _UNEVEN), image((2, 11, 7, 13), F32, NHWC), 19, (3, 4)),
+    _case("ragged", Convolution((1, 2), _UNEVEN, (2, 1)), image((2, 11, 7, 19), F32, NCHW), 13, (2, 3)),
+    _case("first", Convolution((2, 2), _UNEVEN, weight_order="OHWI"), image((1, 3, 13, 17), QU8, NHWC), 7, (3, 3)),
+    _case("first", Convolution((2, 1), _PAD_1), image((2, 3, 7, 11), QU8, NCHW), 13, (2, 3), per_channel=True),
+    _case("dilated_groups", Convolution((1, 1), _UNEVEN, (2, 3), Rounding.CEIL, 3), image((1, 15, 7, 11), F32, NHWC),
+          57, (3, 2), has_bias=False),
+    _case("fused", Convolution((1, 1), _PAD_1, slopes=_slopes(20), gain=1.5, shift=-0.25),
+          image((1, 8, 5, 7), F32, NHWC), 20, (3, 3), Activation(F.HARD_SWISH), has_residual=True),
+    _case("pointwise", Convolution(slopes=_slopes(43)), image((2, 13, 5, 7), F32, NHWC), 43, (1, 1), has_residual=True),
+    _case("pointwise", Convolution(), image((1, 37, 5, 13), QS8, NHWC), 29, (1, 1), Activation(F.RELU)),
+    _case("pointwise", Convolution(), image((1, 19, 7, 11), F16, NHWC), 5, (1, 1)),
+    _case("thin", Convolution((1, 1), _PAD_1), image((1, 19, 7, 11), F32, NHWC), 2, (3, 2)),
+)
+
 DECONVOLUTION = (
     _case("ragged", Deconvolution((2, 3), _UNEVEN), image((2, 11, 5, 7), F32, NHWC), 19, (3, 4)),
     _case("ragged", Deconvolution((3, 2), _UNEVEN, weight_order="IOHW"), image((2, 7, 5, 13), F32, NCHW), 11, (4, 3),
@@ -102,6 +124,8 @@ DEPTHWISE = (
           Activation(F.SOFT_RELU)),
     _case("tall", Depthwise((1, 1), ((3, 3), (2, 2))), image((1, 11, 13, 17), F32, NHWC), 11, (7, 5),
           Activation(F.ABS)),
+    _case("fused", Depthwise((2, 2), _PAD_1, slopes=_slopes(12), gain=-2, shift=1), image((1, 12, 7, 11), F32, NHWC),
+          12, (2, 3)),
     _case("one_channel", Depthwise(), image((2, 1, 5, 7), F32, NHWC), 1, (2, 3), Activation(F.SQRT)),
     _case("all_border", Depthwise((1, 1), ((2, 3), (4, 1))), image((3, 5, 1, 2), F32, NCHW), 5, (3, 3),
           Activation(F.SQUARE)),

@@ -62,6 +62,9 @@ class Epilogue(NamedTuple):
     weight_zero: int
     out_zero: int
     pitch: int
+    gain: float = 1.0
+    shift: float = 0.0
+    stages: int = 0
 
     @classmethod
     def of(cls, source: TensorInfo, output: TensorInfo, activation: Activation | None = None) -> Epilogue:

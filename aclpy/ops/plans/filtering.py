@@ -1,4 +1,4 @@
-"""Plans for deconvolution and depthwise convolution."""
+"""Plans for all kinds of convolution."""
 
 from __future__ import annotations
 
@@ -19,22 +19,24 @@ from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, T
 _MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
 
 
-def deconvolution(work: Filtering, target: Target) -> Iterator[Plan]:
+def filtering(work: Filtering, target: Target) -> Iterator[Plan]:
     if _has_tuned_plans(work, target):
-        if work.group_in == 1:
-            yield from _depthwise_stencil(work, target)
         products = panels.plans(work, target) if target.family == "cpu" else phases.gpu_plans(work, target)
-        # A matrix product fills its vectors with output channels, and wastes them if there are few.
-        thin = _thin(work, target) if work.group_in > 1 and work.group_out <= 4 else ()
-        # A stencil is built anew for each window, which work that is over within a launch's time cannot repay.
-        is_tiny = work.source.size * work.group_out * work.window.taps < _MULTIPLY_ADDS_IN_A_LAUNCH
-        yield from itertools.chain(products, thin) if is_tiny else itertools.chain(thin, products)
-    yield _general(work, target)
-
-
-def depthwise(work: Filtering, target: Target) -> Iterator[Plan]:
-    if _has_tuned_plans(work, target):
-        yield from _depthwise_stencil(work, target)
+        if work.has_residual:
+            yield from products
+        elif work.group_in == 1:
+            stencils = _depthwise_stencil(work, target)
+            if work.group_out >= 8 and not work.transposed:  # Each input then fills a vector of outputs.
+                yield from itertools.chain(products, stencils)
+            else:
+                yield from itertools.chain(stencils, products if work.transposed else ())
+        else:
+            # A matrix product fills its vectors with output channels, and wastes them if there are few.
+            is_thin = work.group_out <= 4 if work.transposed else work.group_out <= 2 and work.window.taps > 1
+            thin = _thin(work, target) if is_thin else ()
+            # A stencil is built anew for each window, which work that is over within a launch's time cannot repay.
+            is_tiny = work.source.size * work.group_out * work.window.taps < _MULTIPLY_ADDS_IN_A_LAUNCH
+            yield from itertools.chain(products, thin) if is_tiny else itertools.chain(thin, products)
     yield _general(work, target)
 
 
@@ -93,8 +95,8 @@ def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:
             filters = work.centered_weights(weights).reshape(channels, -1)
             return filters[vectors].transpose(0, 2, 1).astype(np.float32)
 
-        terms, epilogue = packing.terms(work, work.group_out)
-        return packing.curve_defines(work), [Input(0), Packed(1, pack), terms, Output(0), geometry, walk, epilogue]
+        terms, epilogue = packing.terms(work, np.arange(work.group_out))
+        return packing.tail_defines(work), [Input(0), Packed(1, pack), terms, Output(0), geometry, walk, epilogue]
 
     tiles = _depthwise_tiles(work, stencil, target)
     yield from stencil.plans(target, "stencil", tiles, "depthwise_stencil.cl", "depthwise_stencil", bind)
@@ -103,7 +105,7 @@ def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:
 def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
     if not (_is_exact_in_floats(work) and phases.is_exact_in_integers(work)):
         return
-    stencil = Stencil(work.source, work.output, work.window, transposed=True, summed_channels=work.group_in)
+    stencil = Stencil(work.source, work.output, work.window, work.transposed, summed_channels=work.group_in)
     planar = is_planar(work.source)
 
     def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
@@ -114,9 +116,9 @@ def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
             filters = work.centered_weights(weights).reshape(-1, work.group_in, work.window.taps)
             return filters[:, vectors].transpose(0, 1, 3, 2).astype(np.float32)
 
-        terms, epilogue = packing.terms(work, work.group_out)
+        terms, epilogue = packing.terms(work, np.arange(work.group_out))
         defines = {
-            **packing.curve_defines(work),
+            **packing.tail_defines(work),
             "RAGGED": int(work.group_in % lanes > 0),
             "EXACT_FILTERS": max(common.EXACT_FLOAT_PRODUCTS // phases.most_taps(work), 1),
         }
@@ -124,7 +126,7 @@ def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
         return defines, [*operands, geometry, walk, work.group_in, work.group_out, epilogue]
 
     # About eight sums keep the multiply-add units busy.
-    cells = ceil_div(8, work.window.y.stride * work.window.x.stride)
+    cells = ceil_div(8, work.window.y.stride * work.window.x.stride) if work.transposed else 4
     counts = (cells, 2 * cells, 1) if target.family == "cpu" else (2 * cells, cells, 4 * cells)
     lanes = stencil.lanes(target)
     tiles = [Tile(count, 1, lanes) for count in counts]
@@ -134,10 +136,11 @@ def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
 def _general(work: Filtering, target: Target) -> Plan:
     quantized = work.source.data_type.is_quantized
     stairs = staircase(work.activation, work.output) if quantized and not work.activation.bounds else np.empty(0)
+    multipliers = work.multipliers if quantized else work.tail.slopes
     defines = {
         **common.SCALAR,
         **common.element_defines(work.source),
-        **packing.curve_defines(work),
+        **packing.tail_defines(work),
         "WEIGHT": common.c_type(work.filters.info.data_type),
         "TRANSPOSED": int(work.transposed),
     }
@@ -145,9 +148,10 @@ def _general(work: Filtering, target: Target) -> Plan:
         Input(0),
         Input(1),
         Input(2),
-        Table(lambda: work.multipliers) if quantized else None,
+        Table(lambda: np.asarray(multipliers, np.float32)) if len(multipliers) else None,
         Table(lambda: stairs) if len(stairs) else None,
         len(stairs),
+        Input(3) if work.has_residual else None,
         Output(0),
         work.window.geometry(sizes_of(work.source), sizes_of(work.output)),
         strides_of(work.source),

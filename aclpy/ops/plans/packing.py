@@ -1,14 +1,28 @@
-"""The epilogue of a convolution, as kernel arguments."""
+"""A convolution's weights and epilogue, as kernel arguments."""
 
 from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from aclpy.info import Array
+from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import zero_of
-from aclpy.ops.plans.common import Epilogue
+from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue, round_up
 from aclpy.plan import Defines, Packed, Table
+
+
+class _Stage(enum.IntEnum):
+    """The stages of panels.h."""
+
+    SLOPES = 1
+    HARD_SWISH = 2
+    AFFINE = 4
+    LONG_SUMS = 8
 
 
 def curve_defines(work: Filtering) -> Defines:
@@ -17,21 +31,82 @@ def curve_defines(work: Filtering) -> Defines:
     return {"CURVE": f"CURVE_{work.activation.function}"}
 
 
+def tail_defines(work: Filtering) -> Defines:
+    """For kernels that have all of the tail built in."""
+    flags = {"SLOPED": bool(work.tail.slopes), "AFFINE": work.tail.is_affine}
+    return {**curve_defines(work), **{name: 1 for name, is_set in flags.items() if is_set}}
+
+
+def staged_defines(work: Filtering) -> Defines:
+    """For kernels that read `Epilogue.stages`."""
+    return {} if work.activation.function is ActivationFunction.HARD_SWISH else curve_defines(work)
+
+
 def epilogue_of(work: Filtering, pitch: int = 0) -> Epilogue:
-    epilogue = Epilogue.of(work.source, work.output, work.activation)
-    return epilogue._replace(weight_zero=zero_of(work.filters.info), pitch=pitch)
+    stages = {
+        _Stage.SLOPES: bool(work.tail.slopes),
+        _Stage.HARD_SWISH: work.activation.function is ActivationFunction.HARD_SWISH,
+        _Stage.AFFINE: work.tail.is_affine,
+        _Stage.LONG_SUMS: work.group_in * work.window.taps > EXACT_FLOAT_PRODUCTS,
+    }
+    return Epilogue.of(work.source, work.output, work.activation)._replace(
+        weight_zero=zero_of(work.filters.info),
+        pitch=pitch,
+        gain=work.tail.gain,
+        shift=work.tail.shift,
+        stages=sum(stage for stage, is_set in stages.items() if is_set),
+    )
 
 
-def terms(work: Filtering, padded_group: int) -> tuple[Packed | Table, Epilogue]:
-    """The table of `Terms`, with each group's channels padded to `padded_group`, and its epilogue."""
+def terms(work: Filtering, channels: Array) -> tuple[Packed | Table, Epilogue]:
+    """The table of `Terms`, with these channels of each group in turn, and its epilogue."""
     groups = work.filters.groups
 
     def pack(bias: Array) -> Array:
-        rows = [bias] if work.output.data_type.is_float else [bias & 255, bias & ~255, work.multipliers]
-        table = np.zeros((len(rows), groups, padded_group), np.float32)
-        for padded, row in zip(table, rows, strict=True):
-            padded[:, : work.group_out] = row.reshape(groups, -1)
-        return table
+        if work.output.data_type.is_float:
+            rows = [bias, work.tail.slopes] if work.tail.slopes else [bias]
+        else:
+            rows = [bias & 255, work.multipliers, bias & ~255]
+        return np.array(rows, np.float32).reshape(len(rows), groups, -1)[..., channels]
 
     table = Packed(2, pack) if work.has_bias else Table(lambda: pack(np.zeros(groups * work.group_out, np.int32)))
-    return table, epilogue_of(work, groups * padded_group)
+    return table, epilogue_of(work, groups * len(channels))
+
+
+class Packing(NamedTuple):
+    """Panels of output channels, as phases.h has them."""
+
+    work: Filtering
+    channels: Array
+    """Each lane's, as (panel, lane)."""
+    pairs: bool
+    """Whether a number is two 16-bit weights."""
+
+    @classmethod
+    def of(cls, work: Filtering, panel: int, vector: int, pairs: bool) -> Packing:
+        """Each `vector` lanes that would pass the last channel move back, as far as they can."""
+        starts = np.arange(0, round_up(work.group_out, panel), vector).clip(max=max(work.group_out - vector, 0))
+        return cls(work, (starts[:, None] + np.arange(vector)).clip(max=work.group_out - 1).reshape(-1, panel), pairs)
+
+    @property
+    def count(self) -> int:
+        return len(self.channels)
+
+    def terms(self) -> tuple[Packed | Table, Epilogue]:
+        return terms(self.work, self.channels.ravel())
+
+    def weights(self, taps: Sequence[int], depth: int, merged: int = 1) -> Packed:
+        """With the taps in this order, and each `merged` of them padded to `depth` numbers."""
+        work, pair = self.work, 2 if self.pairs else 1
+        dtype = np.float32 if work.source.data_type.is_float else np.int16 if self.pairs else np.int32
+
+        def pack(weights: Array) -> Array:
+            filters = work.centered_weights(weights).reshape(-1, work.group_out, work.group_in, len(taps))
+            runs = len(taps) // merged
+            packed = np.zeros((len(filters), self.count, runs, depth * pair, self.channels.shape[1]), dtype)
+            for panel, channels in enumerate(self.channels):  # One panel at a time stays in the cache.
+                lines = filters[:, channels].transpose(0, 3, 2, 1)[:, taps]
+                packed[:, panel, :, : merged * work.group_in] = lines.reshape(len(filters), runs, -1, len(channels))
+            return packed.reshape(-1, pair, self.channels.shape[1]).swapaxes(1, 2)
+
+        return Packed(1, pack)

@@ -1,4 +1,4 @@
-"""The host's side of phases.h, deconvolution as one matrix product for each phase, and its GPU plans."""
+"""The host's side of phases.h, a convolution as one matrix product for each phase, and its GPU plans."""
 
 from __future__ import annotations
 
@@ -8,21 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclpy.info import Array
 from aclpy.ops import checks
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of, strides_of
 from aclpy.ops.plans import common, packing
+from aclpy.ops.plans.packing import Packing
 from aclpy.ops.window import Slide, ceil_div
-from aclpy.plan import Argument, Defines, Input, Launch, Output, Packed, Plan, Struct, Table, Target
+from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
 
 _MOST_PHASES = 1024
 _MOST_REACH = 4096
 _EXACT_INT_PRODUCTS = checks.LIMIT // 255**2
 
 
-def _taps_by_phase(slide: Slide) -> list[list[tuple[int, int]]]:
+def _taps_by_phase(slide: Slide, transposed: bool) -> list[list[tuple[int, int]]]:
     """For each place in a cell, its taps and the offset from the cell of the input that each reads."""
+    if not transposed:
+        return [[(tap, tap * slide.dilation - slide.before) for tap in range(slide.kernel)]]
     phases: list[list[tuple[int, int]]] = [[] for _ in range(slide.stride)]
     for tap in range(slide.kernel):
         cells, phase = divmod(tap * slide.dilation - slide.before, slide.stride)
@@ -43,11 +45,13 @@ def is_exact_in_integers(work: Filtering) -> bool:
 
 
 class Phases:
-    """A deconvolution's phases, and the arguments that all their kernels take."""
+    """A convolution's phases, and the arguments that all their kernels take."""
 
     def __init__(self, work: Filtering) -> None:
         self.work = work
-        rows, columns = map(_taps_by_phase, work.window)
+        rows, columns = (_taps_by_phase(slide, work.transposed) for slide in work.window)
+        self.cell = len(rows), len(columns)
+        self.step = (1, 1) if work.transposed else (work.window.y.stride, work.window.x.stride)
         self._table: list[tuple[int, int, int, int]] = []
         self._order: list[int] = []
         self.offsets: list[tuple[int, int]] = []
@@ -65,53 +69,43 @@ class Phases:
     def suit(work: Filtering) -> bool:
         y, x = work.window
         is_small = y.stride * x.stride <= _MOST_PHASES and work.output.size < checks.LIMIT // 2
-        is_near = max(y.span, x.span, abs(y.before), abs(x.before)) <= _MOST_REACH
+        is_near = max(y.span, x.span, abs(y.before), abs(x.before), abs(y.after), abs(x.after)) <= _MOST_REACH
+        # A row past the last cell, at -2^16 steps, must stay above the input and within 32 bits.
         return is_near and is_small and is_exact_in_integers(work)
 
     def arguments(
-        self, panel: int, depth: int, pairs: bool, own: Struct, local: Sequence[Argument] = ()
+        self, panels: Packing, depth: int, own: Struct, local: Sequence[Argument] = (), merged: int = 1
     ) -> list[Argument]:
-        """For panels of `panel` channels and `depth` numbers, each a pair of channels if `pairs`."""
-        work, groups = self.work, self.work.filters.groups
-        panels, pair = ceil_div(work.group_out, panel), 2 if pairs else 1
-        dtype = np.float32 if work.source.data_type.is_float else np.int16 if pairs else np.int32
-
-        def pack(weights: Array) -> Array:
-            padded = np.zeros((groups, panels * panel, depth * pair, work.window.taps), dtype)
-            filters = work.centered_weights(weights).reshape(groups, work.group_out, work.group_in, -1)
-            padded[:, : work.group_out, : work.group_in] = filters[..., self._order]
-            return padded.reshape(groups, panels, panel, depth, pair, -1).transpose(0, 1, 5, 3, 2, 4)
-
-        terms, epilogue = packing.terms(work, panels * panel)
+        """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
+        work = self.work
+        table = [(y, x, first // merged, end // merged) for y, x, first, end in self._table]
+        terms, epilogue = panels.terms()
         return [
             Input(0),
-            Packed(1, pack),
+            panels.weights(self._order, depth, merged),
             terms,
-            Table(lambda: np.array(self._table, np.int32)),
-            Table(lambda: np.array(self.offsets, np.int32)),
+            Table(lambda: np.array(table, np.int32)),
+            Table(lambda: np.array(self.offsets[::merged], np.int32)),
+            Input(3) if work.has_residual else None,
             Output(0),
             *local,
             work.window.geometry(sizes_of(work.source), sizes_of(work.output)),
             strides_of(work.source),
             strides_of(work.output),
-            (work.group_in, work.group_out, depth, work.window.taps, panels),
+            self.product(depth, work.window.taps // merged, panels.count),
             own,
             epilogue,
         ]
 
-    def defines(self, lanes: int, serial: bool) -> Defines:
-        return {
-            **common.element_defines(self.work.source),
-            **packing.curve_defines(self.work),
-            "VEC": lanes,
-            "SERIAL": int(serial),
-            "PLANAR": int(is_planar(self.work.source)),
-        }
+    def product(self, depth: int, taps: int, panels: int) -> Struct:
+        work = self.work
+        groups = work.group_in * strides_of(work.source).c, work.group_out * strides_of(work.output).c
+        return work.group_in, work.group_out, depth, taps, panels, *self.cell, *self.step, *groups
 
 
 def gpu_plans(work: Filtering, target: Target) -> Iterator[Plan]:
     if Phases.suit(work):
-        techniques = (_tiles, _registers) if target.has_fast_local_memory else (_registers, _tiles)
+        techniques = (_tiles, registers) if target.has_fast_local_memory else (registers, _tiles)
         phases = Phases(work)
         for technique in techniques:
             yield from technique(phases, target)
@@ -121,10 +115,18 @@ def _gpu_defines(phases: Phases) -> Defines:
     work = phases.work
     interleaved = not is_planar(work.source)
     return {
-        **phases.defines(4, serial=False),
+        **common.element_defines(work.source),
+        **packing.tail_defines(work),
+        "VEC": 4,
+        "SERIAL": 0,
+        "PLANAR": int(not interleaved),
         "WHOLE_IN": int(interleaved and work.group_in % 4 == 0),
         "WHOLE_OUT": int(interleaved and work.group_out % 4 == 0),
     }
+
+
+def _in_order(phases: Phases, panel: int) -> Packing:
+    return Packing.of(phases.work, panel, 1, pairs=False)
 
 
 def _grid(phases: Phases, block: int, panel: int) -> tuple[Struct, int]:
@@ -134,13 +136,13 @@ def _grid(phases: Phases, block: int, panel: int) -> tuple[Struct, int]:
     return grid, math.prod(counts) * phases.work.filters.groups
 
 
-def _registers(phases: Phases, target: Target) -> Iterator[Plan]:
+def registers(phases: Phases, target: Target) -> Iterator[Plan]:
     vectors = 1 if phases.work.group_out <= 4 else 2
     for (cells, width), group, effort in common.with_groups([(4, vectors), (2, 2), (4, 4), (8, 2)], target):
         grid, items = _grid(phases, cells, 4 * width)
-        arguments = phases.arguments(4 * width, common.round_up(phases.work.group_in, 4), False, grid)
+        arguments = phases.arguments(_in_order(phases, 4 * width), common.round_up(phases.work.group_in, 4), grid)
         defines = {**_gpu_defines(phases), "TILE_CELLS": cells, "TILE_VECTORS": width}
-        launch = Launch("deconvolution_registers.cl", "deconvolution_registers", defines, arguments, items, group)
+        launch = Launch("convolution_registers.cl", "convolution_registers", defines, arguments, items, group)
         yield Plan(common.plan_name(target, "registers", cells, 4 * width, group=group), [launch], effort)
 
 
@@ -187,7 +189,7 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
     blocks = [b for b in _BLOCKS if b.group <= target.max_group_size and b.local_bytes <= target.local_bytes]
     for block, effort in common.by_effort(sorted(blocks, key=cost)):
         grid, groups = _grid(phases, block.cells, block.panel)
-        arguments = phases.arguments(block.panel, common.round_up(work.group_in, block.slab), False, grid)
+        arguments = phases.arguments(_in_order(phases, block.panel), common.round_up(work.group_in, block.slab), grid)
         defines = {
             **_gpu_defines(phases),
             "BLOCK": block.cells,
@@ -196,6 +198,6 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
             "TILE_CELLS": block.item_cells // 4,
             "TILE_VECTORS": block.item_channels // 4,
         }
-        name = "deconvolution_tiles"
+        name = "convolution_tiles"
         launch = Launch(f"{name}.cl", name, defines, arguments, groups * block.group, block.group, cooperative=True)
         yield Plan(common.plan_name(target, "tiles", *block[:3], group=block.group), [launch], effort)

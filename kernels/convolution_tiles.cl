@@ -1,5 +1,5 @@
-// Deconvolution for desktop GPUs; see phases.h. A work-group computes BLOCK cells of one phase by
-// PANEL channels, and each of its items 4 * TILE_CELLS by 4 * TILE_VECTORS of those.
+// Convolution and deconvolution for desktop GPUs; see phases.h. A work-group computes BLOCK cells of one
+// phase by PANEL channels, and each of its items 4 * TILE_CELLS by 4 * TILE_VECTORS of those.
 // Slabs of SLAB input channels pass through two buffers in local memory: while the group multiplies
 // one, the next is on its way from global memory.
 #include "phases_gpu.h"
@@ -34,11 +34,11 @@ INLINE int loaded_channel(const int i)
     return (PLANAR ? load / BLOCK : load % SLAB_VECTORS) * VEC;
 }
 
-KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void deconvolution_tiles(
+KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolution_tiles(
     const __global element *restrict src, const __global number *restrict weights,
     const __global float *restrict terms, const __global Phase *restrict phases, const __global Tap *restrict taps,
-    __global element *restrict dst, const Geometry g, const Strides in, const Strides out, const Product product,
-    const Grid grid, const Epilogue e)
+    const __global element *restrict residual, __global element *restrict dst, const Geometry g, const Strides in,
+    const Strides out, const Product product, const Grid grid, const Epilogue e)
 {
     __local numberv input_slabs[2][SLAB][INPUT_PITCH], weight_slabs[2][WEIGHT_VECTORS];
 
@@ -50,7 +50,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void deconvolution_til
     const int item = get_local_id(0);
     const int cell_item = PLANAR ? item % CELL_ITEMS : item / CHANNEL_ITEMS;
     const int channel_item = PLANAR ? item / CELL_ITEMS : item % CHANNEL_ITEMS;
-    src += group * product.group_in * in.c;
+    src += group * product.in_group;
     weights += (size_t)(number_of_panel * product.taps + phase.first_tap) * product.depth * PANEL + item * VEC;
 
     numberv sums[TILE_CELLS * VEC][TILE_VECTORS];
@@ -66,7 +66,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void deconvolution_til
             if (c == 0) {
                 UNROLLED for (int i = 0; i < INPUT_LOADS; i++) {
                     const Cell cell = cell_at(first_cell + cell_of_column(loaded_column(i)), grid, g);
-                    pixels[i] = pixel_under(cell, taps[tap], g, in);
+                    pixels[i] = pixel_under(cell, taps[tap], g, in, product);
                 }
             }
             UNROLLED for (int i = 0; i < INPUT_LOADS; i++)
@@ -108,14 +108,15 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void deconvolution_til
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    dst += group * product.group_out * out.c;
+    dst += group * product.out_group;
+    if (residual) residual += group * product.out_group;
     UNROLLED for (int m = 0; m < TILE_CELLS * VEC; m++) {
         const int column = (m / VEC * CELL_ITEMS + cell_item) * VEC + m % VEC;
-        const int pixel = pixel_of(cell_at(first_cell + cell_of_column(column), grid, g), phase, g, out);
+        const int pixel = pixel_of(cell_at(first_cell + cell_of_column(column), grid, g), phase, g, out, product);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
             const int channel = (v * CHANNEL_ITEMS + channel_item) * VEC;
-            const elementv value = finish_sum(sums[m][v], terms_from(terms, number_of_panel * PANEL + channel, e), e);
-            write_channels(dst, pixel, panel * PANEL + channel, value, out, product);
+            const Terms own = terms_from(terms, number_of_panel * PANEL + channel, e);
+            write_channels(dst, residual, pixel, panel * PANEL + channel, sums[m][v], own, out, product, e);
         }
     }
 }

@@ -1,14 +1,14 @@
-// Deconvolution for mobile GPUs, where local memory is no faster than global; see phases.h.
+// Convolution and deconvolution for mobile GPUs, where local memory is no faster than global; see phases.h.
 // A work-item computes TILE_CELLS cells of one phase by TILE_VECTORS vectors of four channels.
 #include "phases_gpu.h"
 
 enum { PANEL = TILE_VECTORS * VEC };
 
-KERNEL void deconvolution_registers(
+KERNEL void convolution_registers(
     const __global element *restrict src, const __global number *restrict weights,
     const __global float *restrict terms, const __global Phase *restrict phases, const __global Tap *restrict taps,
-    __global element *restrict dst, const Geometry g, const Strides in, const Strides out, const Product product,
-    const Grid grid, const Epilogue e)
+    const __global element *restrict residual, __global element *restrict dst, const Geometry g, const Strides in,
+    const Strides out, const Product product, const Grid grid, const Epilogue e)
 {
     // Neighbouring work-items take neighbouring memory: channels in NHWC, cells in NCHW.
     uint position = get_global_id(0);
@@ -26,12 +26,12 @@ KERNEL void deconvolution_registers(
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[m][v] = 0;
     }
     const int number_of_panel = group * product.panels + panel;
-    src += group * product.group_in * in.c;
+    src += group * product.in_group;
     weights += (size_t)(number_of_panel * product.taps + phase.first_tap) * product.depth * PANEL;
 
     for (int tap = phase.first_tap; tap < phase.end_tap; tap++) {
         int pixels[TILE_CELLS];
-        UNROLLED for (int m = 0; m < TILE_CELLS; m++) pixels[m] = pixel_under(cells[m], taps[tap], g, in);
+        UNROLLED for (int m = 0; m < TILE_CELLS; m++) pixels[m] = pixel_under(cells[m], taps[tap], g, in, product);
         for (int c = 0; c < product.depth; c += VEC) {
             numberv inputs[TILE_CELLS];
             UNROLLED for (int m = 0; m < TILE_CELLS; m++)
@@ -45,12 +45,13 @@ KERNEL void deconvolution_registers(
         }
     }
 
-    dst += group * product.group_out * out.c;
+    dst += group * product.out_group;
+    if (residual) residual += group * product.out_group;
     UNROLLED for (int m = 0; m < TILE_CELLS; m++) {
-        const int pixel = pixel_of(cells[m], phase, g, out);
+        const int pixel = pixel_of(cells[m], phase, g, out, product);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-            const elementv value = finish_sum(sums[m][v], terms_from(terms, number_of_panel * PANEL + v * VEC, e), e);
-            write_channels(dst, pixel, panel * PANEL + v * VEC, value, out, product);
+            const Terms own = terms_from(terms, number_of_panel * PANEL + v * VEC, e);
+            write_channels(dst, residual, pixel, panel * PANEL + v * VEC, sums[m][v], own, out, product, e);
         }
     }
 }
