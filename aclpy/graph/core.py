@@ -86,7 +86,9 @@ class Node:
     def evaluate(self, arrays: Iterable[Array | None]) -> tuple[Array, ...]:
         """The outputs by the operator's reference, from the contents of the inputs' storages."""
         pairs = zip(arrays, self.infos, strict=True)
-        return self.operator.reference([None if a is None or not i else HostTensor(a.reshape(i.shape), i) for a, i in pairs])
+        return self.operator.reference(
+            [None if a is None or not i else HostTensor(a.reshape(i.shape), i) for a, i in pairs]
+        )
 
 
 @dataclass

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
+from collections.abc import Sequence
 
 import pyopencl as cl
 
@@ -51,6 +53,12 @@ class Context:
         devices.make_usable(described)
         return cls(described, queue)
 
+    def timed(self) -> Context:
+        """The same context and programs, with a queue of its own whose events carry times."""
+        twin = copy.copy(self)
+        twin.queue = cl.CommandQueue(self.handle, self.device.handle, cl.command_queue_properties.PROFILING_ENABLE)
+        return twin
+
     def kernel(self, file: str, name: str, defines: Defines) -> cl.Kernel:
         """A kernel object of the caller's own, from a program that is built once."""
         devices.check_not_forked()
@@ -60,11 +68,13 @@ class Context:
         except cl.Error as error:
             raise PlanError(f"{file} does not build on {self.device.name}: {error}") from error
 
-    def finish(self) -> None:
-        """Waits for all that is enqueued."""
+    def finish(self, events: Sequence[cl.Event] = ()) -> None:
+        """Waits for all that is enqueued, and raises if one of `events` failed."""
         devices.check_not_forked()
         try:
             self.queue.finish()
+            if events:
+                cl.wait_for_events(events)
         except cl.Error as error:
             raise DeviceError(f"{self.device.name} failed while running: {error}") from error
 

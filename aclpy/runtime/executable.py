@@ -5,13 +5,13 @@ from __future__ import annotations
 import struct
 import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from aclpy.errors import AclWarning, AllocationError, DeviceError, PlanError
+from aclpy.errors import AclError, AclWarning, AllocationError, DeviceError, PlanError
 from aclpy.info import Array
 from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
 from aclpy.runtime.context import Context
@@ -118,25 +118,50 @@ class Executable:
         """Enqueues the launches. An input that is only packed may be `on_host` instead of in memory."""
         check_not_forked()
         with self._lock:
-            self._prepare(inputs, on_host or {})
-            try:
-                for kernel, index, argument in self._operands:
-                    memory = (inputs if type(argument) is Input else outputs)[argument.index]
-                    kernel.set_arg(index, memory and memory.handle)
-                queue = self.context.queue
-                return [cl.enqueue_nd_range_kernel(queue, s.kernel, s.grid, s.group) for s in self._steps]
-            except cl.MemoryError as error:
-                raise AllocationError(f"{self.context.device.name} is out of memory: {error}") from error
-            except cl.Error as error:
-                raise DeviceError(f"plan {self.plan.name} failed on {self.context.device.name}: {error}") from error
+            self.bind(inputs, outputs, on_host)
+            return self.enqueue()
+
+    def fix(self, constants: Mapping[int, Array], hold: Callable[[Array], Memory]) -> None:
+        """Binds the tables, and the inputs that never change, for good. `hold` puts an array on the device."""
+        for argument in dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Table | Packed | Input)):
+            if isinstance(argument, Table):
+                self._own(argument, hold(argument.make()))
+            elif argument.index in constants:
+                array = constants[argument.index]
+                self._own(argument, hold(argument.pack(array) if isinstance(argument, Packed) else array))
+        self._packed = [packed for packed in self._packed if packed not in self._owned]
+        self._operands = [operand for operand in self._operands if operand[2] not in self._owned]
+
+    def bind(self, inputs: Memories, outputs: Sequence[Memory], on_host: Mapping[int, Array] | None = None) -> None:
+        """The first half of `run`, for a caller that keeps other threads out and the memories alive."""
+        self._prepare(inputs, on_host or {})
+        try:
+            for kernel, index, argument in self._operands:
+                memory = (inputs if type(argument) is Input else outputs)[argument.index]
+                kernel.set_arg(index, memory and memory.handle)
+        except cl.Error as error:
+            raise self._failure(error) from error
+
+    def enqueue(self) -> list[cl.Event]:
+        """The second half of `run`."""
+        try:
+            queue = self.context.queue
+            return [cl.enqueue_nd_range_kernel(queue, s.kernel, s.grid, s.group) for s in self._steps]
+        except cl.Error as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: cl.Error) -> AclError:
+        if isinstance(error, cl.MemoryError):
+            return AllocationError(f"{self.context.device.name} is out of memory: {error}")
+        return DeviceError(f"plan {self.plan.name} failed on {self.context.device.name}: {error}")
 
     def _prepare(self, inputs: Memories, on_host: Mapping[int, Array]) -> None:
         if not self._has_tables:
             for argument in dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Table | Scratch)):
-                if isinstance(argument, Table):
-                    self._own(argument, Memory.holding(self.context, argument.make()))
-                else:
+                if isinstance(argument, Scratch):
                     self._own(argument, Memory.allocate(self.context, argument.nbytes))
+                elif argument not in self._owned:
+                    self._own(argument, Memory.holding(self.context, argument.make()))
             self._has_tables = True
         for packed in self._packed:
             memory, info = inputs[packed.index], self._infos[packed.index]
@@ -150,5 +175,5 @@ class Executable:
     def _own(self, argument: Argument, memory: Memory) -> None:
         self._owned[argument] = memory
         for kernel, index, other in self._arguments:
-            if other is argument:
+            if type(other) is type(argument) and other == argument:
                 kernel.set_arg(index, memory.handle)

@@ -38,15 +38,23 @@ class Memory:
     def allocate(cls, context: Context, nbytes: int) -> Memory:
         # Without this flag a CPU driver allocates at the first use, and crashes if it cannot.
         eager = cl.mem_flags.ALLOC_HOST_PTR if context.device.kind == "cpu" else 0
-        return cls(context, _buffer(context, nbytes, eager), nbytes)
+        return cls(context, _buffer(context, nbytes, cl.mem_flags.READ_WRITE | eager), nbytes)
 
     @classmethod
     def holding(cls, context: Context, array: Array) -> Memory:
         """A copy of `array`."""
         if array.size == 0:
             return cls.allocate(context, 0)
-        handle = _buffer(context, array.nbytes, cl.mem_flags.COPY_HOST_PTR, np.ascontiguousarray(array))
-        return cls(context, handle, array.nbytes)
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cls(context, _buffer(context, array.nbytes, flags, np.ascontiguousarray(array)), array.nbytes)
+
+    @classmethod
+    def over(cls, context: Context, array: Array, writing: bool) -> Memory:
+        """A contiguous array itself, on a device that shares the host's memory. It must outlive the work on it."""
+        if array.size == 0:
+            return cls.allocate(context, 0)
+        flags = cl.mem_flags.USE_HOST_PTR | (cl.mem_flags.READ_WRITE if writing else cl.mem_flags.READ_ONLY)
+        return cls(context, _buffer(context, array.nbytes, flags, array), array.nbytes)
 
     @classmethod
     def imported(cls, context: Context, handle: object, nbytes: int) -> Memory:
@@ -63,6 +71,13 @@ class Memory:
             weakref.finalize(memory, _outlive_queue, context, handle, getattr(handle, "hostbuf", None))
         return memory
 
+    def part(self, offset: int, nbytes: int) -> Memory:
+        """Some of its bytes, which other parts may overwrite."""
+        try:
+            return Memory(self.context, self.handle.get_sub_region(offset, nbytes), nbytes, is_shared=True)
+        except cl.Error as error:
+            raise AllocationError(f"{self.context.device.name} could not divide a buffer: {error}") from error
+
     def share(self) -> cl.Buffer:
         """The buffer, for others to read and write."""
         self.is_shared = True
@@ -77,7 +92,10 @@ class Memory:
 
     def read(self, info: TensorInfo) -> Array:
         """Waits for the queue, and returns a copy."""
-        array = np.empty(info.shape, info.data_type.dtype)
+        return self.read_into(np.empty(info.shape, info.data_type.dtype))
+
+    def read_into(self, array: Array) -> Array:
+        """Waits for the queue. If this memory lies `over` the array, nothing is copied."""
         if array.size:
             self._copy(array, self.handle)
         return array
@@ -120,7 +138,7 @@ def _buffer(context: Context, nbytes: int, flags: int, contents: Array | None = 
             f"a tensor needs {nbytes} bytes, but {device.name} allows {device.max_allocation_bytes} in one buffer"
         )
     try:
-        return cl.Buffer(context.handle, cl.mem_flags.READ_WRITE | flags, max(nbytes, 1), contents)
+        return cl.Buffer(context.handle, flags, max(nbytes, 1), contents)
     except cl.Error as error:
         raise AllocationError(f"{device.name} could not allocate {nbytes} bytes: {error}") from error
 

@@ -1,0 +1,125 @@
+"""The two ways to run a graph: wholly in NumPy, or on a device."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+
+import numpy as np
+
+from aclpy.acl.tensor import CLTensor
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Graph, Storage
+from aclpy.graph.feeds import Feed
+from aclpy.graph.schedule import Layer, Schedule
+from aclpy.info import Array, TensorInfo
+from aclpy.runtime.context import CLEvent
+from aclpy.runtime.engine import Engine
+from aclpy.runtime.memory import Memory
+from aclpy.runtime.pools import Arena, Constants
+
+_LINE_BYTES = 64
+
+
+class OnHost:
+    """A graph whose layers all run by their references."""
+
+    activation_bytes = 0
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.layers = tuple(Layer.of(node, None) for node in graph.nodes)
+
+    def run(self, feeds: Mapping[str, Feed]) -> Mapping[str, Feed]:
+        arrays = {name: feed.numpy() if isinstance(feed, CLTensor) else feed for name, feed in feeds.items()}
+        return self._graph.evaluate(arrays)
+
+
+class Workspace:
+    """What a model's graphs for all sizes share on a device."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.arena, self.constants = Arena(engine.context), Constants(engine.context)
+        self.lock = threading.Lock()
+
+
+class OnDevice:
+    """A graph on a device. Threads take turns with it."""
+
+    def __init__(self, graph: Graph, workspace: Workspace, falls_back: bool) -> None:
+        self._context, self._lock = workspace.engine.context, workspace.lock
+        self._schedule = Schedule(graph, workspace.engine, falls_back, workspace.arena, workspace.constants)
+        self._inputs, self._outputs = graph.inputs, graph.outputs
+        self._staging: dict[Storage, Memory] = {}
+        self.layers, self.activation_bytes = self._schedule.layers, self._schedule.activation_bytes
+
+    def run(self, feeds: Mapping[str, Feed], timeline: list[list[CLEvent]] | None = None) -> Mapping[str, Feed]:
+        """Tensors if a feed is one, else arrays. `timeline` gets each layer's events."""
+        stays = any(isinstance(feeds[name], CLTensor) for name in self._inputs)
+        # A CPU works on the caller's arrays where they are, unless the work is to outlast this call.
+        in_place = self._context.device.kind == "cpu" and not stays
+        with self._lock:
+            edges = {
+                v.storage: self._source(name, feeds[name], v.storage, in_place) for name, v in self._inputs.items()
+            }
+            results: dict[str, Feed] = {}
+            pending: dict[Storage, Array] = {}
+            for name, value in self._outputs.items():
+                if value.storage in edges or value.contents is not None:
+                    continue
+                if stays:
+                    edges[value.storage] = Memory.allocate(self._context, value.info.total_size)
+                    results[name] = CLTensor._around(edges[value.storage], value.info)
+                else:
+                    results[name] = pending[value.storage] = array = _aligned(value.info)
+                    edges[value.storage] = self._memory_for(array, value.storage, in_place, writing=True)
+            try:
+                events = self._schedule.enqueue(edges)
+                if not stays:
+                    self._context.finish([event for layer in events for event in layer])
+            except BaseException:
+                self._context.finish()  # Kernels may still be using the arrays.
+                raise
+            if timeline is not None:
+                timeline[:] = events
+            for storage, array in pending.items():
+                edges[storage].read_into(array)
+            return {
+                name: results[name] if name in results else self._copy(name, edges, stays) for name in self._outputs
+            }
+
+    def _source(self, name: str, feed: Feed, storage: Storage, in_place: bool) -> Memory:
+        if isinstance(feed, CLTensor):
+            memory = feed._usable(f"input {name!r}")
+            if memory.context is not self._context:
+                raise ArgumentError(
+                    f"input {name!r} and the model are on different OpenCL contexts, but must share one"
+                )
+            return memory
+        in_place = in_place and feed.ctypes.data % 16 == 0
+        memory = self._memory_for(feed, storage, in_place, writing=False)
+        if not in_place:
+            memory.write(feed)
+        return memory
+
+    def _memory_for(self, array: Array, storage: Storage, in_place: bool, writing: bool) -> Memory:
+        if in_place:
+            return Memory.over(self._context, array, writing)
+        if storage not in self._staging:
+            self._staging[storage] = Memory.allocate(self._context, array.nbytes)
+            self._staging[storage].is_shared = True  # Kernels write it without a word.
+        return self._staging[storage]
+
+    def _copy(self, name: str, edges: Mapping[Storage, Memory], stays: bool) -> Feed:
+        """An output that is a constant, an input or an earlier output."""
+        value = self._outputs[name]
+        array = edges[value.storage].read(value.info) if value.contents is None else value.contents.copy()
+        return CLTensor._around(Memory.holding(self._context, array), value.info) if stays else array
+
+
+def _aligned(info: TensorInfo) -> Array:
+    """An array that starts on a cache line, so that kernels' stores do not straddle two."""
+    space = np.empty(info.total_size + _LINE_BYTES, np.uint8)
+    start = -space.ctypes.data % _LINE_BYTES
+    return space[start : start + info.total_size].view(info.data_type.dtype).reshape(info.shape)

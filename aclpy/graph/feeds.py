@@ -1,0 +1,64 @@
+"""Checks what a caller feeds a model against its ports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from aclpy.acl.tensor import CLTensor
+from aclpy.errors import ArgumentError, attributed_to
+from aclpy.graph.definition import Port
+from aclpy.info import Array, HostTensor, as_array, as_stored
+
+Feed = Array | CLTensor
+
+
+def by_name(ports: Sequence[Port], given: Any) -> Mapping[str, Any]:
+    """A value for each port. A model with one input takes it bare too."""
+    names = [port.name for port in ports]
+    if not isinstance(given, Mapping):
+        if len(ports) != 1:
+            raise ArgumentError(f"a {type(given).__name__} was given, but the model needs a dict of the inputs {names}")
+        return {names[0]: given}
+    if given.keys() != set(names):
+        raise ArgumentError(f"the inputs given are {list(given)}, but the model's are {names}")
+    return given
+
+
+def checked(port: Port, given: Any) -> Feed:
+    """A tensor, or a contiguous array, of the port's type and shape."""
+    with attributed_to(f"input {port.name!r}"):
+        if isinstance(given, CLTensor | HostTensor):
+            _check_type(port, given.info.data_type.dtype)
+            stated = given.info.quantization_info
+            if port.data_type.is_quantized and not stated.empty() and stated != port.quantization_info:
+                raise ArgumentError(f"it has {stated!r}, but must have {port.quantization_info!r}")
+        feed = given if isinstance(given, CLTensor) else _array(port, given)
+        check_shape(port, feed.shape)
+        return feed
+
+
+def check_shape(port: Port, shape: tuple[int, ...]) -> None:
+    expected = port.shape
+    if expected is None:
+        return
+    if len(shape) != len(expected) or any(isinstance(e, int) and e != s for e, s in zip(expected, shape, strict=True)):
+        sizes = ", ".join("?" if size is None else str(size) for size in expected)
+        raise ArgumentError(f"it has shape {shape}, but must have shape ({sizes})")
+
+
+def _array(port: Port, given: Any) -> Array:
+    array = as_array(given.array if isinstance(given, HostTensor) else given)
+    # Python's own numbers have no width, and a float model computes float64 in its own type.
+    is_untyped = type(given) in (list, tuple, int, float) and (port.data_type.is_float or array.dtype.kind != "f")
+    if not is_untyped and not (array.dtype.type is np.float64 and port.data_type.is_float):
+        _check_type(port, array.dtype)
+    return as_stored(array, port.data_type)
+
+
+def _check_type(port: Port, dtype: np.dtype[Any]) -> None:
+    if dtype.newbyteorder("=") != port.dtype:
+        meaning = f" (scale {port.scale:g}, offset {port.offset})" if port.scale else ""
+        raise ArgumentError(f"it has type {dtype.name}, but must have type {port.dtype}{meaning}")

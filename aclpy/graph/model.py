@@ -1,0 +1,162 @@
+"""A model that is ready to run."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from aclpy.acl.scheduler import CLScheduler
+from aclpy.acl.tensor import CLTensor
+from aclpy.errors import ArgumentError, DeviceError, StateError, attributed_to
+from aclpy.graph import feeds as feeding
+from aclpy.graph.backends import OnDevice, OnHost, Workspace
+from aclpy.graph.core import Graph, Value
+from aclpy.graph.definition import Definition, Port
+from aclpy.graph.feeds import Feed
+from aclpy.graph.passes import optimize
+from aclpy.graph.schedule import Layer
+from aclpy.info import Array, TensorInfo
+from aclpy.runtime.cache import Cache
+from aclpy.runtime.devices import check_not_forked
+
+BACKENDS = ("opencl", "reference")
+PRECISIONS = ("f32", "f16")
+_SIZES_KEPT = 16
+
+_Shapes = Mapping[str, tuple[int, ...]]
+
+
+class Model:
+    """What `aclpy.load` and `Network.compile` give. Threads may share it, and it pickles.
+
+    It stays on the device that was the default when it was made, or unpickled.
+    """
+
+    def __init__(self, definition: Definition, backends: Sequence[str] = ("opencl",), precision: str = "f32") -> None:
+        listed = (backends,) if isinstance(backends, str) else backends
+        if not isinstance(listed, Sequence) or not listed or not all(name in BACKENDS for name in listed):
+            raise ArgumentError(f"backends is {backends!r}, but must list 'opencl', 'reference' or both")
+        if precision not in PRECISIONS:
+            raise ArgumentError(f"precision is {precision!r}, but must be 'f32' or 'f16'")
+        self._definition = definition
+        self.backends = tuple(listed)
+        self.precision = precision
+        self._workspace = self._open_device()
+        self._runners: Cache[OnDevice | OnHost] = Cache(_SIZES_KEPT)
+        self._latest: OnDevice | OnHost | None = None
+        shapes = None if definition.host_inputs else self._fixed_shapes()
+        self._traced = None if shapes is None else self._trace(shapes, {})
+        """The graph of a model with fixed sizes, until it is built. Tracing it now reports its faults at once."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._definition, self.backends, self.precision)
+
+    def __repr__(self) -> str:
+        inputs, outputs = ([port.name for port in ports] for ports in (self.inputs, self.outputs))
+        return f"<Model {inputs} to {outputs}, on {', '.join(self.backends)}>"
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """Their names, shapes, types and quantization."""
+        return self._definition.inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """As `inputs`, in the order of `run`'s result."""
+        return self._definition.outputs
+
+    @property
+    def metadata(self) -> Mapping[str, str]:
+        """The texts that the model's file carries."""
+        return self._definition.metadata
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The layers that are left after the passes, with the back end and plan of each, for the latest sizes."""
+        return self._latest_runner("layers").layers
+
+    @property
+    def activation_bytes(self) -> int:
+        """The device memory that the tensors between layers share, for the latest sizes."""
+        return self._latest_runner("activation_bytes").activation_bytes
+
+    def prepare(self, shapes: Mapping[str, Sequence[int]] | Sequence[int] | None = None) -> None:
+        """Builds the kernels for inputs of these shapes, by default the fixed ones. The first `run` does so itself."""
+        with attributed_to("Model.prepare"):
+            if self._definition.host_inputs:
+                raise ArgumentError(f"the values of {sorted(self._definition.host_inputs)} decide the plan; call run")
+            given = self._fixed_shapes() if shapes is None else feeding.by_name(self.inputs, shapes)
+            if given is None:
+                raise ArgumentError("shapes is None, but the model's inputs have sizes that vary")
+            sizes = {port.name: TensorInfo(given[port.name]).shape for port in self.inputs}
+            for port in self.inputs:
+                with attributed_to(f"input {port.name!r}"):
+                    feeding.check_shape(port, sizes[port.name])
+            self._runner(sizes, {})
+
+    def run(self, inputs: Any) -> dict[str, Any]:
+        """The outputs by name, from a dict of the inputs or from the only one.
+
+        Arrays give arrays. `CLTensor`s give `CLTensor`s, whose work is enqueued and not waited for.
+        """
+        with attributed_to("Model.run"):
+            feeds = self._feeds(inputs)
+            return dict(self._runner(*self._split(feeds)).run(feeds))
+
+    def _feeds(self, inputs: Any) -> dict[str, Feed]:
+        given = feeding.by_name(self.inputs, inputs)
+        return {port.name: feeding.checked(port, given[port.name]) for port in self.inputs}
+
+    def _split(self, feeds: Mapping[str, Feed]) -> tuple[_Shapes, dict[str, Array]]:
+        """What a plan depends on: all shapes, and the values of the inputs that decide one."""
+        deciding = ((name, feed) for name, feed in feeds.items() if name in self._definition.host_inputs)
+        values = {name: feed.numpy() if isinstance(feed, CLTensor) else feed.copy() for name, feed in deciding}
+        return {name: feed.shape for name, feed in feeds.items()}, values
+
+    def _runner(self, shapes: _Shapes, values: Mapping[str, Array]) -> OnDevice | OnHost:
+        if self._workspace:
+            check_not_forked()  # Before any lock, which a thread of the parent may have held.
+        key: Hashable = (*shapes.values(), *(array.tobytes() for array in values.values()))
+        self._latest = runner = self._runners.get(key, lambda: self._build(shapes, values))
+        return runner
+
+    def _build(self, shapes: _Shapes, values: Mapping[str, Array]) -> OnDevice | OnHost:
+        traced, self._traced = self._traced, None
+        graph = optimize(traced or self._trace(shapes, values), self.precision)
+        return OnDevice(graph, self._workspace, "reference" in self.backends) if self._workspace else OnHost(graph)
+
+    def _trace(self, shapes: _Shapes, values: Mapping[str, Array]) -> Graph:
+        graph = Graph()
+        inputs = {
+            port.name: Value.constant(values[port.name], port.data_type, port.quantization_info)
+            if port.name in values
+            else graph.input(port.name, TensorInfo(shapes[port.name], port.data_type, port.quantization_info))
+            for port in self.inputs
+        }
+        outputs = self._definition.trace(graph, inputs)
+        graph.outputs = {port.name: outputs[port.name] for port in self.outputs}
+        return graph
+
+    def _fixed_shapes(self) -> _Shapes | None:
+        shapes: dict[str, Any] = {port.name: port.shape for port in self.inputs}
+        is_fixed = all(shape is not None and all(isinstance(size, int) for size in shape) for shape in shapes.values())
+        return shapes if is_fixed else None
+
+    def _latest_runner(self, member: str) -> OnDevice | OnHost:
+        if self._latest is not None:
+            return self._latest
+        shapes = self._fixed_shapes()
+        if shapes is None or self._definition.host_inputs:
+            raise StateError(f"Model.{member} depends on the inputs; call run first")
+        return self._runner(shapes, {})
+
+    def _open_device(self) -> Workspace | None:
+        """None if the reference comes first, or comes second and there is no device."""
+        if self.backends[0] == "reference":
+            return None
+        try:
+            return Workspace(CLScheduler.get().engine)
+        except DeviceError:
+            if "reference" not in self.backends:
+                raise
+            return None

@@ -1,0 +1,186 @@
+"""Networks that are built with `nn` calls."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from aclpy.errors import ArgumentError, attributed_to
+from aclpy.graph.core import Graph, Storage, Value
+from aclpy.graph.definition import Port
+from aclpy.graph.model import Model
+from aclpy.info import HostTensor, TensorInfo
+from aclpy.ops import checks
+from aclpy.plan import Infos, Operator
+
+
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    """A tensor of a network. An `nn` call that gets one adds a layer, and gives another."""
+
+    network: Network = field(repr=False)
+    info: TensorInfo
+    _storage: Storage = field(repr=False)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes in NumPy's order."""
+        return self.info.shape
+
+    def reshaped(self, shape: Sequence[int]) -> Symbol:
+        """The same elements in another shape, without a layer."""
+        result = Symbol(self.network, Value(self._storage, self.info).reshaped(shape).info, self._storage)
+        self.network.record(Symbol.reshaped, (self, shape), {}, result)
+        return result
+
+
+class _Slot(int):
+    """Stands for a symbol in a recorded call."""
+
+
+class _Call(NamedTuple):
+    function: Callable[..., Any]
+    arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    operands: list[_Slot]
+    results: list[_Slot]
+
+
+def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
+    if type(tree) in (list, tuple):
+        return type(tree)(_mapped(branch, change) for branch in tree)
+    return {key: _mapped(branch, change) for key, branch in tree.items()} if type(tree) is dict else change(tree)
+
+
+def _listed(result: Symbol | Sequence[Symbol]) -> Sequence[Symbol]:
+    return [result] if isinstance(result, Symbol) else result
+
+
+class Network:
+    """Inputs, the layers that `nn` calls add, and outputs. Arrays that those calls get are copied, as constants."""
+
+    def __init__(self) -> None:
+        self._graph = Graph()
+        self._inputs: dict[str, tuple[Port, Symbol]] = {}
+        self._outputs: dict[str, Symbol] = {}
+        self._slots: dict[Symbol, _Slot] = {}
+        self._calls: list[_Call] | None = []
+        """None while it replays another network's."""
+
+    def input(self, name: str, info: TensorInfo, *, dynamic_axes: Sequence[int] = ()) -> Symbol:
+        """Adds an input. Along `dynamic_axes` the model takes other sizes too, for which it repeats the `nn` calls."""
+        with attributed_to("Network.input"):
+            _check_name(name, self._inputs)
+            info = checks.tensor("info", info, checks.ALL_TYPES).set_is_resizable(True)
+            rank, axes = len(info.shape), [checks.integer("a dynamic axis", axis) for axis in dynamic_axes]
+            if not all(-rank <= axis < rank for axis in axes):
+                raise ArgumentError(f"dynamic_axes is {axes}, but the input has rank {rank}")
+        shape = tuple(None if {axis, axis - rank} & set(axes) else size for axis, size in enumerate(info.shape))
+        symbol = Symbol(self, info, Storage())
+        self._inputs[name] = Port(name, shape, info.data_type, info.quantization_info), symbol
+        return symbol
+
+    def output(self, name: str, value: Symbol) -> None:
+        """Makes a tensor an output."""
+        with attributed_to("Network.output"):
+            _check_name(name, self._outputs)
+            if checks.instance("value", value, Symbol).network is not self:
+                raise ArgumentError("value belongs to another network")
+        self._outputs[name] = value
+
+    def compile(self, backends: Sequence[str] = ("opencl",), precision: str = "f32") -> Model:
+        """A model of the network as it is now. Each layer goes to the first of `backends` that supports it."""
+        if not self._outputs:
+            raise ArgumentError("Network.compile: the network has no output; add one with Network.output")
+        model = Model(self._recording(), backends, precision)
+        model.prepare({name: symbol.shape for name, (_, symbol) in self._inputs.items()})
+        return model
+
+    def apply(
+        self, operator: Operator, operands: Sequence[Symbol | HostTensor | None], infos: Infos, outputs: Infos
+    ) -> list[Symbol]:
+        """How `nn` adds a layer. `infos` are the operands as the operator reads them. Not part of the stable API."""
+        storages = [t._storage if isinstance(t, Symbol) else t and Storage(t.array) for t in operands]
+        inputs = [
+            Value(storage, info) if storage and info else None for storage, info in zip(storages, infos, strict=True)
+        ]
+        results = self._graph.add(f"{type(operator).__name__}_{len(self._graph.nodes)}", operator, *inputs)
+        return [Symbol(self, info, value.storage) for value, info in zip(results, outputs, strict=True) if info]
+
+    def record(
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        result: Symbol | Sequence[Symbol],
+    ) -> None:
+        """How `nn` notes a call, to be repeated at other sizes. Not part of the stable API."""
+        if self._calls is None:
+            return
+        operands: list[_Slot] = []
+
+        def frozen(leaf: Any) -> Any:
+            if not isinstance(leaf, Symbol):
+                return copy.deepcopy(leaf)
+            operands.append(self._slot(leaf))
+            return operands[-1]
+
+        arguments = _mapped((tuple(args), dict(kwargs)), frozen)
+        self._calls.append(_Call(function, arguments, operands, [self._slot(symbol) for symbol in _listed(result)]))
+
+    def _slot(self, symbol: Symbol) -> _Slot:
+        return self._slots.setdefault(symbol, _Slot(len(self._slots)))
+
+    def _recording(self) -> _Recording:
+        results = [self._slot(symbol) for symbol in self._outputs.values()]
+        needed, calls = set(results), []
+        for call in reversed(self._calls or ()):  # A call comes after those that it made itself, and replaces them.
+            if needed.intersection(call.results):
+                needed = needed.difference(call.results).union(call.operands)
+                calls.append(call)
+        inputs = tuple(port for port, _ in self._inputs.values())
+        is_fixed = not any(None in (port.shape or ()) for port in inputs)
+        outputs = tuple(
+            Port(name, s.shape if is_fixed else (None,) * len(s.shape), s.info.data_type, s.info.quantization_info)
+            for name, s in self._outputs.items()
+        )
+        sources = [(self._slot(symbol), symbol.info) for _, symbol in self._inputs.values()]
+        return _Recording(inputs, outputs, sources, calls[::-1], results)
+
+
+def _check_name(name: str, taken: Mapping[str, object]) -> None:
+    if checks.instance("name", name, str) in taken:
+        raise ArgumentError(f"name is {name!r}, which the network already has")
+
+
+@dataclass
+class _Recording:
+    """A network as a `Definition`."""
+
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    sources: list[tuple[_Slot, TensorInfo]]
+    calls: list[_Call]
+    results: list[_Slot]
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    host_inputs: frozenset[str] = frozenset()
+
+    def trace(self, graph: Graph, inputs: Mapping[str, Value]) -> Mapping[str, Value]:
+        network = Network()
+        network._graph, network._calls = graph, None
+        symbols = {
+            slot: Symbol(network, info.set_tensor_shape(inputs[port.name].shape), inputs[port.name].storage)
+            for port, (slot, info) in zip(self.inputs, self.sources, strict=True)
+        }
+        for call in self.calls:
+            args, kwargs = _mapped(call.arguments, lambda leaf: symbols[leaf] if isinstance(leaf, _Slot) else leaf)
+            results = _listed(call.function(*args, **kwargs))
+            if len(results) != len(call.results):
+                raise ArgumentError(
+                    f"{call.function.__name__} gives {len(results)} tensors at this size, "
+                    f"but the network was built with {len(call.results)}"
+                )
+            symbols.update(zip(call.results, results, strict=True))
+        ends = zip(self.outputs, self.results, strict=True)
+        return {port.name: Value(symbols[slot]._storage, symbols[slot].info) for port, slot in ends}

@@ -1,0 +1,68 @@
+"""Reads model files. Each format's package is imported only when a file needs it."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from aclpy.errors import ArgumentError, FileError, ModelError
+from aclpy.graph.definition import Definition
+from aclpy.graph.model import Model
+
+_TFLITE_MARK = slice(4, 8), b"TFL3"
+
+
+def load(source: Any, backends: Sequence[str] = ("opencl",), precision: str = "f32") -> Model:
+    """An ONNX or TFLite model from a path, from bytes or from an `onnx.ModelProto`. The content tells the format.
+
+    Each layer runs on the first of `backends` that supports it: "opencl", or NumPy's "reference".
+    With `precision="f16"`, a float model's weights and activations are stored in F16.
+    """
+    return Model(read(source), backends, precision)
+
+
+def read(source: Any) -> Definition:
+    """What `load` makes a model of. It needs no device."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(os.fsdecode(source))
+        try:
+            return _read_bytes(_contents(path), path.parent)
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _read_bytes(bytes(source), None)
+    if type(source).__name__ != "ModelProto":
+        raise ArgumentError(
+            f"load: source is a {type(source).__name__}, but must be a path, bytes or an onnx.ModelProto"
+        )
+    definition: Definition = _importer("onnx").read(source, None)
+    return definition
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise FileError(f"{path} is not a regular file")
+        return path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise error if isinstance(error, FileError) else FileError(f"{path} cannot be read: {error}") from None
+
+
+def _read_bytes(data: bytes, folder: Path | None) -> Definition:
+    place, mark = _TFLITE_MARK
+    definition: Definition = (
+        _importer("tflite").read(data) if data[place] == mark else _importer("onnx").read(data, folder)
+    )
+    return definition
+
+
+def _importer(extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(f"{__name__}.{extra}")
+    except ModuleNotFoundError as error:
+        remedy = f"run: pip install 'aclpy[{extra}]'"
+        raise ModelError(f"reading it as {extra.upper()} needs the package {error.name}; {remedy}") from None
