@@ -9,6 +9,12 @@
 #define MOST_OPERANDS 6
 
 #define EACH_OPERAND UNROLLED for (int i = 0; i < OPERANDS; i++)
+// A GPU keeps the walk in registers only if its indices are constants. A CPU builds a plain loop sooner.
+#if SERIAL
+#define EACH_AXIS ROLLED for (int axis = 0; axis < AXES; axis++)
+#else
+#define EACH_AXIS UNROLLED for (int axis = 0; axis < AXES; axis++)
+#endif
 #define SOURCE(i) const __global element *restrict src##i
 #define SOURCES SOURCE(0), SOURCE(1), SOURCE(2), SOURCE(3), SOURCE(4), SOURCE(5)
 
@@ -27,7 +33,7 @@ typedef struct {
 INLINE int seek(cursor *from, uint position, const Walk *walk)
 {
     int fastest = 0;
-    UNROLLED for (int axis = 0; axis < AXES; axis++) {
+    EACH_AXIS {
         if (axis >= walk->rank) break;
         const int coordinate = take(&position, walk->axes[axis].extent);
         EACH_OPERAND from[i] += coordinate * walk->axes[axis].strides[i];
@@ -77,7 +83,7 @@ KERNEL void elementwise_rows(
         // Up to the end of the walk's first axis, each row is one stride on from the one before.
         const int stop = row + min(end_row - row, walk.axes[0].extent.size - seek(from, row, &walk));
         ROLLED for (; row < stop; row++) {
-            __global element *const to = dst + row * split.length;
+            __global element *const line = dst + row * split.length;
             element cycles[OPERANDS][2 * VEC];
             EACH_OPERAND {
                 if (SPREAD >> i & 1) x[i] = number_of((elementv)*from[i]);
@@ -93,7 +99,7 @@ KERNEL void elementwise_rows(
                     if (CYCLIC >> i & 1) x[i] = number_of(LOAD_N(__private, ELEMENT, VEC, cycles[i] + turn));
                     else if (!(SPREAD >> i & 1)) x[i] = number_of(LOAD(ELEMENT, from[i] + at));
                 }
-                EMIT(ELEMENT, to + at, result(x, n, table, e));
+                EMIT(ELEMENT, line + at, result(x, n, table, e));
                 phase = min(phase + advance, phase + advance - period);  // Below zero, a uint wraps.
             }
             EACH_OPERAND from[i] += walk.axes[0].strides[i];

@@ -82,6 +82,9 @@ INLINE floatv ERF(const floatv x)
     return fabs(x) > 3.92f ? copysign((floatv)1, x) : clamped(x * p / q, -1, 1);
 }
 
+// Not the epilogue's, whose erfc PoCL calls out of line.
+UNARY(GELU, 0.5f * x * (1 + ERF(x * M_SQRT1_2_F)))
+
 // The epilogue's curves.
 #define PLAIN_CURVE(name) UNARY(name, CURVE_##name)
 #define SHAPED_CURVE(name)                                             \
@@ -92,7 +95,6 @@ INLINE floatv ERF(const floatv x)
     }
 
 PLAIN_CURVE(ABS)
-PLAIN_CURVE(GELU)
 PLAIN_CURVE(HARD_SWISH)
 PLAIN_CURVE(LOGISTIC)
 PLAIN_CURVE(SOFT_RELU)

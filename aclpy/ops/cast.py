@@ -12,6 +12,7 @@ from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.images import centered, random_tensor, zero_of
 from aclpy.ops.plans import cast as plans
+from aclpy.ops.plans.cast import Work
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo, rescale, saturate
 
@@ -70,7 +71,7 @@ class Cast:
         """The operator for an input that is transposed by `order`."""
         return replace(self, axis=list(order).index(self.axis)) if self.axis in order else self
 
-    def _work(self, inputs: Infos) -> plans.Work:
+    def _work(self, inputs: Infos) -> Work:
         if len(inputs) != 1:
             raise ArgumentError(f"there are {len(inputs)} inputs, but must be 1")
         source = checks.instance("input", inputs[0], TensorInfo)
@@ -91,7 +92,7 @@ class Cast:
         above, below = (i.quantization_info.scale if i.data_type.is_quantized else (1.0,) for i in (source, output))
         multipliers = np.divide(above, below).tolist()
         checks.multiplier(max(multipliers), "input scale / output scale")
-        return plans.Work(source, output, multipliers, axis, self.saturate)
+        return Work(source, output, multipliers, axis, self.saturate)
 
 
 def _saturated(values: Array, kind: DataType) -> Array:

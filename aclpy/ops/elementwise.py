@@ -17,6 +17,7 @@ from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.formula import Apply, Binary, Formula, Function, Operand, Unary, apply, evaluate, operands_of, parts_of
 from aclpy.ops.images import random_tensor, scale_of, zero_of
 from aclpy.ops.plans import elementwise as plans
+from aclpy.ops.plans.elementwise import Work
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
 
@@ -84,7 +85,7 @@ class Elementwise:
         """The operator for inputs that are transposed by `order`: this one."""
         return self
 
-    def _work(self, inputs: Infos) -> plans.Work:
+    def _work(self, inputs: Infos) -> Work:
         if not 1 <= len(inputs) <= MOST_OPERANDS:
             raise ArgumentError(f"there are {len(inputs)} inputs, but must be 1 to {MOST_OPERANDS}")
         first = checks.tensor("input 0", inputs[0], _TYPES)
@@ -106,7 +107,7 @@ class Elementwise:
             )
         if kind in _INTEGER_TYPES:
             _check_exact(self.formula, kind)
-        return plans.Work(self.formula, sources, output, plans.merged_axes(sources, output), self.saturate, steps)
+        return Work(self.formula, sources, output, plans.merged_axes(sources, output), self.saturate, steps)
 
     def _exactly(self, formula: Formula, arrays: Sequence[Array], kind: DataType) -> Array:
         """In Python's integers, which cannot overflow. Rank 1 at least keeps them inside arrays."""

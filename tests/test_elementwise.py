@@ -1,0 +1,191 @@
+"""Formulas, elementwise operators and casts: known values, edges and errors."""
+
+import math
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import assert_same, check_plans
+
+import aclpy as acl
+from aclpy import DataType, HostTensor, QuantizationInfo, TensorInfo
+from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.cast import Cast
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Binary, Operand, Unary, apply, evaluate, operands_of, size_of, substitute
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.memory import Memory
+from aclpy.runtime.trial import Trial
+
+X, Y, Z = map(Operand, range(3))
+F = ActivationFunction
+NAN, INF = math.nan, math.inf
+F32 = TensorInfo((2, 3), DataType.F32)
+QU8 = TensorInfo((2, 3), DataType.QASYMM8, QuantizationInfo(0.5))
+S32 = TensorInfo((2, 3), DataType.S32)
+
+
+def tensor(values, dtype=np.float32, *quantization):
+    return HostTensor.from_numpy(np.array(values, dtype), None, QuantizationInfo(*quantization))
+
+
+def on_device(operator, *tensors):
+    engine, infos = acl.CLScheduler.get().engine, [each.info for each in tensors]
+    (info,) = operator.infer(infos)
+    output = Memory.allocate(engine.context, info.total_size)
+    engine.build(operator, infos).run([Memory.holding(engine.context, each.array) for each in tensors], [output])
+    return output.read(info)
+
+
+def assert_gives(expected, operator, *tensors):
+    assert_same(operator.reference(tensors)[0], expected)
+    assert_same(on_device(operator, *tensors), expected)
+
+
+def test_formulas_compose():
+    formula = substitute(2 / X - -Y, [Z * Z, 1 - X])
+    assert (operands_of(formula), size_of(formula)) == ({0, 2}, 5)
+    assert_same(evaluate(formula, [np.array([3, 5]), None, np.array([1, 2])]), [0, -3.5])
+
+
+def test_numbers_in_formulas_compare_by_their_bits():
+    assert len({X + NAN, X + float("nan"), pickle.loads(pickle.dumps(X + NAN))}) == 1
+    assert len({X * 2, X * 2.0, X * np.float32(2)}) == 1
+    assert Elementwise(X / 0.0) != Elementwise(X / -0.0)
+    assert Elementwise(0.0) != Elementwise(-0.0)
+    assert apply(Activation(F.LINEAR, 0.0), X) != apply(Activation(F.LINEAR, -0.0), X)
+
+
+def test_every_float_function_is_right_at_the_edges():
+    """One formula picks a function for each plane, so that one build tries them all."""
+    formulas = [apply(function, X, Y) for function in Binary] + [apply(function, X) for function in Unary]
+    formulas += [apply(Activation(function, 1.5, 0.25), X) for function in F]
+    formulas += [apply(Binary.POW, X, 2), apply(Binary.POW, X, 3), 0 / X]
+    values = [NAN, -INF, -1e6, -200, -20, -3, -2.5, -0.5, -0.0, 0, 1e-6, 0.5, 1, 1.5, 2, 3.9, 20, 200, 1e6, INF]
+    x, y = tensor(values), tensor(np.reshape(values, (-1, 1)))
+    # PRELU gives 0 for an argument of 0, even if its slope is NaN, and minus its slope for -1.
+    gates = [apply(Binary.MIN, apply(Binary.SQUARED_DIFF, Z, plane), 1) - 1 for plane in range(len(formulas))]
+    picked = -sum(apply(Binary.PRELU, gate, formula) for gate, formula in zip(gates, formulas, strict=True))
+    planes = on_device(Elementwise(picked), x, y, tensor(np.arange(len(formulas)).reshape(-1, 1, 1)))
+    for formula, actual in zip(formulas, planes, strict=True):
+        (expected,) = Elementwise(formula).reference([x, y])
+        np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-7, err_msg=repr(formula))
+    # A GELU that is spelled out multiplies 1 + erf by x, so the tails must be exact.
+    tails = np.abs(x.array) >= 20
+    assert_same(planes[formulas.index(apply(Unary.ERF, X)), 0, tails], np.sign(x.array[tails]))
+
+
+def test_known_floats():
+    power = Elementwise(apply(Binary.POW, X, Y))
+    assert_gives([-8, 4, NAN, 1], power, tensor([-2, -2, -2, 0]), tensor([3, 2, 0.5, 0]))
+    assert_same(evaluate(apply(Binary.MIN, X, Y), [np.array([NAN, 1, 1]), np.array([1, NAN, 2])]), [NAN, NAN, 1])
+    assert_same(evaluate(apply(Unary.ROUND, X), [np.array([0.5, 1.5, -2.5])]), [0, 2, -2])
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(), ()],
+        [(1, 1), (1,)],
+        [(0, 3), (1, 3)],
+        [(8209,), ()],
+        [(2, 4111), (2, 1)],
+        [(3, 701, 3), (3, 1, 3)],
+        [(2801, 5), (5,)],
+        [(7, 41, 19), (7, 1, 19)],
+        [(2, 1, 3, 1, 5, 1, 11), (3, 1, 2, 1, 7, 1)],
+    ],
+    ids=str,
+)
+def test_inputs_broadcast_as_in_numpy(shapes):
+    operator = Elementwise(X - Y)
+    x, y = operands = operator.sample([TensorInfo(shape, DataType.F32) for shape in shapes], 1)
+    assert_same(operator.reference(operands)[0], x.array - y.array)
+    check_plans(operator, operands, lambda plan: not plan.name.startswith("gpu"))
+
+
+@pytest.mark.parametrize(("operator", "source"), [(Elementwise(-X), F32), (Cast(DataType.F32), QU8)])
+def test_outputs_that_overflow_the_cache_are_streamed(operator, source):
+    engine, infos = acl.CLScheduler.get().engine, [source.set_tensor_shape((131, 48))]
+    plan = next(operator.plans(infos, replace(engine.target, family="cpu", cache_bytes=1)))
+    assert plan.launches[0].defines["STREAM"]
+    trial = Trial(engine.context, operator, operator.sample(infos, 1))
+    assert trial.fault(Executable(engine.context, plan, infos)) is None
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+@pytest.mark.parametrize("saturate", [True, False])
+def test_each_integer_step_saturates_or_wraps(dtype, saturate):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    x, y, z = tensor([most, least, most, 3], dtype), tensor([1, 0, 0, 4], dtype), tensor([1, 1, 2, 5], dtype)
+    expected = [most - 1, least, most - 2, 30] if saturate else [most, most, most - 3 if least == 0 else -4, 30]
+    assert_gives(np.array(expected, dtype), Elementwise((X + Y) * Z - Z, saturate=saturate), x, y, z)
+
+
+def test_integer_division_truncates_and_never_traps():
+    x, y = tensor([-7, 7, 5, -(2**63)], np.int64), tensor([2, -2, 0, -1], np.int64)
+    assert_gives([-3, -3, 0, 2**63 - 1], Elementwise(X / Y), x, y)
+
+
+def test_quantized_inputs_have_their_own_scales():
+    x, y = tensor([10, 11, 13, 255], np.uint8, 0.5, 10), tensor([4, 4, 4, 255], np.uint8, 1, 3)
+    assert_gives([101, 102, 102, 255], Elementwise(X + Y, QuantizationInfo(1, 100)), x, y)
+    roots = Elementwise(apply(Activation(F.SQRT), X), QuantizationInfo(0.25, -100))
+    assert_gives([-100, -100, -92, -68], roots, tensor([-128, -1, 3, 63], np.int8, 1, -1))
+
+
+def test_quantizing_rounds_to_even_and_saturates():
+    x = tensor([0.25, 0.75, -0.25, NAN, INF, -INF, 1e30, -3])
+    assert_gives([10, 12, 10, 10, 255, 0, 255, 4], Cast(DataType.QASYMM8, QuantizationInfo(0.5, 10)), x)
+
+
+def test_floats_become_integers_towards_zero():
+    x = tensor([1.9, -1.9, NAN, INF, -INF, 2.0**63, -(2.0**63), 2.0**62])
+    assert_gives([1, -1, 0, 2**63 - 1, -(2**63), 2**63 - 1, -(2**63), 2**62], Cast(DataType.S64), x)
+
+
+def test_casts_of_integers():
+    x = tensor([-1, 256, 300, 7], np.int32)
+    assert_gives([0, 255, 255, 7], Cast(DataType.U8), x)
+    assert_gives([255, 0, 44, 7], Cast(DataType.U8, saturate=False), x)
+    x = tensor([0, 128, 255], np.uint8, 0.1, 131)
+    assert_gives([-128, 0, 127], Cast(DataType.QASYMM8_SIGNED, QuantizationInfo(0.1, 3)), x)
+
+
+def test_scales_of_channels_follow_a_transposition():
+    x, cast = tensor([[1, 2], [3, 4], [5, 6]], np.int8, [0.5, 2]), Cast(DataType.F32, axis=1)
+    expected = np.array([[0.5, 4], [1.5, 8], [2.5, 12]])
+    assert_same(cast.reference([x])[0], expected)
+    assert_gives(expected.T, cast.permuted((1, 0)), tensor(x.array.T, np.int8, [0.5, 2]))
+
+
+@pytest.mark.parametrize(
+    ("operator", "inputs", "message"),
+    [
+        (Elementwise(X), [F32] * 7, "7 inputs, but must be 1 to 6"),
+        (Elementwise(X + Z), [F32, F32], "reads operand 2"),
+        (Elementwise(X + Y), [F32, None], "input 1 is None"),
+        (Elementwise(X + Y), [F32, S32], "input 1 has data type S32, but must have F32"),
+        (Elementwise(X + Y), [F32, F32.set_tensor_shape((2,))], r"shapes \(2, 3\), \(2,\)"),
+        (Elementwise(X, QuantizationInfo(1)), [F32], "input 0 is F32"),
+        (Elementwise(X + Y + Z), [QU8] * 3, "3 inputs of QASYMM8"),
+        (Elementwise(X + Y, QuantizationInfo(1e-37)), [QU8] * 2, "finite in float32"),
+        (Elementwise(X * 0.5), [S32], "holds 0.5"),
+        (Elementwise(apply(Unary.EXP, X)), [S32], "applies EXP"),
+        (Cast(DataType.F64), [F32], "output has data type F64"),
+        (Cast(DataType.QASYMM8), [F32], "no scale"),
+        (Cast(DataType.F16, QuantizationInfo(1)), [F32], "its data type is F16"),
+        (Cast(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo([1, 2]), axis=1), [F32], "2 scales.*must have 3"),
+        (Cast(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo([1, 2]), axis=2), [F32], "axis is 2"),
+    ],
+)
+def test_errors_name_the_rule(operator, inputs, message):
+    with pytest.raises(acl.ArgumentError, match=message):
+        operator.infer(inputs)
+
+
+@pytest.mark.parametrize("parts", [(Binary.ADD, X), (Unary.NEG, "1"), ("neg", X), (Activation(F.ELU, NAN), X)])
+def test_a_malformed_formula_is_refused(parts):
+    with pytest.raises(acl.ArgumentError):
+        apply(*parts)
