@@ -1,0 +1,130 @@
+"""The table of operators. A converter's signature says all that its operator takes, so `read` can check a node unrun.
+
+After the `Site` come the node's inputs. The annotation says how each arrives:
+
+- `Value`: as a tensor of the graph;
+- `Array`: as its elements, because it decides a shape or an operator's field;
+- `TensorInfo`: as its shape and type alone.
+
+Keyword-only parameters are the attributes. `Literal` and `Annotated[..., Rule]` narrow their values.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from aclpy.graph.core import Value
+from aclpy.info import Array, TensorInfo
+from aclpy.ops import checks
+
+Ints = tuple[int, ...]
+Flag = Literal[0, 1]
+Function = Callable[..., Value | Array | Sequence[Value | None]]
+_F = TypeVar("_F", bound=Function)
+
+
+class Rule(NamedTuple):
+    """A condition on an attribute's value, and what the value must be, in words."""
+
+    holds: Callable[[Any], bool]
+    words: str
+
+
+class Role(enum.Enum):
+    """Whether an operator may take part in computing a shape, on the host."""
+
+    LAYER = enum.auto()
+    EITHER = enum.auto()
+    ARITHMETIC = enum.auto()
+    """It has no kernel, so it may not see a model's data."""
+
+
+class Input(NamedTuple):
+    """One of a converter's positional parameters."""
+
+    name: str
+    kind: type
+    is_required: bool
+
+
+@dataclass(frozen=True)
+class Converter:
+    """A function that adds the layers for one node, and returns its outputs."""
+
+    function: Function
+    role: Role
+    most_outputs: int | None
+    former_attributes: tuple[str, ...]
+    """Inputs that early opsets give as attributes."""
+
+    @functools.cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function, eval_str=True).parameters.values())[1:]
+
+    @functools.cached_property
+    def inputs(self) -> list[Input]:
+        """If it `is_variadic`, the last stands for any number."""
+        return [
+            Input(p.name, _kind(p.annotation), p.default is p.empty and type(None) not in typing.get_args(p.annotation))
+            for p in self._parameters
+            if p.kind is not p.KEYWORD_ONLY
+        ]
+
+    @functools.cached_property
+    def is_variadic(self) -> bool:
+        """Whether its last input may repeat."""
+        return any(p.kind is p.VAR_POSITIONAL for p in self._parameters)
+
+    @functools.cached_property
+    def attributes(self) -> dict[str, inspect.Parameter]:
+        """The attributes that it reads."""
+        return {p.name: p for p in self._parameters if p.kind is p.KEYWORD_ONLY}
+
+
+CONVERTERS: dict[str, Converter] = {}
+"""By operator name. One outside ONNX's own domain reads `domain.Name`."""
+
+
+def converts(
+    *names: str, role: Role = Role.LAYER, outputs: int | None = 1, former: tuple[str, ...] = ()
+) -> Callable[[_F], _F]:
+    """Enters a function in the table."""
+
+    def enter(function: _F) -> _F:
+        CONVERTERS.update(dict.fromkeys(names, Converter(function, role, outputs, former)))
+        return function
+
+    return enter
+
+
+def _kind(annotation: Any) -> type:
+    if annotation in (Value, Value | None):
+        return Value
+    return TensorInfo if annotation is TensorInfo else np.ndarray
+
+
+def unmet(annotation: Any, value: object) -> str | None:
+    """What an attribute's value must be, if it is not that."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return unmet(arguments[0], value) or (None if arguments[1].holds(value) else arguments[1].words)
+    if origin is Literal:
+        return None if type(value) is type(arguments[0]) and value in arguments else checks.one_of(arguments)
+    if type(None) in arguments:
+        return unmet(arguments[0], value)
+    if origin is tuple:
+        is_met = isinstance(value, tuple) and all(type(item) is arguments[0] for item in value)
+        return None if is_met else f"a list of {arguments[0].__name__}s"
+    if annotation is float:
+        return None if type(value) is float and checks.is_number(value) else "a float"
+    if annotation is int:
+        return None if type(value) is int else "an int"
+    return None if isinstance(value, np.ndarray) else "a tensor"

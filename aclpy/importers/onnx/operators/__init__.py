@@ -1,0 +1,5 @@
+"""One converter for each ONNX operator, by family. Importing a family enters it in the table."""
+
+from aclpy.importers.onnx.operators import dense, elementwise, movement, quantized, resize, shapes, windows
+
+__all__ = ["dense", "elementwise", "movement", "quantized", "resize", "shapes", "windows"]

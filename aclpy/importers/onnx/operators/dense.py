@@ -1,0 +1,156 @@
+"""Matrix products, reductions and normalizations."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Value
+from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
+from aclpy.importers.onnx.operators.elementwise import cast, curve
+from aclpy.importers.onnx.site import Site, X, Y, along, axes_of, axis_of, known
+from aclpy.info import Array, DataType
+from aclpy.ops.activation import ActivationFunction as F
+from aclpy.ops.formula import Operand, Unary, apply
+from aclpy.ops.matmul import MatMul
+from aclpy.ops.normalization import Normalize
+from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
+from aclpy.ops.softmax import Softmax
+
+
+@converts("Gemm")
+def gemm(
+    at: Site,
+    a: Value,
+    b: Value,
+    c: Value | None,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: Flag = 0,
+    transB: Flag = 0,
+) -> Value:
+    """`alpha * a @ b + beta * c`, for matrices."""
+    if len(a.shape) != 2 or len(b.shape) != 2:
+        raise ArgumentError("A and B must have rank 2")
+    return at.add(MatMul(bool(transA), bool(transB), alpha, beta), a, b, c)
+
+
+@converts("MatMul")
+def matmul(at: Site, a: Value, b: Value) -> Value:
+    """As in NumPy, a vector is a row on the left and a column on the right, and that axis is dropped."""
+    is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
+    a, b = a.reshaped((1, *a.shape)) if is_row else a, b.reshaped((*b.shape, 1)) if is_column else b
+    product = at.add(MatMul(), a, b, None)
+    *batch, rows, columns = product.shape
+    return product.reshaped(batch + [rows] * (not is_row) + [columns] * (not is_column))
+
+
+# Each is a formula before, a reduction, and a formula after.
+_REDUCTIONS = {
+    "ReduceMean": (None, Reduction.MEAN, None),
+    "ReduceSum": (None, Reduction.SUM, None),
+    "ReduceMax": (None, Reduction.MAX, None),
+    "ReduceMin": (None, Reduction.MIN, None),
+    "ReduceL1": (curve(F.ABS), Reduction.SUM, None),
+    "ReduceL2": (curve(F.SQUARE), Reduction.SUM, curve(F.SQRT)),
+    "ReduceSumSquare": (curve(F.SQUARE), Reduction.SUM, None),
+}
+_ON_SIZES: dict[str, np.ufunc] = {"ReduceSum": np.add, "ReduceMax": np.maximum, "ReduceMin": np.minimum}
+
+
+@converts(*_ON_SIZES, role=Role.EITHER, former=("axes",))
+@converts(*_REDUCTIONS, former=("axes",))
+def _reduce(at: Site, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
+    before, function, after = _REDUCTIONS[at.step.operator]
+    chosen = axes_of(axes if axes is not None and axes.size else () if noop_with_empty_axes else None, len(x.shape))
+    if at.computes(x) and x.info.size:
+        result = _ON_SIZES[at.step.operator].reduce(known(x), chosen, keepdims=bool(keepdims))
+        return Value.constant(np.asarray(result, x.info.data_type.dtype))
+    x = at.map(before, x) if before else x
+    x = at.add(Reduce(function, tuple(sorted(chosen)), bool(keepdims)), x) if chosen else x
+    return at.map(after, x) if after else x
+
+
+@converts("ArgMax", "ArgMin")
+def _arg_extremum(at: Site, x: Value, *, axis: int = 0, keepdims: Flag = 1, select_last_index: Flag = 0) -> Value:
+    largest = at.step.operator == "ArgMax"
+    return at.add(ArgExtremum(axis_of(axis, len(x.shape)), largest, bool(keepdims), bool(select_last_index)), x)
+
+
+@converts("Softmax", "LogSoftmax")
+def softmax(at: Site, x: Value, *, axis: int | None = None) -> Value:
+    """Before opset 13 it runs over `axis` and all that follow."""
+    axis = axis_of((1 if at.opset < 13 else -1) if axis is None else axis, len(x.shape))
+    rows = x.reshaped((*x.shape[:axis], math.prod(x.shape[axis:]))) if at.opset < 13 else x
+    return at.add(Softmax(axis, log=at.step.operator == "LogSoftmax"), rows).reshaped(x.shape)
+
+
+@converts("BatchNormalization")
+def _batch_normalization(
+    at: Site,
+    x: Value,
+    scale: Value,
+    bias: Value,
+    mean: Value,
+    variance: Value,
+    *,
+    epsilon: float = 1e-5,
+    momentum: float = 0.9,
+    spatial: Flag = 1,
+    training_mode: Literal[0] = 0,
+) -> Value:
+    data_type = x.info.data_type
+    statistics = [along(v, 1, x) if spatial and len(x.shape) > 1 else v for v in (scale, bias, mean, variance)]
+    if data_type.is_float and all(value.contents is not None for value in statistics):
+        gamma, beta, mu, sigma2 = (known(value).astype(np.float64) for value in statistics)
+        gain = gamma / np.sqrt(sigma2 + epsilon)
+        return at.map(X * Y + Operand(2), x, *(Value.constant(a, data_type) for a in (gain, beta - mu * gain)))
+    formula = (X - Operand(3)) * apply(Unary.RSQRT, Operand(4) + epsilon) * Y + Operand(2)
+    return at.map(formula, x, *(cast(at, value, data_type) for value in statistics))
+
+
+@converts("InstanceNormalization")
+def _instance_normalization(at: Site, x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
+    return at.add(Normalize(tuple(range(2, len(x.shape))), epsilon), x, along(scale, 1, x), along(bias, 1, x))
+
+
+@converts("GroupNormalization")
+def _group_normalization(
+    at: Site,
+    x: Value,
+    scale: Value,
+    bias: Value,
+    *,
+    num_groups: Annotated[int, Rule(lambda count: count > 0, "positive")],
+    epsilon: float = 1e-5,
+    stash_type: Literal[1] = 1,
+) -> Value:
+    channels = x.shape[axis_of(1, len(x.shape))]
+    groups = x.reshaped((x.shape[0], num_groups, channels // num_groups, math.prod(x.shape[2:])))
+    each = (num_groups, 1 if at.opset < 21 else channels // num_groups, 1)
+    return at.add(Normalize((2, 3), epsilon), groups, scale.reshaped(each), bias.reshaped(each)).reshaped(x.shape)
+
+
+@converts("LayerNormalization", outputs=3)
+def _layer_normalization(
+    at: Site,
+    x: Value,
+    scale: Value,
+    bias: Value | None,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+    stash_type: Literal[1] = 1,
+) -> list[Value]:
+    axes = tuple(range(axis_of(axis, len(x.shape)), len(x.shape)))
+    outputs = [at.add(Normalize(axes, epsilon), x, scale, bias)]
+    if at.wants(1) or at.wants(2):
+        x = cast(at, x, DataType.F32)
+        mean = at.add(Reduce(Reduction.MEAN, axes), x)
+        variance = at.add(Reduce(Reduction.MEAN, axes), at.map(curve(F.SQUARE, X - Y), x, mean))
+        outputs += [mean, at.map(apply(Unary.RSQRT, X + epsilon), variance)]
+    return outputs

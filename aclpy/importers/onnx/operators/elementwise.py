@@ -1,0 +1,174 @@
+"""Arithmetic, activations and casts."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Value
+from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
+from aclpy.importers.onnx.site import Site, X, Y, along, known, scalar
+from aclpy.importers.onnx.tensors import BOOL, TYPES, type_name
+from aclpy.info import DataType, TensorInfo
+from aclpy.ops import checks
+from aclpy.ops.activation import Activation
+from aclpy.ops.activation import ActivationFunction as F
+from aclpy.ops.cast import Cast
+from aclpy.ops.formula import Apply, Binary, Formula, Unary, apply
+
+_RoundMode = Literal["up", "down", "nearest"]
+"""Like `saturate`, it concerns only 8-bit floats."""
+
+
+def curve(function: F, x: Formula = X, a: float = 0.0, b: float = 0.0) -> Apply:
+    """An activation of `x`."""
+    return apply(Activation(function, a, b), x)
+
+
+_ARITHMETIC = {
+    "Abs": curve(F.ABS),
+    "Ceil": apply(Unary.CEIL, X),
+    "Floor": apply(Unary.FLOOR, X),
+    "Neg": -X,
+    "Reciprocal": 1.0 / X,
+    "Relu": curve(F.RELU),
+    "Round": apply(Unary.ROUND, X),
+    "Sqrt": curve(F.SQRT),
+}
+_CURVES = {
+    "Erf": apply(Unary.ERF, X),
+    "Exp": apply(Unary.EXP, X),
+    "HardSwish": curve(F.HARD_SWISH),
+    "Log": apply(Unary.LOG, X),
+    "Mish": X * curve(F.TANH, curve(F.SOFT_RELU), 1.0, 1.0),
+    "Sigmoid": curve(F.LOGISTIC),
+    "Sin": apply(Unary.SIN, X),
+    "Softplus": curve(F.SOFT_RELU),
+    "Softsign": X / (curve(F.ABS) + 1.0),
+    "Tanh": curve(F.TANH, X, 1.0, 1.0),
+}
+_UNARY = _ARITHMETIC | _CURVES
+_BINARY = {"Add": X + Y, "Sub": X - Y, "Mul": X * Y, "Div": X / Y}
+_VARIADIC = {"Sum": X + Y, "Min": apply(Binary.MIN, X, Y), "Max": apply(Binary.MAX, X, Y)}
+
+
+@converts(*_CURVES)
+@converts(*_ARITHMETIC, role=Role.EITHER)
+def _unary(at: Site, x: Value) -> Value:
+    return at.map(_UNARY[at.step.operator], x)
+
+
+@converts(*_BINARY, role=Role.EITHER)
+def _binary(at: Site, a: Value, b: Value) -> Value:
+    return at.map(_BINARY[at.step.operator], a, b)
+
+
+@converts(*_VARIADIC, role=Role.EITHER)
+def _variadic(at: Site, *terms: Value) -> Value:
+    return functools.reduce(functools.partial(at.map, _VARIADIC[at.step.operator]), terms)
+
+
+@converts("Mean")
+def _mean(at: Site, *terms: Value) -> Value:
+    return at.map(X / float(len(terms)), functools.reduce(functools.partial(at.map, X + Y), terms))
+
+
+@converts("Pow", role=Role.EITHER)
+def _pow(at: Site, x: Value, exponent: Value) -> Value:
+    data_type = x.info.data_type
+    if exponent.contents is not None and exponent.info.size == 1 and len(exponent.shape) <= len(x.shape):
+        power = float(exponent.contents.item())
+        if power == 2:
+            return at.map(curve(F.SQUARE) if data_type.is_float else X * X, x)
+        return at.map(apply(Binary.POW, X, power), x)
+    if not data_type.is_float:
+        raise ArgumentError(f"the base is {data_type}, but must be a float")
+    return at.map(apply(Binary.POW, X, Y), x, cast(at, exponent, data_type))
+
+
+@converts("Clip", role=Role.EITHER, former=("min", "max"))
+def _clip(at: Site, x: Value, min: Value | None, max: Value | None) -> Value:
+    if x.info.data_type.is_float and all(bound is None or bound.contents is not None for bound in (min, max)):
+        low, high = scalar("min", known(min)) if min else -math.inf, scalar("max", known(max)) if max else math.inf
+        return at.map(curve(F.LU_BOUNDED_RELU, X, high, low), x)
+    for bound, function in ((min, Binary.MAX), (max, Binary.MIN)):
+        if bound:
+            x = at.map(apply(function, X, Y), x, bound.reshaped(()))
+    return x
+
+
+@converts("PRelu")
+def _prelu(at: Site, x: Value, slope: Value) -> Value:
+    if at.opset < 7 and slope.info.size > 1 and len(slope.shape) == 1:
+        slope = along(slope, 1, x)
+    return at.map(apply(Binary.PRELU, X, Y), x, slope)
+
+
+@converts("LeakyRelu")
+def leaky_relu(at: Site, x: Value, *, alpha: float = 0.01) -> Value:
+    """`x`, times `alpha` where it is negative."""
+    return at.map(curve(F.LEAKY_RELU, X, alpha), x)
+
+
+@converts("Elu")
+def _elu(at: Site, x: Value, *, alpha: float = 1.0) -> Value:
+    return at.map(curve(F.ELU, X, alpha), x)
+
+
+@converts("Selu")
+def _selu(at: Site, x: Value, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323) -> Value:
+    return at.map(curve(F.ELU, X, alpha) * gamma, x)
+
+
+@converts("Celu")
+def _celu(at: Site, x: Value, *, alpha: Annotated[float, Rule(lambda a: a > 0, "positive")] = 1.0) -> Value:
+    return at.map(curve(F.ELU, X / alpha, 1.0) * alpha, x)
+
+
+@converts("Swish")
+def _swish(at: Site, x: Value, *, alpha: float = 1.0) -> Value:
+    return at.map(curve(F.SWISH, X, alpha), x)
+
+
+@converts("HardSigmoid")
+def _hard_sigmoid(at: Site, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
+    return at.map(curve(F.LU_BOUNDED_RELU, X * alpha + beta, 1.0, 0.0), x)
+
+
+@converts("Gelu")
+def _gelu(at: Site, x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
+    if approximate == "none":
+        return at.map(curve(F.GELU), x)
+    # (1 + tanh(u)) / 2 is the logistic function of 2u, which does not cancel for negative u.
+    return at.map(X * curve(F.LOGISTIC, X * (curve(F.SQUARE) * 0.044715 + 1.0) * math.sqrt(8 / math.pi)), x)
+
+
+def cast(at: Site, x: Value, data_type: DataType) -> Value:
+    """ONNX's conversion, in which integers wrap."""
+    if x.info.data_type is data_type:
+        return x
+    if at.computes(x):
+        return Value.constant(known(x).astype(data_type.dtype))
+    return at.add(Cast(data_type, saturate=False), x)
+
+
+_TARGETS = {code: f"{code} ({type_name(code)})" for code in sorted([*TYPES, BOOL])}
+_Target = Annotated[int, Rule(_TARGETS.__contains__, checks.one_of(_TARGETS.values()))]
+
+
+@converts("Cast", role=Role.EITHER)
+def _cast(at: Site, x: Value, *, to: _Target, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
+    if to != BOOL:
+        return cast(at, x, TYPES[to])
+    if x.contents is None:
+        raise ArgumentError("a cast to BOOL is supported only on shapes and constants")
+    return Value.constant(np.asarray(x.contents != 0, np.uint8))
+
+
+@converts("CastLike", role=Role.EITHER)
+def _cast_like(at: Site, x: Value, like: TensorInfo, *, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
+    return cast(at, x, like.data_type)

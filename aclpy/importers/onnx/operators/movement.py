@@ -1,0 +1,121 @@
+"""Operators that only move elements."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Value
+from aclpy.importers.onnx.converters import Ints, Role, converts
+from aclpy.importers.onnx.site import Site, axes_of, axis_of, integers, scalar
+from aclpy.info import Array
+from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split
+from aclpy.ops.window import ceil_div
+
+
+def broadcast(at: Site, x: Value, shape: Ints) -> Value:
+    """`x` repeated to a shape of at least its rank."""
+    if min(shape, default=0) < 0:
+        raise ArgumentError(f"the shape is {shape}, but no size may be negative")
+    x = x.reshaped((1,) * (len(shape) - len(x.shape)) + x.shape)
+    return x if x.shape == shape else at.add(Slice.broadcast(x.shape, shape), x)
+
+
+@converts("Expand", role=Role.EITHER)
+def _expand(at: Site, x: Value, shape: Array) -> Value:
+    return broadcast(at, x, np.broadcast_shapes(x.shape, integers("shape", shape)))
+
+
+@converts("Tile", role=Role.EITHER)
+def _tile(at: Site, x: Value, repeats: Array) -> Value:
+    for axis, count in enumerate(integers("repeats", repeats, len(x.shape))):
+        if count != 1:
+            before, (size, *after) = x.shape[:axis], x.shape[axis:]
+            rows, length = math.prod(before), size * math.prod(after)
+            x = broadcast(at, x.reshaped((rows, 1, length)), (rows, count, length))
+            x = x.reshaped((*before, count * size, *after))
+    return x
+
+
+@converts("Transpose", role=Role.EITHER)
+def _transpose(at: Site, x: Value, *, perm: Ints | None = None) -> Value:
+    return at.add(Permute(tuple(reversed(range(len(x.shape)))) if perm is None else perm), x)
+
+
+@converts("Concat", role=Role.EITHER)
+def _concat(at: Site, *parts: Value, axis: int) -> Value:
+    return at.add(Concatenate(axis_of(axis, len(parts[0].shape))), *parts)
+
+
+@converts("Split", role=Role.EITHER, outputs=None, former=("split",))
+def _split(at: Site, x: Value, split: Array | None, *, axis: int = 0, num_outputs: int = 0) -> tuple[Value, ...]:
+    axis, count = axis_of(axis, len(x.shape)), len(at.step.outputs)
+    if not count or num_outputs not in (0, count):
+        raise ArgumentError(f"num_outputs is {num_outputs}, but the node has {count} outputs")
+    if split is not None and split.size:
+        return at.add_all(Split(axis, integers("split", split, count)), x)
+    most = ceil_div(x.shape[axis], count)
+    if not num_outputs and x.shape[axis] % count:
+        raise ArgumentError(f"axis {axis} has size {x.shape[axis]}, which does not split into {count} equal parts")
+    return at.add_all(Split(axis, tuple(min(most, max(x.shape[axis] - i * most, 0)) for i in range(count))), x)
+
+
+@converts("Slice", role=Role.EITHER, former=("starts", "ends", "axes"))
+def _slice(at: Site, x: Value, starts: Array, ends: Array, axes: Array | None, steps: Array | None) -> Value:
+    count = starts.size
+    chosen = axes_of(tuple(range(count)) if axes is None else integers("axes", axes, count), len(x.shape))
+    strides = (1,) * count if steps is None else integers("steps", steps, count)
+    slices = [slice(None)] * len(x.shape)
+    ranges = zip(chosen, integers("starts", starts), integers("ends", ends, count), strides, strict=True)
+    for axis, start, end, step in ranges:
+        # Unlike Python, ONNX moves a start before the first element onto it, whatever the direction.
+        size = max(x.shape[axis], 1)
+        slices[axis] = slice(max(start, -size), end, min(max(step, -size), size))
+    return at.add(Slice.of(x.shape, slices), x)
+
+
+@converts("Gather", role=Role.EITHER)
+def _gather(at: Site, x: Value, indices: Value, *, axis: int = 0) -> Value:
+    size, places = x.shape[axis := axis_of(axis, len(x.shape))], indices.contents
+    if places is not None and places.size:
+        if not -size <= places.min() <= places.max() < size:
+            raise ArgumentError(f"indices reach from {places.min()} to {places.max()}, but the axis has size {size}")
+        if places.size == 1:
+            place = integers("indices", places.ravel())[0] % size
+            slices = [slice(place, place + 1) if i == axis else slice(None) for i in range(len(x.shape))]
+            return at.add(Slice.of(x.shape, slices), x).reshaped(x.shape[:axis] + places.shape + x.shape[axis + 1 :])
+    return at.add(Gather(axis), x, indices)
+
+
+@converts("Pad", role=Role.EITHER, former=("pads", "value"))
+def _pad(
+    at: Site,
+    x: Value,
+    pads: Array,
+    value: Array | None,
+    axes: Array | None,
+    *,
+    mode: Literal["constant", "reflect", "edge", "wrap"] = "constant",
+) -> Value:
+    chosen = axes_of(axes, len(x.shape))
+    amounts = integers("pads", pads, 2 * len(chosen))
+    given = dict(zip(chosen, zip(amounts[: len(chosen)], amounts[len(chosen) :], strict=True), strict=True))
+    widths = [given.get(axis, (0, 0)) for axis in range(len(x.shape))]
+    if min(amounts, default=0) < 0:
+        kept = [slice(max(-a, 0), size + min(b, 0)) for (a, b), size in zip(widths, x.shape, strict=True)]
+        if any(part.start > part.stop for part in kept):
+            raise ArgumentError(f"pads are {amounts}, which crop more than the input holds")
+        x = at.add(Slice.of(x.shape, kept), x)
+    if max(amounts, default=0) <= 0:
+        return x
+    fill = 0.0 if value is None or not value.size else scalar("constant_value", value)
+    return at.add(Pad(tuple((max(a, 0), max(b, 0)) for a, b in widths), PadMode[mode.upper()], fill), x)
+
+
+@converts("DepthToSpace", "SpaceToDepth")
+def _rearrange(at: Site, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Value:
+    return at.add((DepthToSpace if at.step.operator == "DepthToSpace" else SpaceToDepth)(blocksize, mode), x)

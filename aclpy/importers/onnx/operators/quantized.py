@@ -1,0 +1,298 @@
+"""Quantizing, and the operators on quantized tensors.
+
+Each of those is a float layer between casts, as in a QDQ model, so one pass turns both forms into 8-bit layers.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Value
+from aclpy.graph.definition import Port
+from aclpy.importers.onnx.converters import Flag, converts
+from aclpy.importers.onnx.operators import dense, elementwise, windows
+from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
+from aclpy.importers.onnx.site import Site, X, Y, along, axis_of, known
+from aclpy.importers.onnx.steps import Step
+from aclpy.importers.onnx.tensors import TYPES
+from aclpy.info import Array, DataType
+from aclpy.ops.activation import ActivationFunction
+from aclpy.ops.cast import Cast
+from aclpy.ops.formula import Operand, Unary, apply
+from aclpy.ops.movement import Concatenate
+from aclpy.quantization import QuantizationInfo
+
+_QUANTIZED = {DataType.U8: DataType.QASYMM8, DataType.S8: DataType.QASYMM8_SIGNED}
+_PLAIN = {data_type.dtype: data_type for data_type in TYPES.values()}
+
+
+def plain(x: Value) -> Value:
+    """The stored integers of a quantized value."""
+    return x.quantized(_PLAIN[x.info.data_type.dtype], None) if x.info.data_type.is_quantized else x
+
+
+def _checked(scale: Array, zero: Array | None) -> tuple[Array, Array]:
+    """As many zero points as scales."""
+    if scale.dtype.kind != "f" or scale.ndim > 1 or not scale.size:
+        raise ArgumentError(f"a scale is {scale.dtype} of shape {scale.shape}, but must be one float or a vector")
+    if zero is not None and (zero.dtype.kind == "f" or zero.size not in (1, scale.size)):
+        raise ArgumentError(
+            f"a zero point is {zero.dtype} of shape {zero.shape}, but must be an integer for each scale"
+        )
+    return scale.ravel(), np.broadcast_to(0 if zero is None else zero.ravel(), scale.size)
+
+
+def _is_usable(scale: Array) -> bool:
+    return bool(np.all((scale > 0) & np.isfinite(scale)))
+
+
+def _operands(x: Value, axis: int, *vectors: Array) -> list[Value]:
+    values = [Value.constant(vector.astype(np.float32)) for vector in vectors]
+    return [value.reshaped(()) if value.info.size == 1 else along(value, axis, x) for value in values]
+
+
+def _real(at: Site, x: Value, scale: Array, zero: Array | None, axis: int = 0) -> Value:
+    """`(x - zero) * scale`, in F32."""
+    data_type = x.info.data_type
+    if data_type.is_float or (zero is not None and zero.dtype != data_type.dtype):
+        raise ArgumentError(f"a quantized operand is {data_type}, but must be an integer of its zero point's type")
+    scale, zero = _checked(scale, zero)
+    if data_type in _QUANTIZED and _is_usable(scale):
+        if scale.size == 1:
+            return at.add(Cast(DataType.F32), x.quantized(_QUANTIZED[data_type], QuantizationInfo(scale, zero)))
+        if data_type is DataType.U8 and x.contents is not None and np.all(zero == 128):
+            x, zero = Value.constant((x.contents ^ 128).view(np.int8)), zero - zero
+        if x.info.data_type is DataType.S8 and not zero.any():
+            weights = x.quantized(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo(scale))
+            return at.add(Cast(DataType.F32, axis=axis_of(axis, len(x.shape))), weights)
+    offsets, scales = _operands(x, axis, zero, scale)
+    if x.contents is not None:
+        return Value.constant(np.asarray((x.contents.astype(np.float64) - known(offsets)) * known(scales), np.float32))
+    return at.map((X - Y) * Operand(2), at.add(Cast(DataType.F32), x), offsets, scales)
+
+
+def _stored(at: Site, x: Value, scale: Array, zero: Array | None, data_type: DataType, axis: int = 0) -> Value:
+    """`round(x / scale) + zero`, saturated to the zero point's type, or without one to `data_type`."""
+    data_type = data_type if zero is None else _PLAIN[zero.dtype]
+    scale, zero = _checked(scale, zero)
+    x = x if x.info.data_type.is_float else elementwise.cast(at, x, DataType.F32)
+    if data_type in _QUANTIZED and scale.size == 1 and _is_usable(scale):
+        return plain(at.add(Cast(_QUANTIZED[data_type], QuantizationInfo(scale, zero)), x))
+    x = elementwise.cast(at, x, DataType.F32)
+    steps = at.map(apply(Unary.ROUND, X / Y) + Operand(2), x, *_operands(x, axis, scale, zero))
+    return at.add(Cast(data_type), steps)
+
+
+def _bias(at: Site, bias: Value | None, input_scale: Array, weight_scale: Array) -> Value | None:
+    return bias and _real(at, bias, np.asarray(input_scale.ravel() * weight_scale.ravel()), None, -1)
+
+
+@converts("QuantizeLinear", "com.microsoft.QuantizeLinear")
+def _quantize(
+    at: Site,
+    x: Value,
+    y_scale: Array,
+    y_zero: Array | None,
+    *,
+    axis: int = 1,
+    block_size: Literal[0] = 0,
+    output_dtype: Literal[0, 2, 3, 4, 5] = 0,
+    precision: Literal[0, 1] = 0,
+    saturate: Flag = 1,  # It concerns only 8-bit floats.
+) -> Value:
+    return _stored(at, x, y_scale, y_zero, TYPES.get(output_dtype, DataType.U8), axis)
+
+
+@converts("DequantizeLinear", "com.microsoft.DequantizeLinear")
+def _dequantize(
+    at: Site,
+    x: Value,
+    x_scale: Array,
+    x_zero: Array | None,
+    *,
+    axis: int = 1,
+    block_size: Literal[0] = 0,
+    output_dtype: Literal[0, 1, 10] = 0,
+) -> Value:
+    return elementwise.cast(at, _real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, _PLAIN[x_scale.dtype]))
+
+
+@converts("QLinearConv")
+def _conv(
+    at: Site,
+    x: Value,
+    x_scale: Array,
+    x_zero: Array,
+    w: Value,
+    w_scale: Array,
+    w_zero: Array,
+    y_scale: Array,
+    y_zero: Array,
+    bias: Value | None,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Sizes = (),
+    group: int = 1,
+    kernel_shape: Sizes = (),
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    operands = _real(at, x, x_scale, x_zero, 1), _real(at, w, w_scale, w_zero), _bias(at, bias, x_scale, w_scale)
+    return _stored(at, windows.conv(at, *operands, **at.step.attributes), y_scale, y_zero, x.info.data_type, 1)
+
+
+@converts("QLinearMatMul")
+def _matmul(
+    at: Site,
+    a: Value,
+    a_scale: Array,
+    a_zero: Array,
+    b: Value,
+    b_scale: Array,
+    b_zero: Array,
+    y_scale: Array,
+    y_zero: Array,
+) -> Value:
+    product = dense.matmul(at, _real(at, a, a_scale, a_zero, -2), _real(at, b, b_scale, b_zero, -1))
+    return _stored(at, product, y_scale, y_zero, a.info.data_type, -2)
+
+
+@converts("com.microsoft.QGemm")
+def _gemm(
+    at: Site,
+    a: Value,
+    a_scale: Array,
+    a_zero: Array,
+    b: Value,
+    b_scale: Array,
+    b_zero: Array,
+    c: Value | None,
+    y_scale: Array | None,
+    y_zero: Array | None,
+    *,
+    alpha: float = 1.0,
+    transA: Flag = 0,
+    transB: Flag = 0,
+) -> Value:
+    operands = _real(at, a, a_scale, a_zero), _real(at, b, b_scale, b_zero, 1 - transB), _bias(at, c, a_scale, b_scale)
+    y = dense.gemm(at, *operands, alpha=alpha, beta=alpha, transA=transA, transB=transB)
+    return y if y_scale is None else _stored(at, y, y_scale, y_zero, a.info.data_type)
+
+
+@converts("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
+def _binary(
+    at: Site,
+    a: Value,
+    a_scale: Array,
+    a_zero: Array | None,
+    b: Value,
+    b_scale: Array,
+    b_zero: Array | None,
+    y_scale: Array,
+    y_zero: Array | None,
+) -> Value:
+    formula = X + Y if at.step.operator.endswith("Add") else X * Y
+    y = at.map(formula, _real(at, a, a_scale, a_zero), _real(at, b, b_scale, b_zero))
+    return _stored(at, y, y_scale, y_zero, a.info.data_type)
+
+
+@converts("com.microsoft.QLinearConcat")
+def _concat(at: Site, y_scale: Array, y_zero: Array, *triples: Value, axis: int) -> Value:
+    parts = zip(triples[::3], map(known, triples[1::3]), map(known, triples[2::3]), strict=True)
+    y = at.add(Concatenate(axis_of(axis, len(triples[0].shape))), *(_real(at, *part) for part in parts))
+    return _stored(at, y, y_scale, y_zero, triples[0].info.data_type)
+
+
+@converts("com.microsoft.QLinearSigmoid")
+def _sigmoid(at: Site, x: Value, x_scale: Array, x_zero: Array | None, y_scale: Array, y_zero: Array | None) -> Value:
+    y = at.map(elementwise.curve(ActivationFunction.LOGISTIC), _real(at, x, x_scale, x_zero))
+    return _stored(at, y, y_scale, y_zero, x.info.data_type)
+
+
+@converts("com.microsoft.QLinearLeakyRelu")
+def _leaky_relu(
+    at: Site,
+    x: Value,
+    x_scale: Array,
+    x_zero: Array | None,
+    y_scale: Array,
+    y_zero: Array | None,
+    *,
+    alpha: float = 0.01,
+) -> Value:
+    y = elementwise.leaky_relu(at, _real(at, x, x_scale, x_zero), alpha=alpha)
+    return _stored(at, y, y_scale, y_zero, x.info.data_type)
+
+
+@converts("com.microsoft.QLinearSoftmax")
+def _softmax(
+    at: Site,
+    x: Value,
+    x_scale: Array,
+    x_zero: Array | None,
+    y_scale: Array,
+    y_zero: Array,
+    *,
+    opset: int,
+    axis: int = -1,
+) -> Value:
+    at.opset = opset
+    return _stored(at, dense.softmax(at, _real(at, x, x_scale, x_zero), axis=axis), y_scale, y_zero, x.info.data_type)
+
+
+@converts("com.microsoft.QLinearGlobalAveragePool")
+def _global_average_pool(
+    at: Site, x: Value, x_scale: Array, x_zero: Array, y_scale: Array, y_zero: Array, *, channels_last: Literal[0] = 0
+) -> Value:
+    y = windows.global_average_pool(at, _real(at, x, x_scale, x_zero))
+    return _stored(at, y, y_scale, y_zero, x.info.data_type)
+
+
+@converts("com.microsoft.QLinearAveragePool")
+def _average_pool(
+    at: Site,
+    x: Value,
+    x_scale: Array,
+    x_zero: Array | None,
+    y_scale: Array,
+    y_zero: Array | None,
+    *,
+    kernel_shape: Sizes,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: Flag = 0,
+    channels_last: Literal[0] = 0,
+    count_include_pad: Flag = 0,
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    window = {name: value for name, value in at.step.attributes.items() if name != "channels_last"}
+    y = windows.average_pool(at, _real(at, x, x_scale, x_zero), **window)
+    return _stored(at, y, y_scale, y_zero, x.info.data_type)
+
+
+def with_quantization(port: Port, steps: Sequence[Step], constants: Mapping[str, Value]) -> Port:
+    """An 8-bit port with its scale and offset, if the nodes that write and read it agree on constant ones."""
+    if port.data_type not in _QUANTIZED:
+        return port
+    found: set[QuantizationInfo | None] = set()
+    for step in steps:
+        # The converters above call the scale of `x` `x_scale`, and that of their output `y_scale`.
+        given = dict(zip((parameter.name for parameter in step.converter.inputs), step.inputs, strict=False))
+        for operand, name in (*given.items(), ("y", "".join(step.outputs))):
+            if name == port.name and (scale := given.get(f"{operand}_scale")):
+                found.add(_uniform(scale, given[f"{operand}_zero"], constants))
+    if len(found) != 1 or (quantization := found.pop()) is None:
+        return port
+    return dataclasses.replace(port, data_type=_QUANTIZED[port.data_type], quantization_info=quantization)
+
+
+def _uniform(scale_name: str, zero_name: str, constants: Mapping[str, Value]) -> QuantizationInfo | None:
+    if any(name and (name not in constants or constants[name].info.size != 1) for name in (scale_name, zero_name)):
+        return None
+    scale, zero = known(constants[scale_name]), known(constants[zero_name]) if zero_name else np.zeros((), np.uint8)
+    return QuantizationInfo(scale, zero) if _is_usable(scale) and zero.dtype.itemsize == 1 else None

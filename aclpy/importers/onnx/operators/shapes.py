@@ -1,0 +1,132 @@
+"""Views, and the arithmetic that only shapes need."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Value
+from aclpy.importers.onnx.converters import Flag, Role, converts
+from aclpy.importers.onnx.operators.movement import broadcast
+from aclpy.importers.onnx.site import Site, axes_of, check_growth, integers, scalar
+from aclpy.info import Array, TensorInfo
+
+
+@converts("Identity", role=Role.EITHER)
+def _identity(at: Site, x: Value) -> Value:
+    return x
+
+
+@converts("Dropout", outputs=2, former=("ratio",))
+def _dropout(at: Site, x: Value, ratio: Value | None, training: Array | None, *, seed: int = 0) -> list[Value | None]:
+    if training is not None and training.any():
+        raise ArgumentError("training_mode is true, but only inference is supported")
+    return [x, broadcast(at, Value.constant(np.ones((), np.uint8)), x.shape) if at.wants(1) else None]
+
+
+@converts("Reshape", role=Role.EITHER)
+def _reshape(at: Site, x: Value, shape: Array, *, allowzero: Flag = 0) -> Value:
+    asked = integers("shape", shape)
+    sizes = [x.shape[i] if size == 0 and not allowzero and i < len(x.shape) else size for i, size in enumerate(asked)]
+    if sizes.count(-1) == 1 and (rest := -math.prod(sizes)) > 0 and x.info.size % rest == 0:
+        sizes[sizes.index(-1)] = x.info.size // rest
+    if min(sizes, default=0) < 0:
+        raise ArgumentError(f"a tensor of shape {x.shape} cannot take the shape {asked}")
+    return x.reshaped(sizes)
+
+
+@converts("Flatten", role=Role.EITHER)
+def _flatten(at: Site, x: Value, *, axis: int = 1) -> Value:
+    if abs(axis) > len(x.shape):
+        raise ArgumentError(f"axis is {axis}, but the tensor has rank {len(x.shape)}")
+    return x.reshaped((math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
+
+
+@converts("Squeeze", role=Role.EITHER, former=("axes",))
+def _squeeze(at: Site, x: Value, axes: Array | None) -> Value:
+    if axes is None or not axes.size:
+        return x.reshaped([size for size in x.shape if size != 1])
+    dropped = axes_of(axes, len(x.shape))
+    if any(x.shape[axis] != 1 for axis in dropped):
+        raise ArgumentError(f"axes are {dropped}, but each must have size 1")
+    return x.reshaped([size for axis, size in enumerate(x.shape) if axis not in dropped])
+
+
+@converts("Unsqueeze", role=Role.EITHER, former=("axes",))
+def _unsqueeze(at: Site, x: Value, axes: Array) -> Value:
+    rank, sizes = len(x.shape) + axes.size, iter(x.shape)
+    added = set(axes_of(axes, rank))
+    return x.reshaped([1 if axis in added else next(sizes) for axis in range(rank)])
+
+
+@converts("Shape", role=Role.EITHER)
+def _shape(at: Site, x: TensorInfo, *, start: int = 0, end: int | None = None) -> Array:
+    return np.array(x.shape[start:end], np.int64)
+
+
+@converts("Size", role=Role.EITHER)
+def _size(at: Site, x: TensorInfo) -> Array:
+    return np.array(x.size, np.int64)
+
+
+@converts("ConstantOfShape", role=Role.EITHER)
+def _constant_of_shape(at: Site, shape: Array, *, value: Array | None = None) -> Value:
+    element = np.zeros((), np.float32) if value is None else np.array(scalar("value", value), value.dtype)
+    return broadcast(at, Value.constant(element), integers("shape", shape))
+
+
+@converts("Range", role=Role.EITHER)
+def _range(at: Site, start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Array:
+    first, end, step = scalar("start", start), scalar("limit", limit), scalar("delta", delta)
+    if step == 0:
+        raise ArgumentError("delta is 0, but a range must move")
+    count = max(math.ceil((end - first) / step), 0)
+    check_growth([count])
+    return np.asarray(first + np.arange(count) * step, start.dtype)
+
+
+@converts("Where", role=Role.ARITHMETIC)
+def _where(at: Site, condition: Array, x: Array, y: Array) -> Array:
+    return _broadcasting(np.where, condition, x, y)
+
+
+@converts("Not", role=Role.ARITHMETIC)
+def _not(at: Site, x: Array) -> Array:
+    return np.asarray(x == 0)
+
+
+@converts("Mod", role=Role.ARITHMETIC)
+def _mod(at: Site, a: Array, b: Array, *, fmod: Flag = 0) -> Array:
+    return _broadcasting(np.fmod if fmod else np.mod, a, b)
+
+
+_PREDICATES: dict[str, np.ufunc] = {
+    "Equal": np.equal,
+    "Less": np.less,
+    "LessOrEqual": np.less_equal,
+    "Greater": np.greater,
+    "GreaterOrEqual": np.greater_equal,
+    "And": np.logical_and,
+    "Or": np.logical_or,
+    "Xor": np.logical_xor,
+}
+
+
+@converts(*_PREDICATES, role=Role.ARITHMETIC)
+def _predicate(at: Site, a: Array, b: Array) -> Array:
+    return _broadcasting(_PREDICATES[at.step.operator], a, b)
+
+
+@converts("ReduceProd", role=Role.ARITHMETIC, former=("axes",))
+def _product(at: Site, x: Array, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    chosen = axes_of(axes, x.ndim) if axes is not None and axes.size else () if noop_with_empty_axes else None
+    check_growth([max(size, 1) for size in x.shape], x.size)
+    return np.asarray(np.prod(x, chosen, x.dtype, keepdims=bool(keepdims)))
+
+
+def _broadcasting(function: Callable[..., Array], *arrays: Array) -> Array:
+    check_growth(np.broadcast_shapes(*(array.shape for array in arrays)), *(array.size for array in arrays))
+    return np.asarray(function(*arrays))

@@ -1,0 +1,289 @@
+"""Convolutions and pools. A signal with one spatial axis runs as an image of one row."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Value
+from aclpy.importers.onnx.converters import Flag, Ints, Rule, converts
+from aclpy.importers.onnx.operators.elementwise import curve
+from aclpy.importers.onnx.site import Site, X, Y, check_growth, integers
+from aclpy.info import Array, DataType
+from aclpy.ops.activation import ActivationFunction
+from aclpy.ops.convolution import Convolution
+from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.indexing import IndexBase
+from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.unpooling import MaxUnpooling
+from aclpy.ops.window import Padding, Pair, Rounding, ceil_div
+
+
+def _rule(lengths: Ints, least: int) -> Rule:
+    words = f"{lengths[0]} or {lengths[1]} numbers of at least {least}, since windows have one or two axes"
+    return Rule(lambda numbers: len(numbers) in lengths and min(numbers) >= least, words)
+
+
+AutoPad = Literal["NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"]
+Sizes = Annotated[Ints, _rule((1, 2), 1)]
+Pads = Annotated[Ints, _rule((2, 4), 0)]
+_Extra = Annotated[Ints, _rule((1, 2), 0)]
+_Power = Annotated[int, Rule(lambda p: p > 0, "positive")]
+
+
+class _Window(NamedTuple):
+    """In the order of the pools' fields."""
+
+    kernel: Pair
+    stride: Pair
+    padding: Padding
+    dilation: Pair
+
+    @classmethod
+    def of(cls, x: Value, kernel: Ints, strides: Ints, pads: Ints, dilations: Ints, auto_pad: AutoPad) -> _Window:
+        count = len(x.shape) - 2
+        if count not in (1, 2):
+            raise ArgumentError(f"the input has rank {len(x.shape)}, but windows need rank 3 or 4")
+        if any(pads) and auto_pad not in ("NOTSET", ""):
+            raise ArgumentError(f"pads are {pads}, but auto_pad is {auto_pad}")
+        top, left = _pair("half of pads", pads[: len(pads) // 2], x, 0)
+        bottom, right = _pair("half of pads", pads[len(pads) // 2 :], x, 0)
+        stride, dilation = _pair("strides", strides, x, 1), _pair("dilations", dilations, x, 1)
+        return cls(_pair("the kernel", kernel, x, 1), stride, ((top, bottom), (left, right)), dilation)
+
+    def span(self, axis: int) -> int:
+        return (self.kernel[axis] - 1) * self.dilation[axis] + 1
+
+    def sliding(self, x: Value, auto_pad: AutoPad) -> _Window:
+        """With SAME, padded so that there is one output for each stride."""
+        if not auto_pad.startswith("SAME"):
+            return self
+        y, x_ = (
+            _shared((ceil_div(size, self.stride[i]) - 1) * self.stride[i] + self.span(i) - size, auto_pad)
+            for i, size in enumerate(_image(x).shape[2:])
+        )
+        return self._replace(padding=(y, x_))
+
+
+def _pair(name: str, numbers: Ints, x: Value, default: int) -> Pair:
+    if numbers and len(numbers) != len(x.shape) - 2:
+        raise ArgumentError(f"{name} is {numbers}, but the input has {len(x.shape) - 2} spatial axes")
+    y, x_ = (default, default, *numbers)[-2:]
+    return y, x_
+
+
+def _shared(total: int, auto_pad: AutoPad) -> Pair:
+    """Padding before and after. Only SAME_UPPER puts an odd one at the end."""
+    less, more = max(total, 0) // 2, ceil_div(max(total, 0), 2)
+    return (less, more) if auto_pad == "SAME_UPPER" else (more, less)
+
+
+def _image(x: Value) -> Value:
+    return x.reshaped((*x.shape[:2], 1, x.shape[2])) if len(x.shape) == 3 else x
+
+
+def _like(x: Value, image: Value) -> Value:
+    return image.reshaped((*image.shape[:2], image.shape[3])) if len(x.shape) == 3 else image
+
+
+def _kernel(x: Value, weights: Value, kernel_shape: Ints) -> Ints:
+    if len(weights.shape) != len(x.shape) or kernel_shape not in ((), weights.shape[2:]):
+        raise ArgumentError(f"the weights must have the input's rank, and end in kernel_shape {kernel_shape}")
+    return weights.shape[2:]
+
+
+@converts("Conv")
+def conv(
+    at: Site,
+    x: Value,
+    weights: Value,
+    bias: Value | None,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Sizes = (),
+    group: int = 1,
+    kernel_shape: Sizes = (),
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    """A convolution of floats."""
+    window = _Window.of(x, _kernel(x, weights, kernel_shape), strides, pads, dilations, auto_pad).sliding(x, auto_pad)
+    operator = Convolution(window.stride, window.padding, window.dilation, groups=group, weight_order="OIHW")
+    return _like(x, at.add(operator, _image(x), _image(weights), bias))
+
+
+@converts("ConvTranspose")
+def _conv_transpose(
+    at: Site,
+    x: Value,
+    weights: Value,
+    bias: Value | None,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Sizes = (),
+    group: int = 1,
+    kernel_shape: Sizes = (),
+    output_padding: _Extra = (),
+    output_shape: Ints = (),
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    window = _Window.of(x, _kernel(x, weights, kernel_shape), strides, pads, dilations, auto_pad)
+    padding, extra = list(window.padding), list(_pair("output_padding", output_padding, x, 0))
+    if output_shape or auto_pad.startswith("SAME"):
+        asked = _pair("output_shape", output_shape[2:] if len(output_shape) == len(x.shape) else output_shape, x, 1)
+        for i, size in enumerate(_image(x).shape[2:]):
+            wanted = asked[i] if output_shape else size * window.stride[i]
+            excess = (size - 1) * window.stride[i] + window.span(i) + extra[i] - wanted
+            padding[i] = _shared(excess, auto_pad)
+            extra[i] += max(-excess, 0)  # What the filters do not reach lies at the end.
+    operator = Deconvolution(
+        window.stride,
+        (padding[0], padding[1]),
+        window.dilation,
+        (extra[0], extra[1]),
+        groups=group,
+        weight_order="IOHW",
+    )
+    return _like(x, at.add(operator, _image(x), _image(weights), bias))
+
+
+def _rounding(ceil_mode: int, auto_pad: AutoPad) -> Rounding:
+    return Rounding.CEIL_INSIDE if ceil_mode and not auto_pad.startswith("SAME") else Rounding.FLOOR
+
+
+@converts("MaxPool", outputs=2)
+def _max_pool(
+    at: Site,
+    x: Value,
+    *,
+    kernel_shape: Sizes,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: Flag = 0,
+    dilations: Sizes = (),
+    pads: Pads = (),
+    storage_order: Flag = 0,
+    strides: Sizes = (),
+) -> list[Value]:
+    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x, auto_pad)
+    operator = MaxPooling(*window, _rounding(ceil_mode, auto_pad))
+    if not at.wants(1):
+        return [_like(x, at.add(operator, _image(x)))]
+    operator = dataclasses.replace(operator, index_base=IndexBase.PLANE, index_type=DataType.S64)
+    maxima, places = at.add_all(operator, _image(x))
+    pool = at.graph.nodes[-1]
+
+    # ONNX counts through the whole tensor, and with a storage order down the columns of each plane.
+    n, c, h, w = _image(x).shape
+    check_growth((n, c))
+    origins = Value.constant(np.arange(n * c, dtype=np.int64).reshape(n, c, 1, 1) * (h * w))
+    row = X / float(w)
+    indices = at.map(((X - row * float(w)) * float(h) + row if storage_order else X) + Y, places, origins)
+    if not storage_order:
+        at.pools[indices.storage] = pool
+    return [_like(x, maxima), _like(x, indices)]
+
+
+@converts("MaxUnpool")
+def _max_unpool(
+    at: Site,
+    x: Value,
+    indices: Value,
+    output_shape: Array | None,
+    *,
+    kernel_shape: Sizes,
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    window, image = _Window.of(x, kernel_shape, strides, pads, (), "NOTSET"), _image(x)
+    if indices.shape != x.shape:
+        raise ArgumentError(f"indices have shape {indices.shape}, but must have the input's")
+    if output_shape is None:
+        h, w = (
+            (size - 1) * window.stride[i] + window.kernel[i] - sum(window.padding[i])
+            for i, size in enumerate(image.shape[2:])
+        )
+    else:
+        asked = integers("output_shape", output_shape, len(x.shape))
+        if asked[:2] != x.shape[:2]:
+            raise ArgumentError(f"output_shape is {asked}, but must start as the input's does")
+        h, w = _pair("output_shape", asked[2:], x, 1)
+    n, c = x.shape[:2]
+
+    pool = at.pools.get(indices.storage)
+    if pool and pool.operands[0].shape == (n, c, h, w) and pool.outputs[1].shape == image.shape:
+        operator, places = MaxUnpooling(*window, (h, w), IndexBase.PLANE), pool.outputs[1]
+        in_windows = operator.undoes(pool.operator, pool.operands[0].info, [image.info, places.info])
+        return _like(x, at.add(dataclasses.replace(operator, indices_in_windows=in_windows), image, places))
+    # Any index may name any element, so the whole tensor is one plane.
+    flat = (1, 1, 1, x.info.size)
+    operator = MaxUnpooling((1, 1), output_size=(n * c * h, w), index_base=IndexBase.PLANE)
+    return _like(x, at.add(operator, x.reshaped(flat), indices.reshaped(flat)).reshaped((n, c, h, w)))
+
+
+@converts("AveragePool")
+def average_pool(
+    at: Site,
+    x: Value,
+    *,
+    kernel_shape: Sizes,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: Flag = 0,
+    count_include_pad: Flag = 0,
+    dilations: Sizes = (),
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    """The mean of each window."""
+    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x, auto_pad)
+    counted = Counted.PADDED if count_include_pad else Counted.REAL
+    return _like(x, at.add(MeanPooling(*window, _rounding(ceil_mode, auto_pad), counted=counted), _image(x)))
+
+
+@converts("LpPool")
+def _lp_pool(
+    at: Site,
+    x: Value,
+    *,
+    kernel_shape: Sizes,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: Flag = 0,
+    dilations: Sizes = (),
+    p: _Power = 2,
+    pads: Pads = (),
+    strides: Sizes = (),
+) -> Value:
+    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x, auto_pad)
+    operator = MeanPooling(*window, _rounding(ceil_mode, auto_pad), counted=Counted.NONE, power=float(p))
+    return _like(x, at.add(operator, _image(_magnitudes(at, x, p))))
+
+
+def _magnitudes(at: Site, x: Value, power: int) -> Value:
+    return at.map(curve(ActivationFunction.ABS), x) if power % 2 else x
+
+
+def _globally(at: Site, operator: MaxPooling | MeanPooling, x: Value) -> Value:
+    if len(x.shape) < 2:
+        raise ArgumentError("the input must have a batch axis and a channel axis")
+    image = x if len(x.shape) == 4 else x.reshaped((*x.shape[:2], 1, math.prod(x.shape[2:])))
+    return at.add(operator, image).reshaped(x.shape[:2] + (1,) * (len(x.shape) - 2))
+
+
+@converts("GlobalAveragePool")
+def global_average_pool(at: Site, x: Value) -> Value:
+    """The mean of each plane."""
+    return _globally(at, MeanPooling(None), x)
+
+
+@converts("GlobalMaxPool")
+def _global_max_pool(at: Site, x: Value) -> Value:
+    return _globally(at, MaxPooling(None), x)
+
+
+@converts("GlobalLpPool")
+def _global_lp_pool(at: Site, x: Value, *, p: _Power = 2) -> Value:
+    return _globally(at, MeanPooling(None, counted=Counted.NONE, power=float(p)), _magnitudes(at, x, p))

@@ -1,0 +1,82 @@
+"""A node, checked against its converter and with its attributes decoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from aclpy.graph.core import Value
+from aclpy.importers.onnx.converters import CONVERTERS, Converter, unmet
+from aclpy.info import Array
+
+
+@dataclass(eq=False)
+class Step:
+    """One node. The name of an input that is absent, or of an output that nothing reads, is empty."""
+
+    name: str
+    operator: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    kinds: list[type] = field(default_factory=list)
+    """How the converter takes each input."""
+    on_host: bool = False
+    """Something needs its outputs while the graph is traced."""
+    is_constant: bool = False
+    """No data of the model's reaches it."""
+
+    def __str__(self) -> str:
+        return f"node {self.name!r} ({self.operator})"
+
+    @property
+    def converter(self) -> Converter:
+        """Looked up each time, since a step must pickle."""
+        return CONVERTERS[self.operator]
+
+    def operands(self, *kinds: type) -> list[str]:
+        """The inputs that are present, and that the converter takes as one of `kinds`."""
+        return [name for name, kind in zip(self.inputs, self.kinds, strict=True) if name and kind in kinds]
+
+    def bind(self, constants: dict[str, Value]) -> Iterator[str]:
+        """Lines the inputs up with the converter's parameters, and yields all that does not fit them."""
+        converter = self.converter
+        wanted = converter.inputs
+        self.inputs += [""] * (len(wanted) - len(self.inputs))
+        if converter.is_variadic:
+            wanted = wanted + wanted[-1:] * (len(self.inputs) - len(wanted))
+        elif any(self.inputs[len(wanted) :]):
+            yield f"it has {len(self.inputs)} inputs, but may have at most {len(wanted)}"
+        del self.inputs[len(wanted) :]
+        self.kinds = [parameter.kind for parameter in wanted]
+
+        for place, (name, _, is_required) in enumerate(wanted):
+            is_former = name in converter.former_attributes and not self.inputs[place]
+            if is_former and isinstance(self.attributes.get(name), int | float | tuple):
+                self.inputs[place] = f"attribute {name} of {self.outputs}"
+                constants[self.inputs[place]] = Value.constant(as_tensor(self.attributes.pop(name)))
+            if is_required and not self.inputs[place]:
+                yield f"input {place} ({name}) is missing"
+        if converter.most_outputs and any(self.outputs[converter.most_outputs :]):
+            yield f"it has {len(self.outputs)} outputs, but only {converter.most_outputs} can be computed"
+        yield from self._check_attributes()
+
+    def _check_attributes(self) -> Iterator[str]:
+        known = self.converter.attributes
+        for name, value in self.attributes.items():
+            if name not in known:
+                yield f"attribute {name} is not supported"
+            elif rule := unmet(known[name].annotation, value):
+                yield f"attribute {name} is {value!r:.80}, but must be {rule}"
+        for name, parameter in known.items():
+            if parameter.default is parameter.empty and name not in self.attributes:
+                yield f"attribute {name} is missing"
+
+
+def as_tensor(numbers: float | tuple[float, ...]) -> Array:
+    """An attribute's numbers in ONNX's own types."""
+    is_real = any(isinstance(number, float) for number in (numbers if isinstance(numbers, tuple) else [numbers]))
+    return np.array(numbers, np.float32 if is_real else np.int64)
