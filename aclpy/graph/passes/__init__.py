@@ -1,11 +1,46 @@
-"""Rewrites a graph into one that computes the same with fewer and cheaper layers."""
+"""Rewrites a graph into one that computes the same with fewer and cheaper layers.
+
+Most passes are rules, which `rewriting.rewrite` tries on each layer in one sweep. Each sweep also drops dead layers.
+"""
 
 from __future__ import annotations
 
+from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph
-from aclpy.graph.passes.dead import remove_dead_layers
+from aclpy.graph.passes.chains import inline_numbers, merge_chain
+from aclpy.graph.passes.constants import fold_constant, fold_constant_but_weights
+from aclpy.graph.passes.curves import recognize_curve
+from aclpy.graph.passes.epilogue import fold_epilogue, fold_quantized_clamp
+from aclpy.graph.passes.half import store_as_half
+from aclpy.graph.passes.identities import remove_identity
+from aclpy.graph.passes.layer_norm import fold_into_normalization, recognize_normalization
+from aclpy.graph.passes.layout import choose_layouts
+from aclpy.graph.passes.matmul import matmul_as_convolution
+from aclpy.graph.passes.prologue import fold_input_scale, fold_padding
+from aclpy.graph.passes.qdq import delay_dequantizing, fuse_quantized
+from aclpy.graph.passes.rewriting import rewrite
+from aclpy.graph.passes.shuffle import recognize_pixel_shuffle
+from aclpy.graph.passes.unpooling import pair_unpooling
+from aclpy.ops.movement import Permute
+
+PRECISIONS = ("f32", "f16")
+
+_SIMPLIFY = (remove_identity, inline_numbers, matmul_as_convolution)
+_RECOGNIZE = (recognize_normalization, fold_into_normalization, recognize_pixel_shuffle)
+_MERGE = (recognize_curve, merge_chain)
+_FUSE = (fold_epilogue, fold_quantized_clamp, fold_padding, fold_input_scale)
 
 
 def optimize(graph: Graph, precision: str = "f32") -> Graph:
-    """A new graph with the same inputs and outputs."""
-    return remove_dead_layers(graph)
+    """A new graph with the same inputs and outputs. With `precision="f16"`, it stores its floats as F16."""
+    if precision not in PRECISIONS:
+        raise ArgumentError(f"precision is {precision!r}, but must be 'f32' or 'f16'")
+    graph = rewrite(graph, fold_constant_but_weights, *_SIMPLIFY, delay_dequantizing, *_RECOGNIZE)
+    graph = rewrite(graph, *_MERGE, fuse_quantized)
+    graph = rewrite(graph, fold_constant, *_SIMPLIFY, *_FUSE)
+    had_permutes = any(isinstance(node.operator, Permute) for node in graph.nodes)
+    graph = choose_layouts(graph)
+    if had_permutes:  # Those that cancelled may have stood between layers that fuse.
+        graph = rewrite(rewrite(graph, *_MERGE, fuse_quantized), remove_identity, *_FUSE)
+    graph = pair_unpooling(graph)
+    return store_as_half(graph) if precision == "f16" else graph

@@ -1,0 +1,110 @@
+"""Reads formulas as affine maps and clamps, and builds layers from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from aclpy.graph.core import Node, Storage, Value
+from aclpy.graph.passes.rewriting import changed, writing
+from aclpy.info import Array
+from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.formula import Apply, Binary, Formula, Operand, Unary, operands_of, substitute
+
+Factor = float | Array
+"""One number, or one for each channel."""
+
+Constants = Callable[[Formula], Factor | None]
+"""Gives the value of a formula that counts as constant."""
+
+
+def number(formula: Formula) -> float | None:
+    """The formula, if it is a plain number."""
+    return None if isinstance(formula, Operand | Apply) else float(formula)
+
+
+def curve_of(formula: Formula) -> ActivationFunction | None:
+    """The activation function that is applied last, if any."""
+    return (
+        formula.function.function if isinstance(formula, Apply) and isinstance(formula.function, Activation) else None
+    )
+
+
+def affine_step(outer: Apply, inner: Formula, constant: Constants = number) -> tuple[Factor, Factor] | None:
+    """`(a, b)`, if `outer` is `a * inner + b` and `inner` is one of its arguments."""
+    function = outer.function
+    if isinstance(function, Activation):
+        maps = {ActivationFunction.LINEAR: (function.a, function.b), ActivationFunction.IDENTITY: (1.0, 0.0)}
+        return maps.get(function.function)
+    if function is Unary.NEG:
+        return -1.0, 0.0
+    if function not in (Binary.ADD, Binary.SUB, Binary.MUL, Binary.DIV):
+        return None
+    is_left = outer.arguments[0] == inner
+    if (other := constant(outer.arguments[is_left])) is None:
+        return None
+    if function is Binary.DIV:
+        return (1 / other, 0.0) if is_left and not (isinstance(other, float) and other == 0) else None
+    if function is Binary.MUL:
+        return other, 0.0
+    if function is Binary.ADD:
+        return 1.0, other
+    return (1.0, -other) if is_left else (-1.0, other)
+
+
+def affine_in(formula: Formula, inner: Formula, constant: Constants = number) -> tuple[Factor, Factor] | None:
+    """`(a, b)`, if the formula is `a * inner + b` in any number of steps."""
+    if formula == inner:
+        return 1.0, 0.0
+    if isinstance(formula, Apply):
+        for argument in formula.arguments:
+            if (step := affine_step(formula, argument, constant)) and (base := affine_in(argument, inner, constant)):
+                return step[0] * base[0], step[0] * base[1] + step[1]
+    return None
+
+
+def clamp_step(outer: Formula) -> tuple[Formula, float, float] | None:
+    """`(inner, low, high)`, if the last step is a clamp between numbers."""
+    if not isinstance(outer, Apply):
+        return None
+    if isinstance(outer.function, Activation):
+        bounds = outer.function.bounds
+        return bounds and (outer.arguments[0], *bounds)
+    if outer.function in (Binary.MIN, Binary.MAX):
+        for inner, other in (outer.arguments, outer.arguments[::-1]):
+            if (bound := number(other)) is not None:
+                return (inner, -math.inf, bound) if outer.function is Binary.MIN else (inner, bound, math.inf)
+    return None
+
+
+def narrowed(bounds: Sequence[float], low: float, high: float) -> tuple[float, float]:
+    """The bounds of one clamp that does what a clamp to `bounds` and then one to `low` and `high` do."""
+    return min(max(bounds[0], low), high), min(max(bounds[1], low), high)
+
+
+def as_clamp(formula: Formula) -> tuple[Formula, float, float]:
+    """What lies under all outer clamps, and their joint bounds, which are infinite if there are none."""
+    if not (step := clamp_step(formula)):
+        return formula, -math.inf, math.inf
+    inner, *bounds = as_clamp(step[0])
+    return inner, *narrowed(bounds, *step[1:])
+
+
+def clamp(low: float, high: float) -> Activation:
+    """The plainest activation with these bounds."""
+    if high == math.inf and low in (0, -math.inf):
+        return Activation(ActivationFunction.RELU) if low == 0 else Activation()
+    return Activation(ActivationFunction.LU_BOUNDED_RELU, high, low)
+
+
+def with_formula(node: Node, formula: Formula, operands: Sequence[Value]) -> Node:
+    """An elementwise layer with another formula. Operands that it does not use go, and repeated ones become one."""
+    used = operands_of(formula)
+    places: dict[tuple[Storage, tuple[int, ...]], int] = {}
+    inputs: list[Value] = []
+    renumbered: list[Formula] = []
+    for index, value in enumerate(operands):
+        if index in used and places.setdefault((value.storage, value.shape), len(inputs)) == len(inputs):
+            inputs.append(value)
+        renumbered.append(Operand(places.get((value.storage, value.shape), 0)))
+    return writing(node.outputs[0], node.name, changed(node.operator, formula=substitute(formula, renumbered)), inputs)

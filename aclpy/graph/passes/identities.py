@@ -1,0 +1,50 @@
+"""Removes the layers whose output is their input, bit for bit."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from aclpy.graph.core import Node, Value
+from aclpy.graph.passes.algebra import affine_in, as_clamp, clamp
+from aclpy.graph.passes.rewriting import Replacement, Sweep, same_meaning, source_of
+from aclpy.ops.cast import Cast
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Formula, Operand
+from aclpy.ops.movement import Concatenate, Pad, Reshape, Slice, Split
+from aclpy.ops.resize import Coordinates, Resize
+
+
+def remove_identity(sweep: Sweep, node: Node) -> Replacement:
+    """Permutes are left to the layout pass."""
+    if len(node.inputs) != 1 or len(node.outputs) != 1:
+        return None
+    source, output = source_of(node), node.outputs[0]
+    if source.info.size == output.info.size and same_meaning(source, output) and _copies(node, source, output):
+        return [source]
+    return None
+
+
+def _copies(node: Node, source: Value, output: Value) -> bool:
+    match node.operator:
+        case Cast() | Concatenate() | Pad() | Reshape() | Split():
+            return True
+        case Slice(steps=steps):
+            return source.shape == output.shape and all(
+                s == 1 or n == 1 for s, n in zip(steps, output.shape, strict=True)
+            )
+        case Resize(scales=None | (1, 1), coordinates=coordinates):
+            return source.shape == output.shape and coordinates is not Coordinates.TF_HALF_PIXEL_FOR_NN
+        case Elementwise(formula=formula):
+            return (
+                affine_in(formula, Operand(0)) == (1, 0) if output.info.data_type.is_float else _idle(formula, output)
+            )
+    return False
+
+
+def _idle(formula: Formula, output: Value) -> bool:
+    """Whether an integer formula is its operand, under no clamp that the type's range does not imply."""
+    inner, low, high = as_clamp(formula)
+    limits = np.iinfo(output.info.data_type.dtype)
+    if inner != Operand(0) or not output.info.data_type.is_quantized:
+        return formula == Operand(0)
+    return bool(np.array_equal(clamp(low, high).stored_bounds(output.info), (limits.min, limits.max)))

@@ -1,0 +1,139 @@
+"""Turns a float layer between dequantizing and quantizing casts into the 8-bit layer."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Node, Storage, Value
+from aclpy.graph.passes.algebra import as_clamp, clamp
+from aclpy.graph.passes.chains import float_formula
+from aclpy.graph.passes.constants import contents_of, dequantizes
+from aclpy.graph.passes.filters import Filter, filters_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, same_meaning, source_of, viewed_like, writing
+from aclpy.info import DataType
+from aclpy.ops.cast import Cast
+from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Operand, apply
+from aclpy.ops.images import scale_of, zero_of
+from aclpy.ops.matmul import MatMul
+from aclpy.ops.movement import Concatenate, Gather, Pad, Permute, Slice, Split
+from aclpy.ops.pooling import MaxPooling, MeanPooling
+from aclpy.ops.reduction import ArgExtremum, Reduce
+from aclpy.ops.resize import Resize
+from aclpy.ops.softmax import Softmax
+from aclpy.quantization import QuantizationInfo
+
+_ACTIVATION_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
+_Moving = Permute | Slice | Split | Pad | Gather | DepthToSpace | SpaceToDepth
+_Computing = Elementwise | Concatenate | MaxPooling | MeanPooling | Reduce | Resize | Softmax
+
+
+def delay_dequantizing(sweep: Sweep, node: Node) -> Replacement:
+    """A layer that only moves or compares elements works on the 8-bit ones, which brings the two casts together."""
+    operator = node.operator
+    if not isinstance(operator, _Moving | ArgExtremum) or (isinstance(operator, Pad) and operator.value != 0):
+        return None
+    if not (source := _stored(sweep, source_of(node))):
+        return None
+    if isinstance(operator, ArgExtremum):
+        return [writing(node.outputs[0], node.name, operator, [source])]
+    moved = Node.of(node.name, operator, (source, *node.inputs[1:]))
+    pairs = zip(node.outputs, moved.outputs, strict=True)
+    return [moved, *(writing(old, f"{node.name}/dequantize", Cast(old.info.data_type), [new]) for old, new in pairs)]
+
+
+def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
+    """Matches at the quantizing cast. A dequantizing cast stays for as long as float layers read it."""
+    if not isinstance(node.operator, Cast) or node.operator.data_type not in _ACTIVATION_TYPES:
+        return None
+    real, output = source_of(node), node.outputs[0]
+    if source := _stored(sweep, real):
+        return [source] if same_meaning(source, output) else [writing(output, node.name, node.operator, [source])]
+    layer = sweep.private_producer(real) if real.info.data_type.is_float else None
+    if not layer:
+        return None
+    if fused := _in_8_bits(sweep, layer, output):
+        return fused
+
+    # Quantizing keeps the order of numbers, so a clamp can as well come after it.
+    if (formula := float_formula(layer)) is None or len(layer.inputs) != 1:
+        return None
+    inner, low, high = as_clamp(formula)
+    before, unclamped = sweep.private_producer(source_of(layer)), Value(Storage(), output.info)
+    if inner != Operand(0) or not before or not (fused := _in_8_bits(sweep, before, unclamped)):
+        return None
+    return [*fused, writing(output, layer.name, Elementwise(apply(clamp(low, high), inner)), [unclamped])]
+
+
+def _in_8_bits(sweep: Sweep, layer: Node, output: Value) -> list[Node] | None:
+    """The layers that write `output` from the 8-bit forms of this layer's inputs, if they all have one."""
+    operator = layer.operator
+    if not isinstance(operator, _Computing | Filter | MatMul) or not (source := _stored(sweep, source_of(layer))):
+        return None
+    inputs: list[Value | None]
+    if isinstance(operator, _Computing):
+        inputs = [_stored(sweep, value) for value in layer.operands]
+        if not all(inputs):
+            return None
+    else:
+        weights = _weights(sweep, layer, source) if isinstance(operator, Filter) else _stored(sweep, layer.operands[1])
+        if not weights or len(layer.operands) > 3:
+            return None
+        bias = layer.inputs[2]
+        inputs = [source, weights, bias and _bias(sweep, bias, source, weights)]
+
+    kind, quantization = source.info.data_type, output.info.quantization_info
+    if kind is output.info.data_type:
+        return [writing(output, layer.name, changed(operator, output_quantization=quantization), inputs)]
+    fused = Node.of(layer.name, changed(operator, output_quantization=_with_other_sign(output)), inputs)
+    return [fused, writing(output, f"{layer.name}/sign", Cast(output.info.data_type, quantization), fused.outputs)]
+
+
+def _stored(sweep: Sweep, real: Value) -> Value | None:
+    """The 8-bit tensor with one scale that `real` is dequantized from, in the shape of `real`."""
+    cast = sweep.producer(real)
+    if cast and dequantizes(cast) and source_of(cast).info.data_type in _ACTIVATION_TYPES:
+        return viewed_like(source_of(cast), real)
+    return None
+
+
+def _weights(sweep: Sweep, layer: Node, source: Value) -> Value | None:
+    """A convolution's weights in a type that goes with that of `source`."""
+    real, filters = layer.operands[1], filters_of(layer)
+    cast = sweep.producer(real)
+    if not cast or not isinstance(cast.operator, Cast) or not dequantizes(cast):
+        return None
+    stored = source_of(cast)
+    weights, scales = viewed_like(stored, real), stored.info.quantization_info.scale
+    if stored.info.data_type is source.info.data_type:
+        return weights
+    if len(scales) > 1:
+        given, wanted = stored.shape[cast.operator.axis :], real.shape[filters.order.index("O") :]
+        if (given[0], math.prod(given)) != (wanted[0], math.prod(wanted)):
+            return None
+    if stored.info.data_type.dtype == np.int8 and not any(stored.info.quantization_info.offset):
+        each = np.resize(scales, filters.channels("O"))
+        return weights.quantized(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo(each))
+    if weights.contents is None or len(scales) > 1:
+        return None
+    flipped = (weights.contents.view(np.uint8) ^ 0x80).view(source.info.data_type.dtype)
+    return Value.constant(flipped, source.info.data_type, _with_other_sign(weights))
+
+
+def _bias(sweep: Sweep, real: Value, source: Value, weights: Value) -> Value:
+    """In steps of the sums. Raises `ArgumentError` if S32 cannot hold them."""
+    contents = contents_of(sweep, real)
+    if contents is None:
+        raise ArgumentError("an 8-bit layer's bias must be a constant")
+    scales = np.array(weights.info.quantization_info.scale) * scale_of(source.info)
+    return Value.constant(np.rint(contents / scales), DataType.S32)
+
+
+def _with_other_sign(value: Value) -> QuantizationInfo:
+    """The quantization under which the other 8-bit type covers the same numbers."""
+    move = -128 if value.info.data_type is DataType.QASYMM8 else 128
+    return QuantizationInfo(scale_of(value.info), zero_of(value.info) + move)
