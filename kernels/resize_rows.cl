@@ -84,8 +84,7 @@ KERNEL void resize_rows(
         const float *upper = (float *)lines[held[1] == wanted[0]], *lower = (float *)lines[held[1] == wanted[1]];
         __global element *to = dst + (row * pitch + start);
         const int last = length - VEC;  // moves back until it fits
-        UNROLLED_BY_4 for (int x = 0; x < last; x += VEC)
-            STORE(ELEMENT, to + x, blend_down(upper + x, lower + x, tap, e));
+        ROLLED for (int x = 0; x < last; x += VEC) STORE(ELEMENT, to + x, blend_down(upper + x, lower + x, tap, e));
         if (last >= 0) STORE(ELEMENT, to + last, blend_down(upper + last, lower + last, tap, e));
         else store_lanes(to, 1, blend_down(upper, lower, tap, e), length);
     }

@@ -124,6 +124,12 @@ def test_known_resizings(operator, expected):
     np.testing.assert_allclose(computed(operator, row([0, 12])).ravel(), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(("reciprocal", "pixel"), [(False, 6), (True, 7)], ids=["onnxruntime", "tflite"])
+def test_a_position_on_a_boundary_falls_as_in_other_runtimes(reciprocal, pixel):
+    operator = Resize((1, 2), False, Coordinates.ASYMMETRIC, reciprocal=reciprocal)
+    assert computed(operator, row(range(14))).ravel()[1] == pixel
+
+
 def test_a_position_on_a_pixel_ignores_an_infinite_neighbour():
     resized = computed(Resize((1, 5), True, Coordinates.ALIGN_CORNERS), row([1, np.inf, 3]))
     assert_same(resized.ravel(), [1, np.inf, np.inf, np.inf, 3])

@@ -25,7 +25,7 @@ T = TypeVar("T")
 class _Movement:
     def sample(self, inputs: Infos, seed: int) -> Operands:
         rng = np.random.default_rng(seed)
-        return [info and images.random_tensor(info, rng) for info in inputs]
+        return [images.random_tensor(info, rng) if info else None for info in inputs]
 
 
 def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:

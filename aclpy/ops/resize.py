@@ -109,11 +109,12 @@ class Resize:
         first = np.floor(positions)
         far = positions - first
         if not self.linear:
+            tie = 0 if self.reciprocal else 1e-6  # ONNX Runtime takes a near miss for a half.
             rounds_up = {
                 Nearest.FLOOR: False,
                 Nearest.CEIL: far > 0,
-                Nearest.ROUND_PREFER_FLOOR: far > 0.5,
-                Nearest.ROUND_PREFER_CEIL: far >= 0.5,
+                Nearest.ROUND_PREFER_FLOOR: far > 0.5 + tie,
+                Nearest.ROUND_PREFER_CEIL: far >= 0.5 - tie,
             }
             first, far = first + rounds_up[self.nearest], np.zeros_like(far)
         # A position on a pixel takes half of it twice, since a weight of 0 would turn infinity into NaN.
