@@ -3,22 +3,12 @@
 //
 // WEIGHT      the weights' type in memory
 // TRANSPOSED  1 for deconvolution
-#include "epilogue.h"
+#include "general_sum.h"
 
 // Elements from one weight to the next along each axis; `out` and `in` count within a group.
 typedef struct {
     int group, out, in, y, x;
 } FilterStrides;
-
-#if QUANTIZED
-typedef long sum_type;
-typedef int bias_type;
-#define PRODUCT(x, w) ((long)((x) - e.in_zero) * ((w) - e.weight_zero))
-#else
-typedef float sum_type;
-typedef element bias_type;
-#define PRODUCT(x, w) (widen(x) * widen(w))
-#endif
 
 // The input position that tap k brings to output position `out`, or one outside the input.
 INLINE int source_of(const int out, const int k, const int stride, const int dilation, const int pad)
@@ -29,18 +19,6 @@ INLINE int source_of(const int out, const int k, const int stride, const int dil
 #else
     return out * stride - pad + k * dilation;
 #endif
-}
-
-// Each stair is the value at which it starts and its level, both as floats, in rising order.
-INLINE element climb(const __global float *stairs, int count, const float steps)
-{
-    while (count > 1) {
-        const int lower = count / 2;
-        const bool above = steps >= stairs[2 * lower];
-        stairs += above ? 2 * lower : 0;
-        count = above ? count - lower : lower;
-    }
-    return (element)stairs[1];
 }
 
 KERNEL void convolution_general(
@@ -70,7 +48,7 @@ KERNEL void convolution_general(
 
 #if QUANTIZED
     const float steps = (float)(sum + (bias ? bias[p.c] : 0)) * multipliers[p.c];
-    dst[at] = stair_count ? climb(stairs, stair_count, steps) : to_element(steps, e);
+    dst[at] = from_steps(steps, stairs, stair_count, e);
 #else
     const Terms terms = {bias ? widen(bias[p.c]) : 0, 0, SLOPED ? multipliers[p.c] : 0};
     dst[at] = finish(residual ? sum + widen(residual[at]) : sum, terms, e);

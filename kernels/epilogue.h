@@ -13,7 +13,7 @@ typedef struct {
     float rescale;    // input scale over output scale
     int in_zero, weight_zero, out_zero;
     int pitch;        // floats in each row of the table of terms
-    float gain, shift;
+    float gain, shift, residual_gain;
     int stages;       // for panels.h, which chooses its stages as it runs
 } Epilogue;
 

@@ -131,7 +131,10 @@ INLINE void write_tile(
     const Epilogue e)
 {
 #if !QUANTIZED
-    if (residual) FOR_EACH_SUM(m, v) sums[m][v] += widen(LOAD(ELEMENT, residual + pixels[m] + channel_of(panel, v, channels)));
+    if (residual) {
+        FOR_EACH_SUM(m, v)
+            sums[m][v] += e.residual_gain * widen(LOAD(ELEMENT, residual + pixels[m] + channel_of(panel, v, channels)));
+    }
 #endif
     elementv values[TILE_CELLS][TILE_VECTORS];
     activate(values, sums, table, e);

@@ -78,8 +78,9 @@ INLINE void write_channels(
     const Terms terms, const Strides out, const Product product, const Epilogue e)
 {
     if ((pixel < 0) | (c >= product.group_out)) return;
-    if (!QUANTIZED & (residual != 0))
-        sum += to_numbers(read_lanes(residual, pixel, c, out.c, product.group_out, WHOLE_OUT, 0), e);
+#if !QUANTIZED
+    if (residual) sum += e.residual_gain * widen(read_lanes(residual, pixel, c, out.c, product.group_out, WHOLE_OUT, 0));
+#endif
     const elementv value = finish_sum(sum, terms, e);
     if (WHOLE_OUT) STORE(ELEMENT, dst + pixel + c, value);
     else store_lanes(dst + pixel + c * out.c, out.c, value, product.group_out - c);

@@ -64,6 +64,7 @@ class Epilogue(NamedTuple):
     pitch: int
     gain: float = 1.0
     shift: float = 0.0
+    residual_gain: float = 1.0
     stages: int = 0
 
     @classmethod

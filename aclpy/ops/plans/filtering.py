@@ -11,7 +11,7 @@ from aclpy.info import Array, DataType
 from aclpy.ops.activation import staircase
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of, strides_of
-from aclpy.ops.plans import common, packing, panels, phases
+from aclpy.ops.plans import common, packing, panels, phases, pointwise
 from aclpy.ops.plans.stencil import Stencil, Tile
 from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
@@ -21,7 +21,7 @@ _MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
 
 def filtering(work: Filtering, target: Target) -> Iterator[Plan]:
     if _has_tuned_plans(work, target):
-        products = panels.plans(work, target) if target.family == "cpu" else phases.gpu_plans(work, target)
+        products = _products(work, target)
         if work.has_residual:
             yield from products
         elif work.group_in == 1:
@@ -38,6 +38,17 @@ def filtering(work: Filtering, target: Target) -> Iterator[Plan]:
             is_tiny = work.source.size * work.group_out * work.window.taps < _MULTIPLY_ADDS_IN_A_LAUNCH
             yield from itertools.chain(products, thin) if is_tiny else itertools.chain(thin, products)
     yield _general(work, target)
+
+
+def _products(work: Filtering, target: Target) -> Iterator[Plan]:
+    if phases.Phases.suit(work):
+        product = phases.Phases(work)
+        if target.family == "gpu":
+            yield from phases.gpu_plans(product, target)
+            return
+        if pointwise.suits(work):
+            yield from pointwise.plans(product, target)
+        yield from panels.plans(product, target)
 
 
 def _has_tuned_plans(work: Filtering, target: Target) -> bool:

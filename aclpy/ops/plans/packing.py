@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from aclpy.info import Array
-from aclpy.ops.activation import ActivationFunction
+from aclpy.info import Array, TensorInfo
+from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import zero_of
 from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue, round_up
@@ -25,21 +25,21 @@ class _Stage(enum.IntEnum):
     LONG_SUMS = 8
 
 
-def curve_defines(work: Filtering) -> Defines:
-    if work.activation.bounds or not work.output.data_type.is_float:
-        return {}
-    return {"CURVE": f"CURVE_{work.activation.function}"}
+def curve_defines(activation: Activation, output: TensorInfo) -> Defines:
+    return {} if activation.bounds or not output.data_type.is_float else {"CURVE": f"CURVE_{activation.function}"}
 
 
 def tail_defines(work: Filtering) -> Defines:
     """For kernels that have all of the tail built in."""
     flags = {"SLOPED": bool(work.tail.slopes), "AFFINE": work.tail.is_affine}
-    return {**curve_defines(work), **{name: 1 for name, is_set in flags.items() if is_set}}
+    return {**curve_defines(work.activation, work.output), **{name: 1 for name, is_set in flags.items() if is_set}}
 
 
 def staged_defines(work: Filtering) -> Defines:
     """For kernels that read `Epilogue.stages`."""
-    return {} if work.activation.function is ActivationFunction.HARD_SWISH else curve_defines(work)
+    return (
+        {} if work.activation.function is ActivationFunction.HARD_SWISH else curve_defines(work.activation, work.output)
+    )
 
 
 def epilogue_of(work: Filtering, pitch: int = 0) -> Epilogue:
@@ -58,19 +58,20 @@ def epilogue_of(work: Filtering, pitch: int = 0) -> Epilogue:
     )
 
 
+def table_of(work: Filtering, bias: Array, channels: Array) -> Array:
+    """The table of `Terms`, with these channels of each group in turn."""
+    rows: list[Any] = [bias, work.tail.slopes] if work.tail.slopes else [bias]
+    if work.output.data_type.is_quantized:
+        rows = [bias & 255, work.multipliers, bias & ~255]
+    return np.array(rows, np.float32).reshape(len(rows), work.filters.groups, -1)[..., channels]
+
+
 def terms(work: Filtering, channels: Array) -> tuple[Packed | Table, Epilogue]:
-    """The table of `Terms`, with these channels of each group in turn, and its epilogue."""
-    groups = work.filters.groups
-
-    def pack(bias: Array) -> Array:
-        if work.output.data_type.is_float:
-            rows = [bias, work.tail.slopes] if work.tail.slopes else [bias]
-        else:
-            rows = [bias & 255, work.multipliers, bias & ~255]
-        return np.array(rows, np.float32).reshape(len(rows), groups, -1)[..., channels]
-
-    table = Packed(2, pack) if work.has_bias else Table(lambda: pack(np.zeros(groups * work.group_out, np.int32)))
-    return table, epilogue_of(work, groups * len(channels))
+    """`table_of` as an argument, and its epilogue."""
+    epilogue = epilogue_of(work, work.filters.groups * len(channels))
+    if work.has_bias:
+        return Packed(2, lambda bias: table_of(work, bias, channels)), epilogue
+    return Table(lambda: table_of(work, np.zeros(work.filters.channels("O"), np.int32), channels)), epilogue
 
 
 class Packing(NamedTuple):

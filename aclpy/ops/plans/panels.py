@@ -1,4 +1,4 @@
-"""Plans for the CPU's products: the register tile, and blocks of cells that stay in a core's cache."""
+"""Plans for convolution_panels.cl: blocks of cells that stay in a core's cache."""
 
 from __future__ import annotations
 
@@ -7,35 +7,14 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aclpy.info import DataType, TensorInfo
-from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of
-from aclpy.ops.plans import common, packing
-from aclpy.ops.plans.packing import Packing
+from aclpy.ops.plans import common
 from aclpy.ops.plans.phases import Phases, registers
+from aclpy.ops.plans.register_tile import Tile, tiles_for
 from aclpy.ops.window import ceil_div
-from aclpy.plan import Defines, Input, Launch, Local, Output, Plan, Struct, Target
+from aclpy.plan import Effort, Launch, Local, Plan, Target
 
 _CELL_BYTES = 16
-
-
-class Tile(NamedTuple):
-    """The registers of panels.h."""
-
-    cells: int
-    vectors: int
-    lanes: int
-
-    @property
-    def panel(self) -> int:
-        return self.vectors * self.lanes
-
-    def packing(self, work: Filtering) -> Packing:
-        return Packing.of(work, self.panel, self.lanes, pairs=work.source.data_type.is_quantized)
-
-    def defines(self, source: TensorInfo) -> Defines:
-        sizes = {"TILE_CELLS": self.cells, "TILE_VECTORS": self.vectors, "VEC": self.lanes}
-        return {**common.element_defines(source), **sizes, "SERIAL": 1}
 
 
 class _Block(NamedTuple):
@@ -50,91 +29,20 @@ class _Block(NamedTuple):
         return self.images * self.rows * self.columns
 
 
-def plans(work: Filtering, target: Target) -> Iterator[Plan]:
-    if not Phases.suit(work):
-        return
-    phases = Phases(work)
-    # A residual is read in whole vectors.
-    lanes = common.lanes_within(work.group_out if work.has_residual else target.vector_width, target.vector_width)
-    tiles = tiles_for(work.source, work.group_out, lanes, target)
-    is_planned = False
-    if _is_pointwise(work):
-        for tile, effort in common.by_effort(tiles):
-            if launch := _pointwise(phases, tile, target):
-                is_planned = True
-                yield Plan(common.plan_name(target, "pointwise", tile.cells, tile.panel), [launch], effort)
+def plans(phases: Phases, target: Target) -> Iterator[Plan]:
+    work, is_planned = phases.work, False
+    tiles = tiles_for(work, target)
     options = [(tiles[0], 192), (tiles[0], 96), (tiles[0], 320), *((tile, 192) for tile in tiles[1:])]
     for (tile, kilobytes), effort in common.by_effort(() if work.has_residual and is_planar(work.source) else options):
         if launch := _Layout(phases, tile, target).launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
+            yield Plan(
+                common.plan_name(target, "panels", tile.cells, tile.panel, kilobytes),
+                [launch],
+                effort if is_planned else Effort.RAPID,
+            )
             is_planned = True
-            yield Plan(common.plan_name(target, "panels", tile.cells, tile.panel, kilobytes), [launch], effort)
-    if not is_planned:  # Not even one cell's patch fits. The mobile GPUs' kernel needs none.
+    if not is_planned:  # The mobile GPUs' kernel needs no patch.
         yield from registers(phases, target)
-
-
-def _is_pointwise(work: Filtering) -> bool:
-    is_dense = not is_planar(work.source) and work.filters.groups == 1
-    return is_dense and all((s.kernel, s.stride, s.before, s.after) == (1, 1, 0, 0) for s in work.window)
-
-
-def _pointwise(phases: Phases, tile: Tile, target: Target) -> Launch | None:
-    work = phases.work
-    panels = tile.packing(work)
-    depth = ceil_div(work.group_in, 2 if panels.pairs else 1)
-    grid = row_blocks(work.source, phases.cells, work.group_in, panels.count, 1, tile, target)
-    if grid is None:
-        return None
-    (terms, epilogue), residual = panels.terms(), Input(3) if work.has_residual else None
-    operands = [Input(0), panels.weights([0], depth), terms, residual, Output(0)]
-    arguments = [*operands, grid.converted, phases.product(depth, 1, panels.count), grid.blocking, epilogue]
-    defines = {**tile.defines(work.source), **packing.staged_defines(work)}
-    return Launch("convolution_pointwise.cl", "convolution_pointwise", defines, arguments, grid.items, 1)
-
-
-class RowBlocks(NamedTuple):
-    """The grid of convolution_pointwise.cl."""
-
-    converted: Local
-    blocking: Struct
-    items: int
-
-
-def row_blocks(
-    source: TensorInfo, rows: int, depth: int, panels: int, batch: int, tile: Tile, target: Target
-) -> RowBlocks | None:
-    """Blocks that stay in the first cache while all panels pass, unless the weights are the larger load."""
-    row_bytes = depth * (4 if source.data_type.is_float else 2)
-    is_converted = source.data_type is not DataType.F32
-    budget = 16 << 10 if panels * tile.panel * row_bytes <= 128 << 10 else 128 << 10
-    most_tiles = max(min(budget, target.local_bytes // 2) // (row_bytes * tile.cells), 1)
-    tiles, wanted = ceil_div(rows, tile.cells), ceil_div(2 * target.compute_units, batch)
-    blocks = ceil_div(tiles, most_tiles)
-    # Cores share the larger side, so that each reads only its own part of that.
-    if rows >= panels * tile.panel:
-        blocks = common.round_up(blocks, wanted)
-    block_rows = ceil_div(tiles, blocks) * tile.cells
-    blocks = ceil_div(rows, block_rows)
-    slice_panels = ceil_div(panels, 1 if blocks >= 4 * wanted else wanted // math.gcd(wanted, blocks))
-    slices = ceil_div(panels, slice_panels)
-    converted = Local(min(block_rows, rows) * row_bytes + 4 if is_converted else 4)
-    blocking = common.extent(blocks), common.extent(slices), rows, block_rows, slice_panels
-    return RowBlocks(converted, blocking, batch * blocks * slices) if converted.nbytes <= target.local_bytes else None
-
-
-def tiles_for(source: TensorInfo, channels: int, lanes: int, target: Target) -> list[Tile]:
-    """Tiles that fill the registers, those that pad the output channels least first."""
-    spare = 1 if source.data_type.is_float else 2  # the input, and an integer product on its way
-
-    def tile_of(vectors: int) -> Tile:
-        return Tile(min((target.vector_registers - vectors - spare) // vectors, 8), vectors, lanes)
-
-    def cost(tile: Tile) -> float:
-        """A core issues about two loads or two multiply-adds a cycle, and needs eight sums in flight."""
-        sums = tile.cells * tile.vectors
-        slots = max(sums, tile.cells + tile.vectors, 8) + 0.5
-        return ceil_div(channels, tile.panel) * slots / tile.cells
-
-    return sorted(map(tile_of, (2, 3, 4, 1)), key=cost)
 
 
 class _Layout:
@@ -188,11 +96,7 @@ class _Layout:
         )
         local = [Local(size) for size in self.local_bytes(block)]
         arguments = phases.arguments(self.tile.packing(work), self.depth, blocking, local, self.merged)
-        defines = {
-            **self.tile.defines(work.source),
-            **packing.staged_defines(work),
-            "PLANAR": int(is_planar(work.source)),
-        }
+        defines = {**self.tile.defines(work), "PLANAR": int(is_planar(work.source))}
         items = counts[0] * counts[1] * counts[2] * slices * work.filters.groups
         return Launch("convolution_panels.cl", "convolution_panels", defines, arguments, items, 1)
 

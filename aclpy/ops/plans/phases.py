@@ -44,6 +44,16 @@ def is_exact_in_integers(work: Filtering) -> bool:
     return work.source.data_type.is_float or most_taps(work) * work.group_in <= _EXACT_INT_PRODUCTS
 
 
+class Operands(NamedTuple):
+    """What a product's kernel reads."""
+
+    source: Argument
+    weights: Argument
+    terms: Argument
+    residual: Argument
+    epilogue: common.Epilogue
+
+
 class Phases:
     """A convolution's phases, and the arguments that all their kernels take."""
 
@@ -64,51 +74,49 @@ class Phases:
         output = sizes_of(work.output)
         self.cell_rows, self.cell_columns = ceil_div(output.h, len(rows)), ceil_div(output.w, len(columns))
         self.cells = output.n * self.cell_rows * self.cell_columns
+        strides = strides_of(work.source), strides_of(work.output)
+        self.strides: tuple[Struct, Struct] = strides
+        self.group_strides = work.group_in * strides[0].c, work.group_out * strides[1].c
 
     @staticmethod
     def suit(work: Filtering) -> bool:
         y, x = work.window
         is_small = y.stride * x.stride <= _MOST_PHASES and work.output.size < checks.LIMIT // 2
         is_near = max(y.span, x.span, abs(y.before), abs(x.before), abs(y.after), abs(x.after)) <= _MOST_REACH
-        # A row past the last cell, at -2^16 steps, must stay above the input and within 32 bits.
         return is_near and is_small and is_exact_in_integers(work)
+
+    def operands(self, panels: Packing, depth: int, merged: int) -> Operands:
+        """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
+        (terms, epilogue), residual = panels.terms(), Input(3) if self.work.has_residual else None
+        return Operands(Input(0), panels.weights(self._order, depth, merged), terms, residual, epilogue)
+
+    def product(self, depth: int, merged: int, panels: Packing) -> Struct:
+        sizes = self.work.group_in, self.work.group_out, depth, self.work.window.taps // merged, panels.count
+        return *sizes, *self.cell, *self.step, *self.group_strides
 
     def arguments(
         self, panels: Packing, depth: int, own: Struct, local: Sequence[Argument] = (), merged: int = 1
     ) -> list[Argument]:
-        """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
-        work = self.work
         table = [(y, x, first // merged, end // merged) for y, x, first, end in self._table]
-        terms, epilogue = panels.terms()
+        operands = self.operands(panels, depth, merged)
         return [
-            Input(0),
-            panels.weights(self._order, depth, merged),
-            terms,
+            *operands[:3],
             Table(lambda: np.array(table, np.int32)),
             Table(lambda: np.array(self.offsets[::merged], np.int32)),
-            Input(3) if work.has_residual else None,
+            operands.residual,
             Output(0),
             *local,
-            work.window.geometry(sizes_of(work.source), sizes_of(work.output)),
-            strides_of(work.source),
-            strides_of(work.output),
-            self.product(depth, work.window.taps // merged, panels.count),
+            self.work.window.geometry(sizes_of(self.work.source), sizes_of(self.work.output)),
+            *self.strides,
+            self.product(depth, merged, panels),
             own,
-            epilogue,
+            operands.epilogue,
         ]
 
-    def product(self, depth: int, taps: int, panels: int) -> Struct:
-        work = self.work
-        groups = work.group_in * strides_of(work.source).c, work.group_out * strides_of(work.output).c
-        return work.group_in, work.group_out, depth, taps, panels, *self.cell, *self.step, *groups
 
-
-def gpu_plans(work: Filtering, target: Target) -> Iterator[Plan]:
-    if Phases.suit(work):
-        techniques = (_tiles, registers) if target.has_fast_local_memory else (registers, _tiles)
-        phases = Phases(work)
-        for technique in techniques:
-            yield from technique(phases, target)
+def gpu_plans(phases: Phases, target: Target) -> Iterator[Plan]:
+    for technique in (_tiles, registers) if target.has_fast_local_memory else (registers, _tiles):
+        yield from technique(phases, target)
 
 
 def _gpu_defines(phases: Phases) -> Defines:

@@ -1,0 +1,48 @@
+"""The host's side of panels.h: which tile of registers suits a product on a CPU."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from aclpy.ops.filtering import Filtering
+from aclpy.ops.plans import common, packing
+from aclpy.ops.plans.packing import Packing
+from aclpy.ops.window import ceil_div
+from aclpy.plan import Defines, Target
+
+
+class Tile(NamedTuple):
+    """Cells by vectors of output channels."""
+
+    cells: int
+    vectors: int
+    lanes: int
+
+    @property
+    def panel(self) -> int:
+        return self.vectors * self.lanes
+
+    def packing(self, work: Filtering) -> Packing:
+        return Packing.of(work, self.panel, self.lanes, pairs=work.source.data_type.is_quantized)
+
+    def defines(self, work: Filtering) -> Defines:
+        sizes = {"TILE_CELLS": self.cells, "TILE_VECTORS": self.vectors, "VEC": self.lanes}
+        return {**common.element_defines(work.source), **packing.staged_defines(work), **sizes, "SERIAL": 1}
+
+
+def tiles_for(work: Filtering, target: Target) -> list[Tile]:
+    """Tiles that fill the registers, those that pad the output channels least first."""
+    spare = 1 if work.source.data_type.is_float else 2  # the input, and an integer product on its way
+    # A residual is read in whole vectors.
+    lanes = common.lanes_within(work.group_out, target.vector_width) if work.has_residual else target.vector_width
+
+    def tile_of(vectors: int) -> Tile:
+        return Tile(min((target.vector_registers - vectors - spare) // vectors, 8), vectors, lanes)
+
+    def cost(tile: Tile) -> float:
+        """A core issues about two loads or two multiply-adds a cycle, and needs eight sums in flight."""
+        sums = tile.cells * tile.vectors
+        slots = max(sums, tile.cells + tile.vectors, 8) + 0.5
+        return ceil_div(work.group_out, tile.panel) * slots / tile.cells
+
+    return sorted(map(tile_of, (2, 3, 4, 1)), key=cost)
