@@ -1,0 +1,149 @@
+"""Converters for arithmetic: on each element, along axes, and on matrices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from aclpy.errors import ModelError
+from aclpy.graph.core import Value
+from aclpy.importers.tflite.layer import ACTIVATIONS, Layer, axis_of, converts
+from aclpy.importers.tflite.tensors import QUANTIZED_TYPES
+from aclpy.info import Array, DataType
+from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.cast import Cast
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Binary, Formula, Operand, Unary, apply
+from aclpy.ops.matmul import MatMul
+from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
+from aclpy.ops.softmax import Softmax
+
+_F = ActivationFunction
+_X, _Y = Operand(0), Operand(1)
+_UNARY: dict[str, Unary | Activation] = {
+    **{name: activation for name, activation in ACTIVATIONS.items() if name != "NONE"},
+    **{name: Activation(_F[name]) for name in ("LOGISTIC", "HARD_SWISH", "ABS", "SQRT", "SQUARE")},
+    **{name: Unary[name] for name in ("NEG", "EXP", "LOG", "RSQRT", "SIN", "ROUND", "FLOOR", "CEIL")},
+    "RELU_0_TO_1": Activation(_F.BOUNDED_RELU, 1.0),
+    "ELU": Activation(_F.ELU, 1.0),
+}
+_BINARY = {
+    **{name: Binary[name] for name in ("ADD", "SUB", "MUL", "DIV", "POW", "PRELU")},
+    "MINIMUM": Binary.MIN,
+    "MAXIMUM": Binary.MAX,
+    "SQUARED_DIFFERENCE": Binary.SQUARED_DIFF,
+}
+_REDUCTIONS = {"MEAN": Reduction.MEAN, "SUM": Reduction.SUM, "REDUCE_MAX": Reduction.MAX, "REDUCE_MIN": Reduction.MIN}
+_SIZE_REDUCTIONS: dict[str, np.ufunc] = {
+    "SUM": np.add,
+    "REDUCE_PROD": np.multiply,
+    "REDUCE_MAX": np.maximum,
+    "REDUCE_MIN": np.minimum,
+}
+_PLAIN_TYPES = {quantized: plain for plain, quantized in QUANTIZED_TYPES.items()}
+_SIZE_TYPES = (DataType.S32, DataType.S64)
+
+
+def _elementwise(layer: Layer, formula: Formula) -> Value:
+    wraps = layer.result.data_type in _SIZE_TYPES
+    return layer.add(Elementwise(formula, layer.quantization, saturate=not wraps), *layer.inputs)
+
+
+@converts(*_UNARY)
+def _unary(layer: Layer) -> Value:
+    return _elementwise(layer, apply(_UNARY[layer.kind], _X))
+
+
+@converts("LEAKY_RELU", options="LeakyReluOptions")
+def _leaky_relu(layer: Layer) -> Value:
+    return _elementwise(layer, apply(Activation(_F.LEAKY_RELU, layer.options["Alpha"]), _X))
+
+
+@converts("GELU", options="GeluOptions")
+def _gelu(layer: Layer) -> Value:
+    if not layer.options["Approximate"]:
+        return _elementwise(layer, apply(Activation(_F.GELU), _X))
+    tanh = apply(Activation(_F.TANH, 0.5, math.sqrt(2 / math.pi)), _X + 0.044715 * _X * _X * _X)
+    return _elementwise(layer, _X * (tanh + 0.5))
+
+
+@converts("ADD", inputs=2, options="AddOptions")
+@converts("SUB", inputs=2, options="SubOptions")
+@converts("MUL", inputs=2, options="MulOptions")
+@converts("DIV", inputs=2, options="DivOptions")
+@converts("POW", "PRELU", "MINIMUM", "MAXIMUM", "SQUARED_DIFFERENCE", inputs=2)
+def _binary(layer: Layer) -> Value:
+    formula = apply(_BINARY[layer.kind], _X, _Y)
+    return _elementwise(layer, formula if layer.activation == Activation() else apply(layer.activation, formula))
+
+
+def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
+    """Integer arithmetic that no kernel does, but that models use on sizes."""
+    if layer[0].info.data_type not in _SIZE_TYPES:
+        raise ModelError(f"input 0 is {layer[0].info.data_type}, but must be S32 or S64")
+    try:
+        with np.errstate(all="raise"):
+            return Value.constant(np.asarray(compute()).astype(layer[0].info.data_type.dtype))
+    except (FloatingPointError, ValueError) as error:
+        raise ModelError(str(error)) from None
+
+
+@converts("FLOOR_DIV", inputs=2)
+def _floor_div(layer: Layer) -> Value:
+    if layer.result.data_type.is_float:
+        return _elementwise(layer, apply(Unary.FLOOR, _X / _Y))
+    return _on_sizes(layer, lambda: layer.known(0) // layer.known(1))
+
+
+@converts("FLOOR_MOD", inputs=2, known=(0, 1))
+def _floor_mod(layer: Layer) -> Value:
+    return _on_sizes(layer, lambda: layer.known(0) % layer.known(1))
+
+
+@converts(*_REDUCTIONS, "REDUCE_PROD", inputs=2, options="ReducerOptions", known=(1,))
+def _reduce(layer: Layer) -> Value:
+    source, keep = layer[0], layer.options["KeepDims"]
+    axes = tuple(sorted({axis_of(axis, len(source.shape)) for axis in layer.integers(1)}))
+    if layer.kind not in _REDUCTIONS or (layer.kind in _SIZE_REDUCTIONS and source.info.data_type in _SIZE_TYPES):
+        return _on_sizes(layer, lambda: _SIZE_REDUCTIONS[layer.kind].reduce(layer.known(0), axes, keepdims=keep))
+    return layer.add(Reduce(_REDUCTIONS[layer.kind], axes, keep, layer.quantization), source)
+
+
+@converts("ARG_MAX", "ARG_MIN", inputs=2, known=(1,))
+def _arg_extremum(layer: Layer) -> Value:
+    axis = axis_of(layer.integers(1, 1)[0], len(layer[0].shape))
+    operator = ArgExtremum(axis, layer.kind == "ARG_MAX", keep_dims=False, index_type=layer.result.data_type)
+    return layer.add(operator, layer[0])
+
+
+@converts("SOFTMAX", options="SoftmaxOptions")
+@converts("LOG_SOFTMAX")
+def _softmax(layer: Layer) -> Value:
+    axis, beta = axis_of(-1, len(layer[0].shape)), layer.options.get("Beta", 1.0)
+    return layer.add(Softmax(axis, beta, layer.kind == "LOG_SOFTMAX", layer.quantization), layer[0])
+
+
+@converts("BATCH_MATMUL", inputs=2, options="BatchMatMulOptions", weighted=0)
+def _batch_matmul(layer: Layer) -> Value:
+    operator = MatMul(layer.options["AdjX"], layer.options["AdjY"], output_quantization=layer.quantization)
+    return layer.add(operator, layer[0], layer[1], None)
+
+
+@converts("QUANTIZE", "DEQUANTIZE")
+def _requantize(layer: Layer) -> Value:
+    source = layer[0]
+    for data_type in (source.info.data_type, layer.result.data_type):
+        if not (data_type.is_float or data_type.is_quantized):
+            raise ModelError(f"it converts {source.info.data_type} to {layer.result.data_type}, but that needs a scale")
+    return layer.add(Cast(layer.result.data_type, layer.quantization), source)
+
+
+@converts("CAST")
+def _cast(layer: Layer) -> Value:
+    """It converts stored numbers, whatever scales the tensors have."""
+    source, to = layer[0], _PLAIN_TYPES.get(layer.result.data_type, layer.result.data_type)
+    if source.info.data_type in _PLAIN_TYPES:
+        source = source.quantized(_PLAIN_TYPES[source.info.data_type], None)
+    return source if source.info.data_type is to else layer.add(Cast(to, saturate=False), source)

@@ -1,0 +1,167 @@
+"""What a converter sees of one operation while a graph is traced, and the table of converters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from aclpy.errors import ModelError
+from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.importers.tflite.file import ABSENT, ModelFile, Operation, Signature
+from aclpy.importers.tflite.tensors import Tensor, check_shape
+from aclpy.info import Array, DataLayout, DataType, TensorInfo
+from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.cast import Cast
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Operand, apply
+from aclpy.plan import Operator
+from aclpy.quantization import QuantizationInfo
+
+MOST_KNOWN = 64
+"""Arithmetic on constants of at most this many elements is done while tracing, since it may decide a shape."""
+
+ACTIVATIONS = {
+    "NONE": Activation(),
+    "RELU": Activation(ActivationFunction.RELU),
+    "RELU_N1_TO_1": Activation(ActivationFunction.LU_BOUNDED_RELU, 1.0, -1.0),
+    "RELU6": Activation(ActivationFunction.BOUNDED_RELU, 6.0),
+    "TANH": Activation(ActivationFunction.TANH, 1.0, 1.0),
+}
+"""The activations that can be fused, in the order of their codes."""
+
+Converter = Callable[["Layer"], Value | Sequence[Value]]
+CONVERTERS: dict[str, Converter] = {}
+SIGNATURES: dict[str, Signature] = {}
+
+
+def converts(*kinds: str, **signature: Any) -> Callable[[Converter], Converter]:
+    """Enters a function as the converter of these operators. The keywords are those of `Signature`."""
+
+    def enter(converter: Converter) -> Converter:
+        CONVERTERS.update(dict.fromkeys(kinds, converter))
+        SIGNATURES.update(dict.fromkeys(kinds, Signature(**signature)))
+        return converter
+
+    return enter
+
+
+class Trace:
+    """A graph under construction, and the value of each of the file's tensors so far."""
+
+    def __init__(self, file: ModelFile, graph: Graph) -> None:
+        self.tensors, self.graph = file.tensors, graph
+        self.values = {
+            index: Value(Storage(tensor.contents), tensor.info)
+            for index, tensor in file.tensors.items()
+            if tensor.contents is not None
+        }
+
+    def declared(self, index: int) -> Value:
+        """A tensor in the file's type. Pooling indices are U32 until something asks for them as F32."""
+        value, tensor = self.values[index], self.tensors[index]
+        if value.info.data_type is not tensor.info.data_type:
+            (value,) = self.graph.add(f"{tensor.name}/cast", Cast(tensor.info.data_type), value)
+        return value
+
+
+class Layer:
+    """One operation's inputs and options, and the means to add its nodes."""
+
+    def __init__(self, trace: Trace, operation: Operation) -> None:
+        self._trace, self._operation, self._nodes = trace, operation, 0
+        self.kind, self.options = operation.kind, operation.options
+        self.results = [trace.tensors[index] for index in operation.outputs]
+        self.result: TensorInfo = self.results[0].info
+
+    def __getitem__(self, place: int) -> Value:
+        return self._trace.declared(self._operation.inputs[place])
+
+    @property
+    def inputs(self) -> list[Value]:
+        return [self._trace.declared(index) for index in self._operation.inputs]
+
+    def optional(self, place: int) -> Value | None:
+        return None if self._operation.inputs[place : place + 1] in ((), (ABSENT,)) else self[place]
+
+    def uncast(self, place: int) -> Value:
+        """An input that stays U32 if it holds pooling indices."""
+        return self._trace.values[self._operation.inputs[place]]
+
+    def tensor(self, place: int) -> Tensor:
+        return self._trace.tensors[self._operation.inputs[place]]
+
+    def image(self, place: int) -> Value:
+        if len((value := self[place]).shape) != 4:
+            raise ModelError(f"input {place} has shape {value.shape}, but must have rank 4")
+        return value
+
+    def known(self, place: int) -> Array:
+        """The contents of a small input that is constant, or follows from constants and shapes."""
+        value = self[place]
+        if value.contents is None or value.info.size > MOST_KNOWN:
+            raise ModelError(
+                f"input {place}, {self.tensor(place).name!r}, must follow from constants and shapes, "
+                f"and have at most {MOST_KNOWN} elements"
+            )
+        return value.contents
+
+    def integers(self, place: int, count: int | None = None) -> list[int]:
+        """The elements of a known input, in a row."""
+        array = self.known(place)
+        if self[place].info.data_type not in (DataType.S32, DataType.S64):
+            raise ModelError(f"input {place} is {self[place].info.data_type}, but must be S32 or S64")
+        if count not in (None, array.size):
+            raise ModelError(f"input {place} is {array.tolist()}, but must hold {count} integers")
+        return list(array.ravel().tolist())
+
+    @property
+    def quantization(self) -> QuantizationInfo | None:
+        """The first output's."""
+        return self.result.quantization_info if self.result.data_type.is_quantized else None
+
+    @property
+    def activation(self) -> Activation:
+        """The fused one."""
+        return list(ACTIVATIONS.values())[int(self.options.get("FusedActivationFunction", 0))]
+
+    def add_all(self, operator: Operator, *inputs: Value | None) -> tuple[Value, ...]:
+        """The outputs of a new node, or constants if it is small enough to be evaluated now."""
+        node = Node.of(self.results[0].name + (f"/{self._nodes}" if self._nodes else ""), operator, inputs)
+        self._nodes += 1
+        for value in node.outputs:
+            check_shape(value.shape)
+        if all(value.storage.contents is not None for value in node.operands) and all(
+            value.info.size <= MOST_KNOWN for value in (*node.operands, *node.outputs)
+        ):
+            arrays = node.evaluate(value and value.contents for value in inputs)
+            return tuple(Value(Storage(np.asarray(a)), v.info) for a, v in zip(arrays, node.outputs, strict=True))
+        self._trace.graph.nodes.append(node)
+        return node.outputs
+
+    def add(self, operator: Operator, *inputs: Value | None) -> Value:
+        return self.add_all(operator, *inputs)[0]
+
+    def activated(self, value: Value) -> Value:
+        """Applies the fused activation, for operators that have no place for one."""
+        if self.activation == ACTIVATIONS["NONE"]:
+            return value
+        return self.add(Elementwise(apply(self.activation, Operand(0))), as_declared(value, self.result))
+
+
+def as_declared(value: Value, declared: TensorInfo) -> Value:
+    """The same bits under the file's quantization: TFLite's operators that move data never requantize it."""
+    info = value.info
+    if info.data_type.dtype != declared.data_type.dtype:
+        raise ModelError(f"it gives {info.data_type}, but its output is declared as {declared.data_type}")
+    if (info.data_type, info.quantization_info) != (declared.data_type, declared.quantization_info):
+        value = value.quantized(declared.data_type, declared.quantization_info)
+    return value.laid_out(DataLayout.NHWC)
+
+
+def axis_of(axis: int, rank: int) -> int:
+    """An axis that may count from the end, as one that does not."""
+    if not -rank <= axis < rank:
+        raise ModelError(f"axis {axis} is out of range for rank {rank}")
+    return axis % rank

@@ -1,0 +1,183 @@
+"""Converters for operators that view, move or measure data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from aclpy.errors import ModelError
+from aclpy.graph.core import Value
+from aclpy.importers.tflite.layer import Layer, axis_of, converts
+from aclpy.importers.tflite.tensors import MOST_AXES, check_shape
+from aclpy.info import DataType
+from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split
+
+
+def _completed(sizes: Sequence[int], missing: int) -> tuple[int, ...]:
+    """`sizes` with `missing` in place of its -1, which must be the only negative one."""
+    if [size for size in sizes if size < 0] not in ([], [-1]) or (-1 in sizes and missing < 0):
+        raise ModelError(f"sizes {list(sizes)} must not be negative, but for one -1 that stands for the rest")
+    return tuple(missing if size < 0 else size for size in sizes)
+
+
+def _vector_option(layer: Layer, name: str) -> list[int]:
+    vector = layer.options[name]
+    if np.size(vector) > MOST_AXES:
+        raise ModelError(f"its option {name} has {np.size(vector)} entries, but the limit is {MOST_AXES}")
+    return list(vector.tolist()) if isinstance(vector, np.ndarray) else []
+
+
+def _with_axis(value: Value, axis: int) -> Value:
+    return value.reshaped((*value.shape[:axis], 1, *value.shape[axis:]))
+
+
+@converts("DENSIFY")
+def _densify(layer: Layer) -> Value:
+    """Reading has dealt with every proper use."""
+    raise ModelError(f"its input, {layer.tensor(0).name!r}, must be a constant")
+
+
+@converts("SHAPE")
+def _shape(layer: Layer) -> Value:
+    dtype = np.int64 if layer.result.data_type is DataType.S64 else np.int32
+    return Value.constant(np.array(layer.uncast(0).shape, dtype))
+
+
+@converts("RESHAPE", optional=1, options="ReshapeOptions", known=(1,))
+def _reshape(layer: Layer) -> Value:
+    source, given = layer[0], layer.optional(1)
+    if given and len(given.shape) == 1:
+        sizes = layer.integers(1)
+    elif (sizes := _vector_option(layer, "NewShape")) == [0]:  # How old files write a scalar's shape.
+        sizes = []
+    shape = _completed(sizes, source.info.size // (abs(math.prod(sizes)) or 1))
+    check_shape(shape)
+    return source.reshaped(shape)
+
+
+@converts("SQUEEZE", options="SqueezeOptions")
+def _squeeze(layer: Layer) -> Value:
+    shape = layer[0].shape
+    axes = {axis_of(axis, len(shape)) for axis in _vector_option(layer, "SqueezeDims")}
+    return layer[0].reshaped([size for axis, size in enumerate(shape) if (axis not in axes if axes else size != 1)])
+
+
+@converts("EXPAND_DIMS", inputs=2, known=(1,))
+def _expand_dims(layer: Layer) -> Value:
+    return _with_axis(layer[0], axis_of(layer.integers(1, 1)[0], len(layer[0].shape) + 1))
+
+
+@converts("TRANSPOSE", inputs=2, known=(1,))
+def _transpose(layer: Layer) -> Value:
+    rank = len(layer[0].shape)
+    return layer.add(Permute(tuple(axis_of(axis, rank) for axis in layer.integers(1, rank))), layer[0])
+
+
+@converts("PAD", "PADV2", inputs=2, optional=1, known=(1, 2))
+@converts("MIRROR_PAD", inputs=2, options="MirrorPadOptions", known=(1,))
+def _pad(layer: Layer) -> Value:
+    source, value = layer[0], 0.0
+    widths = layer.integers(1, 2 * len(source.shape))
+    if filler := layer.optional(2):
+        if filler.info.size != 1 or filler.info.data_type.dtype != source.info.data_type.dtype:
+            raise ModelError(f"the value to pad with must be one element of {source.info.data_type}")
+        stored = layer.known(2)
+        value = (
+            source.info.quantization_info.dequantize(stored) if source.info.data_type.is_quantized else stored
+        ).item()
+    mode = (PadMode.REFLECT, PadMode.SYMMETRIC)[layer.options["Mode"]] if layer.options else PadMode.CONSTANT
+    return layer.add(Pad(tuple(zip(widths[::2], widths[1::2], strict=True)), mode, value), source)
+
+
+@converts("CONCATENATION", inputs=None, options="ConcatenationOptions")
+def _concatenation(layer: Layer) -> Value:
+    axis = axis_of(layer.options["Axis"], len(layer[0].shape))
+    return layer.activated(layer.add(Concatenate(axis, layer.quantization), *layer.inputs))
+
+
+@converts("PACK", inputs=None, options="PackOptions")
+def _pack(layer: Layer) -> Value:
+    axis = axis_of(layer.options["Axis"], len(layer[0].shape) + 1)
+    return layer.add(Concatenate(axis, layer.quantization), *(_with_axis(value, axis) for value in layer.inputs))
+
+
+@converts("SPLIT", inputs=2, outputs=None, known=(0,))
+def _split(layer: Layer) -> Sequence[Value]:
+    source, count = layer[1], len(layer.results)
+    axis = axis_of(layer.integers(0, 1)[0], len(source.shape))
+    return layer.add_all(Split(axis, (source.shape[axis] // count,) * count), source)
+
+
+@converts("SPLIT_V", inputs=3, outputs=None, known=(1, 2))
+def _split_v(layer: Layer) -> Sequence[Value]:
+    source, sizes = layer[0], layer.integers(1, len(layer.results))
+    axis = axis_of(layer.integers(2, 1)[0], len(source.shape))
+    return layer.add_all(Split(axis, _completed(sizes, source.shape[axis] - sum(sizes) - 1)), source)
+
+
+@converts("UNPACK", outputs=None, options="UnpackOptions")
+def _unpack(layer: Layer) -> Sequence[Value]:
+    shape = layer[0].shape
+    axis = axis_of(layer.options["Axis"], len(shape))
+    parts = layer.add_all(Split(axis, (1,) * len(layer.results)), layer[0])
+    return [part.reshaped(shape[:axis] + shape[axis + 1 :]) for part in parts]
+
+
+@converts("GATHER", inputs=2, options="GatherOptions")
+def _gather(layer: Layer) -> Value:
+    if layer.options["BatchDims"]:
+        raise ModelError(f"its option BatchDims is {layer.options['BatchDims']}, but must be 0")
+    return layer.add(Gather(axis_of(layer.options["Axis"], len(layer[0].shape))), *layer.inputs)
+
+
+@converts("SLICE", inputs=3, known=(1, 2))
+def _slice(layer: Layer) -> Value:
+    shape = layer[0].shape
+    starts, sizes = layer.integers(1, len(shape)), layer.integers(2, len(shape))
+    ends = [n if size == -1 else start + size for n, start, size in zip(shape, starts, sizes, strict=True)]
+    if not all(0 <= start <= end <= n for n, start, end in zip(shape, starts, ends, strict=True)):
+        raise ModelError(f"a slice of size {sizes} from {starts} is out of range for shape {shape}")
+    return layer.add(Slice.of(shape, list(map(slice, starts, ends))), layer[0])
+
+
+@converts("STRIDED_SLICE", inputs=4, options="StridedSliceOptions", known=(1, 2, 3))
+def _strided_slice(layer: Layer) -> Value:
+    shape, index = layer[0].shape, _index(layer)
+    spare = len(shape) - sum(entry is not None and entry is not ... for entry in index)
+    if spare < 0 or index.count(...) > 1:
+        raise ModelError(f"the index {index} does not fit shape {shape}")
+    at = index.index(...) if ... in index else len(index)
+    index[at : at + 1] = [slice(None)] * spare
+
+    slices: list[slice] = []
+    sizes: list[int] = []
+    for entry in index:
+        if isinstance(entry, slice):
+            sizes.append(len(range(shape[len(slices)])[entry]))
+            slices.append(entry)
+        elif isinstance(entry, int):
+            if not -shape[len(slices)] <= entry < shape[len(slices)]:
+                raise ModelError(f"index {entry} is out of range for axis {len(slices)} of shape {shape}")
+            slices.append(slice(entry, entry + 1 or None))
+        else:
+            sizes.append(1)
+    return layer.add(Slice.of(shape, slices), layer[0]).reshaped(sizes)
+
+
+def _index(layer: Layer) -> list[object]:
+    """A strided slice's bounds and masks, as the Python index that they encode."""
+    begins = layer.integers(1)
+    ends, steps = layer.integers(2, len(begins)), layer.integers(3, len(begins))
+    if 0 in steps:
+        raise ModelError(f"its strides are {steps}, but none may be 0")
+    index: list[object] = []
+    for place, (begin, end, step) in enumerate(zip(begins, ends, steps, strict=True)):
+        ellipsis, new, shrink, no_begin, no_end = (
+            layer.options[f"{name}Mask"] >> place & 1 for name in ("Ellipsis", "NewAxis", "ShrinkAxis", "Begin", "End")
+        )
+        stop = begin + end if layer.options.get("Offset") else end
+        span = slice(None if no_begin else begin, None if no_end else stop, step)
+        index.append(... if ellipsis else None if new else (span.start or 0) if shrink else span)
+    return index

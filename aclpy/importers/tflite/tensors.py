@@ -1,0 +1,138 @@
+"""A file's tensors: their shapes, types, quantization and contents."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flatbuffers import packer
+
+from aclpy.errors import ModelError
+from aclpy.graph.definition import Port
+from aclpy.importers.tflite.flat import Allowance, Table, name_in
+from aclpy.importers.tflite.sparse import places_of
+from aclpy.info import Array, DataLayout, DataType, TensorInfo
+from aclpy.ops import checks
+from aclpy.quantization import QuantizationInfo
+
+MOST_AXES = 8
+
+PLAIN_TYPES = {
+    "FLOAT32": DataType.F32,
+    "FLOAT16": DataType.F16,
+    "INT8": DataType.S8,
+    "UINT8": DataType.U8,
+    "INT16": DataType.S16,
+    "UINT16": DataType.U16,
+    "INT32": DataType.S32,
+    "UINT32": DataType.U32,
+    "INT64": DataType.S64,
+}
+# A bias has scales too, but they only repeat the product of the input's and the weights'.
+QUANTIZED_TYPES = {DataType.U8: DataType.QASYMM8, DataType.S8: DataType.QASYMM8_SIGNED, DataType.S16: DataType.QSYMM16}
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A tensor as the file declares it."""
+
+    name: str
+    info: TensorInfo
+    """Tagged NHWC at every rank, so that whatever becomes an image has TFLite's layout."""
+    sizes: tuple[int | None, ...] | None
+    """The shape, with None for each size that may vary. None if the file leaves it to be inferred."""
+    channel_axis: int
+    """The axis that per-channel scales run along."""
+    contents: Array | None
+
+    def port(self, name: str) -> Port:
+        return Port(name, self.sizes, self.info.data_type, self.info.quantization_info)
+
+    def dequantized(self, allowance: Allowance) -> Tensor:
+        """A half-precision or quantized constant in F32."""
+        assert self.contents is not None
+        allowance.spend(4 * self.info.size)
+        real = self.contents.astype(np.float32)
+        if self.info.data_type.is_quantized:
+            quantization = self.info.quantization_info
+            along = [-1 if axis == self.channel_axis else 1 for axis in range(real.ndim)]
+            real -= quantization.uniform().offset
+            with np.errstate(over="ignore"):
+                real *= np.array(quantization.scale, np.float32).reshape(along)
+        return replace(self, info=TensorInfo(real.shape, DataType.F32, None, DataLayout.NHWC), contents=real)
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """Holds a shape to what kernels can address."""
+    if len(shape) > MOST_AXES:
+        raise ModelError(f"a shape has {len(shape)} axes, but the limit is {MOST_AXES}")
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= checks.LIMIT:
+        raise ModelError(f"shape {tuple(shape)} must have no negative size, and fewer than 2^31 elements")
+
+
+def read_tensor(table: Table, name: str, buffers: Sequence[memoryview]) -> Tensor:
+    """Checks a `Tensor` table. The contents are a view of the file, unless they are sparse or misaligned."""
+    shape, signature = table.integers(0), table.integers(7)
+    check_shape(shape)
+    if signature and (
+        len(signature) != len(shape) or any(size not in (shape[axis], -1) for axis, size in enumerate(signature))
+    ):
+        raise ModelError(f"its shape signature is {signature}, but must be its shape, {shape}, with -1 for some sizes")
+    kind = name_in("TensorType", table.number(1, packer.int8))
+    if kind not in PLAIN_TYPES:
+        raise ModelError(f"its type is {kind}, but must be {checks.one_of(PLAIN_TYPES)}")
+    if table.number(5, packer.uint8):
+        raise ModelError("it is a variable, but models that keep state are not supported")
+    if (buffer := table.number(2, packer.uint32)) >= max(len(buffers), 1):
+        raise ModelError(f"its buffer index is {buffer}, out of range for {len(buffers)} buffers")
+
+    info, axis = TensorInfo(shape, PLAIN_TYPES[kind], None, DataLayout.NHWC), 0
+    if info.data_type in QUANTIZED_TYPES and (quantization := table.table(4)):
+        info, axis = _quantized(info, quantization)
+    contents = _contents(table, info, buffers[buffer] if buffer else memoryview(b""))
+    sizes = tuple(None if size < 0 else size for size in signature or shape)
+    return Tensor(name, info, sizes if shape or table.number(8, packer.uint8) else None, axis, contents)
+
+
+def _quantized(info: TensorInfo, table: Table) -> tuple[TensorInfo, int]:
+    if table.number(4, packer.uint8):
+        raise ModelError("its quantization is custom or in blocks, but must be per tensor or per channel")
+    scales, offsets, axis = table.array(2, "f4"), table.array(3, "i8"), table.number(6, packer.int32)
+    if not scales.view(np.uint32).any():
+        return info, 0
+    data_type = QUANTIZED_TYPES[info.data_type]
+    if len(scales) == 1:
+        axis = -1
+    elif info.data_type is not DataType.S8 or offsets.any():
+        raise ModelError("it has a scale for each channel, so it must be INT8 with zero points of 0")
+    elif not 0 <= axis < len(info.shape) or info.shape[axis] != len(scales):
+        raise ModelError(f"it has {len(scales)} scales along axis {axis}, but its shape is {info.shape}")
+    else:
+        data_type, offsets = DataType.QSYMM8_PER_CHANNEL, offsets[:0]
+    info = TensorInfo(info.shape, data_type, QuantizationInfo(scales, offsets), DataLayout.NHWC)
+    return checks.tensor("it", info, [data_type], len(scales)), axis
+
+
+def _contents(table: Table, info: TensorInfo, data: memoryview) -> Array | None:
+    dtype, places = info.data_type.dtype, None
+    if sparsity := table.table(6):
+        table.file.decoding.spend(dtype.itemsize * math.prod(filter(None, info.shape)))
+        places = places_of(sparsity, info.shape)
+    elif not data:
+        return None
+    count = info.size if places is None else len(places)
+    if len(data) != count * dtype.itemsize:
+        raise ModelError(
+            f"its buffer has {len(data)} bytes, but {count} elements of {dtype} for shape {info.shape} "
+            f"take {count * dtype.itemsize}"
+        )
+    stored = np.frombuffer(data, dtype)
+    if places is not None:
+        values, stored = stored, np.zeros(info.size, dtype)
+        stored[places] = values
+    elif not stored.flags.aligned:
+        table.file.decoding.spend(len(data))
+        stored = stored.copy()
+    return stored.reshape(info.shape)

@@ -1,0 +1,187 @@
+"""Converters for operators on images: convolutions, pools, resizing, and MediaPipe's custom operators."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from aclpy.errors import ModelError
+from aclpy.graph.core import Value
+from aclpy.importers.tflite.layer import Layer, converts
+from aclpy.info import DataType
+from aclpy.ops.cast import Cast
+from aclpy.ops.convolution import Convolution
+from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.depthwise import DepthwiseConvolution
+from aclpy.ops.indexing import IndexBase
+from aclpy.ops.matmul import MatMul
+from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.resize import Coordinates, Nearest, Resize
+from aclpy.ops.unpooling import MaxUnpooling
+from aclpy.ops.window import NO_PADDING, Padding, Pair, ceil_div
+
+_MEDIAPIPE_STEPS = ("MediaPipePadding", "StrideW", "StrideH")
+_MEDIAPIPE_POOL = (*_MEDIAPIPE_STEPS, "FilterWidth", "FilterHeight", "FusedActivationFunction")
+
+
+def _plane(value: Value) -> Pair:
+    """The height and width of an image, or of weights."""
+    return value.shape[1], value.shape[2]
+
+
+def _stride(layer: Layer) -> Pair:
+    return layer.options["StrideH"], layer.options["StrideW"]
+
+
+def _filter(layer: Layer) -> Pair:
+    return layer.options["FilterHeight"], layer.options["FilterWidth"]
+
+
+def _is_same(layer: Layer) -> bool:
+    return layer.options.get("Padding") == 0 or layer.options.get("MediaPipePadding") == 1
+
+
+def _padding(layer: Layer, size: Pair, kernel: Pair, dilation: Pair = (1, 1)) -> Padding:
+    """SAME pads until there is a window for each stride, and puts an odd cell last."""
+    if not _is_same(layer):
+        return NO_PADDING
+    y, x = (
+        max((ceil_div(n, step) - 1) * step + (k - 1) * gap + 1 - n, 0)
+        for n, k, step, gap in zip(size, kernel, _stride(layer), dilation, strict=True)
+    )
+    return (y // 2, y - y // 2), (x // 2, x - x // 2)
+
+
+def _epilogue(layer: Layer, channel_axis: int = 0) -> dict[str, Any]:
+    """The fields that end any weighted operator. Per-channel scales must follow the output channels."""
+    weights = layer.tensor(1)
+    if weights.info.data_type is DataType.QSYMM8_PER_CHANNEL and weights.channel_axis != channel_axis:
+        raise ModelError(
+            f"the weights' scales run along axis {weights.channel_axis}, but must run along {channel_axis}"
+        )
+    return {"activation": layer.activation, "output_quantization": layer.quantization}
+
+
+def _window(layer: Layer) -> tuple[Pair, Padding, Pair]:
+    """A convolution's stride, padding and dilation."""
+    dilation = layer.options["DilationHFactor"], layer.options["DilationWFactor"]
+    return _stride(layer), _padding(layer, _plane(layer.image(0)), _plane(layer.image(1)), dilation), dilation
+
+
+@converts("CONV_2D", inputs=2, optional=1, options="Conv2DOptions", weighted=0)
+def _convolution(layer: Layer) -> Value:
+    source, weights = layer.image(0), layer.image(1)
+    groups = max(source.shape[3] // max(weights.shape[3], 1), 1)
+    operator = Convolution(*_window(layer), groups=groups, weight_order="OHWI", **_epilogue(layer))
+    return layer.add(operator, source, weights, layer.optional(2))
+
+
+@converts("DEPTHWISE_CONV_2D", inputs=2, optional=1, options="DepthwiseConv2DOptions", weighted=0)
+def _depthwise(layer: Layer) -> Value:
+    """As in LiteRT, the weights give the multiplier: converters have written wrong ones in the options."""
+    operator = DepthwiseConvolution(*_window(layer), weight_order="IHWO", **_epilogue(layer, channel_axis=3))
+    return layer.add(operator, layer[0], layer[1], layer.optional(2))
+
+
+@converts("FULLY_CONNECTED", inputs=2, optional=1, options="FullyConnectedOptions", weighted=0)
+def _fully_connected(layer: Layer) -> Value:
+    source, weights, bias = layer[0], layer[1], layer.optional(2)
+    if len(weights.shape) != 2 or not weights.info.size or source.info.size % weights.shape[1]:
+        raise ModelError(f"weights of shape {weights.shape} must be a matrix whose rows divide input {source.shape}")
+    units, depth = weights.shape
+    rows, bias = source.info.size // depth, bias and bias.reshaped([bias.info.size])
+    if weights.contents is None:
+        result = layer.add(MatMul(transpose_b=True, **_epilogue(layer)), source.reshaped((rows, depth)), weights, bias)
+    else:
+        operator = Convolution(weight_order="OHWI", **_epilogue(layer))
+        result = layer.add(operator, source.reshaped((1, 1, rows, depth)), weights.reshaped((units, 1, 1, depth)), bias)
+    return result.reshaped((*source.shape[:-1], units) if layer.options["KeepNumDims"] else (rows, units))
+
+
+def _deconvolution(layer: Layer, source: Value, size: Pair, bias: Value | None) -> Value:
+    """The transpose of the convolution that takes an image of `size` to `source`."""
+    stride, kernel = _stride(layer), _plane(layer.image(1))
+    padding = _padding(layer, size, kernel)
+    y, x = (
+        n + sum(pads) - (steps - 1) * step - k
+        for n, pads, steps, step, k in zip(size, padding, _plane(source), stride, kernel, strict=True)
+    )
+    if not (0 <= y < stride[0] and 0 <= x < stride[1]):
+        raise ModelError(
+            f"an output of {size} with kernel {kernel} and stride {stride} cannot come from {source.shape}"
+        )
+    operator = Deconvolution(stride, padding, output_padding=(y, x), weight_order="OHWI", **_epilogue(layer))
+    return layer.add(operator, source, layer[1], bias)
+
+
+@converts("TRANSPOSE_CONV", inputs=3, optional=1, options="TransposeConvOptions", known=(0,), weighted=2)
+def _transpose_conv(layer: Layer) -> Value:
+    shape = layer.integers(0, 4)
+    result = _deconvolution(layer, layer.image(2), (shape[1], shape[2]), layer.optional(3))
+    if list(result.shape) != shape:
+        raise ModelError(f"its output shape is {shape}, but the input and the weights give {result.shape}")
+    return result
+
+
+@converts("Convolution2DTransposeBias", inputs=3, custom=_MEDIAPIPE_STEPS, weighted=0)
+def _transpose_bias(layer: Layer) -> Value:
+    source, stride = layer.image(0), _stride(layer)
+    last = stride if _is_same(layer) else _plane(layer.image(1))
+    height, width = ((n - 1) * step + k for n, step, k in zip(_plane(source), stride, last, strict=True))
+    return _deconvolution(layer, source, (height, width), layer[2])
+
+
+def _pool(layer: Layer) -> tuple[Pair, Pair, Padding]:
+    return _filter(layer), _stride(layer), _padding(layer, _plane(layer.image(0)), _filter(layer))
+
+
+@converts("MAX_POOL_2D", options="Pool2DOptions")
+def _max_pool(layer: Layer) -> Value:
+    return layer.activated(layer.add(MaxPooling(*_pool(layer)), layer[0]))
+
+
+@converts("AVERAGE_POOL_2D", options="Pool2DOptions")
+def _average_pool(layer: Layer) -> Value:
+    return layer.activated(layer.add(MeanPooling(*_pool(layer), counted=Counted.REAL), layer[0]))
+
+
+@converts("MaxPoolingWithArgmax2D", outputs=2, custom=_MEDIAPIPE_POOL)
+def _max_pool_with_indices(layer: Layer) -> tuple[Value, Value]:
+    values, indices = layer.add_all(MaxPooling(*_pool(layer), index_base=IndexBase.WINDOW), layer[0])
+    return layer.activated(values), indices
+
+
+@converts("MaxUnpooling2D", inputs=2, custom=_MEDIAPIPE_POOL)
+def _max_unpool(layer: Layer) -> Value:
+    source, indices, kernel = layer.image(0), layer.uncast(1), _filter(layer)
+    if indices.info.data_type.is_float:
+        indices = layer.add(Cast(DataType.S32), indices)
+    height, width = map(math.prod, zip(_plane(source), kernel, strict=True))
+    padding = _padding(layer, (height, width), kernel)
+    operator = MaxUnpooling(kernel, _stride(layer), padding, output_size=(height, width), index_base=IndexBase.WINDOW)
+    return layer.activated(layer.add(operator, source, indices))
+
+
+@converts("DEPTH_TO_SPACE", options="DepthToSpaceOptions")
+def _depth_to_space(layer: Layer) -> Value:
+    return layer.add(DepthToSpace(layer.options["BlockSize"]), layer[0])
+
+
+@converts("SPACE_TO_DEPTH", options="SpaceToDepthOptions")
+def _space_to_depth(layer: Layer) -> Value:
+    return layer.add(SpaceToDepth(layer.options["BlockSize"]), layer[0])
+
+
+@converts("RESIZE_BILINEAR", inputs=2, options="ResizeBilinearOptions", known=(1,))
+@converts("RESIZE_NEAREST_NEIGHBOR", inputs=2, options="ResizeNearestNeighborOptions", known=(1,))
+def _resize(layer: Layer) -> Value:
+    height, width = layer.integers(1, 2)
+    linear, corners = layer.kind == "RESIZE_BILINEAR", layer.options["AlignCorners"]
+    coordinates = Coordinates.ALIGN_CORNERS if corners else Coordinates.ASYMMETRIC
+    if layer.options["HalfPixelCenters"]:
+        if corners:
+            raise ModelError("align_corners and half_pixel_centers are both set, but exclude each other")
+        coordinates = Coordinates.HALF_PIXEL if linear else Coordinates.TF_HALF_PIXEL_FOR_NN
+    nearest = Nearest.ROUND_PREFER_CEIL if corners and not linear else Nearest.FLOOR
+    return layer.add(Resize((height, width), linear, coordinates, nearest), layer[0])

@@ -1,0 +1,48 @@
+"""The examples that take a model and a photo write the right pictures."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+HAIR, FACE, SUIT, WALL = (40, 225), (130, 225), (350, 180), (30, 330)
+"""Rows and columns in the astronaut's photo."""
+
+
+@pytest.fixture
+def run(models, monkeypatch, tmp_path):
+    def run(example, model, pixels):
+        source, output = tmp_path / "photo.png", tmp_path / "output.png"
+        Image.fromarray(pixels).save(source)
+        monkeypatch.setattr(sys, "argv", [example, str(models / model), str(source), str(output)])
+        runpy.run_path(str(EXAMPLES / example), run_name="__main__")
+        with Image.open(output) as picture:
+            return np.asarray(picture)
+
+    return run
+
+
+def test_the_background_becomes_transparent(run, photo):
+    pixels = photo("astronaut", 512, 512)
+    cutout = run("remove_background.py", "selfie_segmentation.tflite", pixels)
+    assert np.array_equal(cutout[..., :3], pixels)
+    assert [cutout[place][3] > 127 for place in (HAIR, FACE, SUIT, WALL)] == [True, True, True, False]
+
+
+def test_only_the_hair_is_dyed(run, photo):
+    pixels = photo("astronaut", 512, 512)
+    change = np.abs(run("hair_mask.py", "hair_segmentation.tflite", pixels).astype(int) - pixels).max(axis=2)
+    assert [change[place] > 20 for place in (HAIR, FACE, SUIT, WALL)] == [True, False, False, False]
+
+
+def test_super_resolution_is_closer_than_bicubic(run, photo):
+    original = Image.fromarray(photo("astronaut", 512, 512)[:510, :480])
+    small = original.resize((160, 170), Image.Resampling.BICUBIC)
+    ours = Image.fromarray(run("super_resolution.py", "espcn_x3_d2s.onnx", np.asarray(small)))
+    bicubic = small.resize(original.size, Image.Resampling.BICUBIC)
+    truth, ours, bicubic = (np.asarray(picture.convert("L"), float) for picture in (original, ours, bicubic))
+    assert np.square(ours - truth).mean() < np.square(bicubic - truth).mean()

@@ -1,0 +1,335 @@
+"""Each TFLite operator means what it means to LiteRT. The references suffice for that, and need no kernel built."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import aclpy as acl
+from tests.models.tflite_files import FUSED, SAME, VALID, Writer, litert, options, scaled, steps
+
+UNIT = scaled(0.03, 5)
+
+
+@pytest.fixture
+def w():
+    return Writer()
+
+
+@pytest.fixture(params=["f4", "i1", "u1"])
+def real(request):
+    """Keywords for a tensor of each real type, given the scale and the offset that it would have as int8."""
+    dtype = request.param
+    return lambda scale=0.03, offset=5: {
+        "dtype": dtype,
+        "quantization": None if dtype == "f4" else scaled(scale, offset + 128 * (dtype == "u1")),
+    }
+
+
+def assert_close(results, expected):
+    """Floats agree to rounding, 8-bit values to one step, and other integers exactly."""
+    for ours, theirs in zip(results.values(), expected, strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        limit = 1e-5 * max(np.abs(theirs).max(), 1) if ours.dtype.kind == "f" else ours.itemsize == 1
+        assert np.abs(ours.astype(np.float64) - theirs).max() <= limit
+
+
+def check(w, outputs, backend="reference", kernels="BUILTIN_REF"):
+    data = w.finish(outputs)
+    model = acl.load(data, backends=(backend,))
+    assert_close(model.run(w.feeds), litert(data, w.feeds.values(), kernels))
+    return model
+
+
+def parameters(w, real, shape, axis=0):
+    """Weights and a bias for an input of `real()`. int8 weights have a scale for each channel."""
+    dtype, channels = real()["dtype"], shape[axis]
+    if dtype == "f4":
+        return [w.weights(*shape), w.weights(channels)]
+    scales, offset = (np.linspace(0.004, 0.009, channels), 0) if dtype == "i1" else (np.float32(0.007), 121)
+    values = np.maximum(w.random(shape, dtype), -127 if dtype == "i1" else 0)
+    bias = w.constant(w.random(channels, "i4") * 20, scaled(scales * 0.03))
+    return [w.constant(values, scaled(scales, offset, axis)), bias]
+
+
+@pytest.mark.parametrize("real", ["f4", "i1"], indirect=True)
+@pytest.mark.parametrize("padding", [SAME, VALID], ids=["same", "valid"])
+@pytest.mark.parametrize(
+    ("kernel", "stride", "spare"),
+    [((1, 2), (2, 3), (0, 0)), ((2, 3), (2, 3), (0, 0)), ((5, 4), (2, 3), (0, 0)), ((5, 4), (2, 3), (1, 2))],
+    ids=["under", "at", "over", "over-with-odd-output"],
+)
+def test_transpose_conv_on_the_device(w, real, padding, kernel, stride, spare):
+    size = [
+        n * step - more if padding == SAME else (n - 1) * step + k + more
+        for n, step, k, more in zip((5, 7), stride, kernel, spare, strict=True)
+    ]
+    weights, bias = parameters(w, real, (11, *kernel, 3))
+    inputs = [[2, *size, 11], weights, w.input(2, 5, 7, 3, **real()), bias]
+    table = options("TransposeConv", padding=padding, **steps(*stride))
+    check(w, w.add("TRANSPOSE_CONV", inputs, table, w.tensor((2, *size, 11), **real(0.07, -9))), "opencl", "AUTO")
+
+
+def test_transpose_conv_with_an_activation_and_no_bias(w):
+    table = options("TransposeConv", padding=VALID, fusedActivationFunction=FUSED.RELU, **steps(3, 2))
+    check(w, w.add("TRANSPOSE_CONV", [[1, 15, 15, 4], w.weights(4, 1, 3, 3), w.input(1, 5, 7, 3)], table, w.tensor()))
+
+
+@pytest.mark.parametrize("padding", [SAME, VALID])
+@pytest.mark.parametrize(
+    ("stride", "dilation", "fused"),
+    [((2, 3), (1, 1), FUSED.RELU6), ((1, 1), (3, 2), FUSED.RELU_N1_TO_1), ((1, 2), (2, 1), FUSED.NONE)],
+)
+def test_convolutions(w, real, padding, stride, dilation, fused):
+    x = w.input(2, 10, 13, 3, **real())
+    fields = {"padding": padding, "fusedActivationFunction": fused, **steps(*stride)}
+    fields["dilationHFactor"], fields["dilationWFactor"] = dilation
+    layers = [
+        ("CONV_2D", parameters(w, real, (5, 2, 4, 3)), options("Conv2D", **fields)),
+        (
+            "DEPTHWISE_CONV_2D",
+            parameters(w, real, (1, 2, 4, 6), 3),
+            options("DepthwiseConv2D", depthMultiplier=2, **fields),
+        ),
+    ]
+    check(w, [w.add(name, [x, *rest], table, w.tensor(**real(0.07, -9))) for name, rest, table in layers])
+
+
+def test_grouped_convolution(w):
+    inputs = [w.input(1, 5, 7, 6), w.weights(4, 3, 2, 3), w.weights(4)]
+    check(w, w.add("CONV_2D", inputs, options("Conv2D", **steps(1, 1))))
+
+
+def test_int8_weights_with_one_scale(w):
+    x, weights = (
+        w.input(1, 5, 7, 6, dtype="i1", quantization=UNIT),
+        w.weights(4, 1, 1, 6, dtype="i1", quantization=scaled(0.004)),
+    )
+    bias = w.weights(4, dtype="i4", quantization=scaled(0.00012))
+    check(w, w.add("CONV_2D", [x, weights, bias], options("Conv2D", **steps(1, 1))))
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_fully_connected(w, real, keep):
+    inputs = [w.input(2, 3, 7, **real()), *parameters(w, real, (5, 7))]
+    table = options("FullyConnected", keepNumDims=keep, fusedActivationFunction=FUSED.RELU)
+    check(w, w.add("FULLY_CONNECTED", inputs, table, w.tensor(**real(0.05, -9))))
+
+
+def test_products_of_two_inputs(w):
+    a = w.input(2, 3, 7)
+    connected = w.add("FULLY_CONNECTED", [a, w.input(5, 7), -1], options("FullyConnected"))
+    check(w, [connected, w.add("BATCH_MATMUL", [a, w.input(1, 3, 5)], options("BatchMatMul", adjX=True))])
+
+
+@pytest.mark.parametrize("scales", [0.01, np.linspace(0.01, 0.02, 5)], ids=["per-tensor", "per-channel"])
+def test_a_float_input_with_int8_weights_is_not_rounded(w, scales):
+    weights = w.random((5, 7), "i1")
+    data = w.finish(w.add("FULLY_CONNECTED", [w.input(3, 7), w.constant(weights, scaled(scales)), -1]))
+    expected = np.float32(w.feeds["t0"] @ (weights.T * scales))
+    assert_close(acl.load(data, backends=("reference",)).run(w.feeds), [expected])
+    assert np.abs(litert(data, w.feeds.values())[0] - expected).max() < 0.01 * np.ptp(expected)
+
+
+@pytest.mark.parametrize("block", [1, 4])
+def test_sparse_half_precision_weights_are_decoded_when_read(w, block):
+    dense = w.random((5, 2, 3, 8), "f2")
+    dense[dense < 0.7] = 0
+    weights = w.add("DEQUANTIZE", [w.sparse(dense, block)], to=w.tensor(dense.shape))
+    model = check(w, w.add("CONV_2D", [w.input(1, 5, 7, 8), weights, w.weights(5)], options("Conv2D", **steps(1, 1))))
+    assert len(model.layers) == 1
+
+
+@pytest.mark.parametrize("padding", [SAME, VALID])
+def test_pools(w, real, padding):
+    x = w.input(2, 10, 13, 3, **real())
+    fields = {"padding": padding, "filterHeight": 3, "filterWidth": 4, **steps(2, 3)}
+    tables = options("Pool2D", **fields), options("Pool2D", fusedActivationFunction=FUSED.RELU_N1_TO_1, **fields)
+    check(w, [w.add(name, [x], table) for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D") for table in tables])
+
+
+@pytest.mark.parametrize("fields", [{}, {"alignCorners": True}, {"halfPixelCenters": True}], ids=str)
+@pytest.mark.parametrize("size", [[9, 16], [3, 1]], ids=str)
+def test_resizing(w, real, fields, size):
+    """LiteRT's int8 kernel keeps positions in 10 bits, which costs up to two steps. Its float kernel is the judge."""
+
+    def resized(w, x):
+        bilinear = w.add("RESIZE_BILINEAR", [x, size], options("ResizeBilinear", **fields))
+        return w.finish(
+            [bilinear, w.add("RESIZE_NEAREST_NEIGHBOR", [x, size], options("ResizeNearestNeighbor", **fields))]
+        )
+
+    results = acl.load(resized(w, w.input(2, 5, 7, 3, **real())), backends=("reference",)).run(w.feeds)
+    twin, image = Writer(), np.float32(w.feeds["t0"])
+    for ours, theirs in zip(results.values(), litert(resized(twin, twin.feed(image)), [image]), strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, real()["dtype"])
+        assert np.abs(ours - theirs).max() <= (1e-5 if ours.dtype.kind == "f" else 0.501)
+
+
+@pytest.mark.parametrize("name", ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "HARD_SWISH", "LEAKY_RELU"])
+def test_activations(w, real, name):
+    table = options("LeakyRelu", alpha=0.3) if name == "LEAKY_RELU" else None
+    check(w, w.add(name, [w.input(3, 97, **real(0.06))], table, w.tensor(**real(0.04, -70))))
+
+
+def test_activations_of_fixed_range(w, real):
+    x = w.input(3, 97, **real())
+    logistic = w.add("LOGISTIC", [x], to=w.tensor(**real(1 / 256, -128)))
+    softmax = w.add("SOFTMAX", [x], options("Softmax", beta=1.5), w.tensor(**real(1 / 256, -128)))
+    check(w, [logistic, softmax, w.add("TANH", [x], to=w.tensor(**real(1 / 128, 0)))])
+
+
+def test_float_functions(w):
+    x = w.input(3, 29)
+    positive = w.add("EXP", [x])
+    outputs = [
+        w.add(name, [x]) for name in ("NEG", "ABS", "SQUARE", "SIN", "ROUND", "FLOOR", "CEIL", "ELU", "LOG_SOFTMAX")
+    ]
+    outputs += [w.add(name, [positive]) for name in ("SQRT", "RSQRT", "LOG")]
+    outputs += [w.add(name, [positive, w.weights(29)]) for name in ("POW", "SQUARED_DIFFERENCE", "FLOOR_DIV")]
+    outputs += [w.add("GELU", [x], options("Gelu", approximate=flag)) for flag in (False, True)]
+    check(w, [*outputs, w.add("DIV", [x, positive], options("Div", fusedActivationFunction=FUSED.RELU))])
+
+
+@pytest.mark.parametrize("name", ["ADD", "SUB", "MUL", "PRELU", "MINIMUM", "MAXIMUM"])
+def test_arithmetic_broadcasts(w, real, name):
+    table = options(name.title(), fusedActivationFunction=FUSED.RELU6) if len(name) == 3 else None
+    other, result = (real(), real()) if name.endswith("MUM") else (real(0.01, -3), real(0.05, -20))
+    check(w, w.add(name, [w.input(2, 5, 7, 3, **real()), w.weights(5, 1, 3, **other)], table, w.tensor(**result)))
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_reductions(w, real, keep):
+    x, table = w.input(2, 5, 7, 3, **real()), options("Reducer", keepDims=keep)
+    outputs = [w.add(name, [x, [-1, 1, 1]], table) for name in ("REDUCE_MAX", "REDUCE_MIN")]
+    outputs += [w.add("MEAN", [x, [1, 2]], table, w.tensor(**real(0.01, -3)))]
+    outputs += [w.add("SUM", [x, [2]], table, w.tensor(**real(0.2, -3)))]
+    outputs += [w.add("ARG_MAX", [x, [-2]], options("ArgMax", outputType=4), w.tensor(dtype="i8"))]
+    check(w, [*outputs, w.add("ARG_MIN", [x, [1]], options("ArgMin", outputType=2), w.tensor(dtype="i4"))])
+
+
+def test_conversions(w):
+    x = w.input(3, 29)
+    signed = w.add("QUANTIZE", [x], to=w.tensor((), "i1", UNIT))
+    unsigned = w.add("QUANTIZE", [signed], to=w.tensor((), "u1", scaled(0.02, 100)))
+    outputs = [unsigned, w.add("DEQUANTIZE", [signed], to=w.tensor()), w.add("CAST", [x], to=w.tensor(dtype="i4"))]
+    constant = w.add("DEQUANTIZE", [w.weights(29, dtype="u1", quantization=UNIT)], to=w.tensor([29]))
+    check(w, [*outputs, w.add("CAST", [signed], to=w.tensor()), w.add("ADD", [x, constant], options("Add"))])
+
+
+def test_views_and_moves(w, real):
+    x = w.input(2, 6, 4, 12, **real())
+    widths, tall = [[0, 0], [1, 2], [3, 0], [0, 2]], w.add("EXPAND_DIMS", [x, [-2]])
+    outputs = [
+        w.add("RESHAPE", [x, [3, -1, 8]]),
+        w.add("RESHAPE", [x], options("Reshape", newShape=[-1, 9])),
+        tall,
+        w.add("SQUEEZE", [tall], options("Squeeze")),
+        w.add("SQUEEZE", [w.add("EXPAND_DIMS", [tall, [0]])], options("Squeeze", squeezeDims=[-2])),
+        w.add("TRANSPOSE", [x, [2, 0, 3, 1]]),
+        w.add("DEPTH_TO_SPACE", [x], options("DepthToSpace", blockSize=2)),
+        w.add("SPACE_TO_DEPTH", [x], options("SpaceToDepth", blockSize=2)),
+        w.add("PAD", [x, widths]),
+        w.add("PADV2", [x, widths, w.weights(1, **real())]),
+        *(w.add("MIRROR_PAD", [x, widths], options("MirrorPad", mode=mode)) for mode in (0, 1)),
+        w.add("SLICE", [x, [1, 2, 0, 3], [1, -1, 3, 5]]),
+        w.add("GATHER", [x, [[3, 0], [1, 1]]], options("Gather", axis=-2)),
+        w.add("CONCATENATION", [x, w.weights(2, 6, 3, 12, **real()), x], options("Concatenation", axis=-2)),
+        w.add("PACK", [x, w.weights(2, 6, 4, 12, **real())], options("Pack", valuesCount=2, axis=1)),
+    ]
+    for name, inputs, table, count in [
+        ("SPLIT", [[-1], x], options("Split", numSplits=3), 3),
+        ("SPLIT_V", [x, [1, -1, 2], [1]], options("SplitV", numSplits=3), 3),
+        ("UNPACK", [x], options("Unpack", num=4, axis=2), 4),
+    ]:
+        outputs += w.add(name, inputs, table, [w.tensor(**real()) for _ in range(count)])
+    check(w, outputs)
+
+
+def test_uint8_concatenation_requantizes(w):
+    parts = [w.input(3, 29, dtype="u1", quantization=scaled(scale, 120)) for scale in (0.03, 0.02)]
+    check(w, w.add("CONCATENATION", parts, options("Concatenation", axis=1)))
+
+
+@pytest.mark.parametrize(
+    ("bounds", "masks"),
+    [
+        (([0, 1, -5], [2, 99, -1], [1, 2, 3]), {}),
+        (([1, 3, 0], [0, 0, 2], [-1, -2, -1]), {"beginMask": 4, "endMask": 1}),
+        (([-1, 1, 2], [0, 4, 3], [1, 1, 1]), {"shrinkAxisMask": 5}),
+        (([1], [2], [1]), {}),
+        (([0, 0, 2], [0, 0, 6], [1, 1, 2]), {"ellipsisMask": 2, "newAxisMask": 1}),
+        (([1, 1, 2], [1, 3, 4], [1, 1, 2]), {"offset": True}),
+    ],
+)
+def test_strided_slices(w, bounds, masks):
+    check(w, w.add("STRIDED_SLICE", [w.input(3, 5, 7), *bounds], options("StridedSlice", **masks)))
+
+
+def test_sizes_that_vary_are_followed_through_shape_arithmetic(w):
+    x = w.input(1, 4, 6, 3, shapeSignature=[-1, -1, -1, 3])
+    shape = w.add("SHAPE", [x], options("Shape", outType=2), w.tensor(dtype="i4"))
+    plane = w.add("STRIDED_SLICE", [shape, [1], [3], [1]], options("StridedSlice"))
+    size = w.add("FLOOR_DIV", [w.add("MUL", [plane, [3, 5]], options("Mul")), [2]])
+    size = w.add("SUB", [size, w.add("FLOOR_MOD", [size, [2]])], options("Sub"))
+    resized = w.add("RESIZE_BILINEAR", [x, size], options("ResizeBilinear"))
+    batch = w.add("STRIDED_SLICE", [shape, [0], [1], [1]], options("StridedSlice", shrinkAxisMask=1))
+    area = w.add("REDUCE_PROD", [size, [0]], options("Reducer"))
+    rows = w.add("PACK", [batch, area, w.constant(np.int32(-1))], options("Pack", valuesCount=3))
+    data = w.finish(w.add("RESHAPE", [resized, rows], to=w.tensor([1, 1, 3], shapeSignature=[-1, -1, 3])))
+
+    model = pickle.loads(pickle.dumps(acl.load(data, backends=("reference",))))
+    assert (model.inputs[0].shape, model.outputs[0].shape) == ((None, None, None, 3), (None, None, 3))
+    for image in (w.random((1, 4, 6, 3)), w.random((2, 7, 5, 3))):
+        assert_close(model.run(image), litert(data, [image], "BUILTIN_REF"))
+        assert len(model.layers) == 1
+
+
+def test_an_input_may_decide_a_shape(w):
+    data = w.finish(w.add("RESIZE_BILINEAR", [w.input(1, 4, 6, 3), w.input(2, dtype="i4")], options("ResizeBilinear")))
+    model = acl.load(data, backends=("reference",))
+    for size in ([5, 9], [8, 3]):
+        w.feeds["t1"] = np.int32(size)
+        assert_close(model.run(w.feeds), litert(data, w.feeds.values(), "BUILTIN_REF"))
+
+
+MEDIAPIPE_POOL = (1, 3, 2, 3, 2, 0, 0, 0, 0, 0)
+"""SAME, with a window and a stride that are 3 wide and 2 high."""
+
+
+def pool_with_indices(w):
+    return w.add(
+        "MaxPoolingWithArgmax2D", [w.input(1, 4, 9, 5)], MEDIAPIPE_POOL, [w.tensor((1, 2, 3, 5)) for _ in "vi"]
+    )
+
+
+def test_mediapipes_unpool_takes_its_pools_indices_directly(w):
+    model = check(
+        w,
+        w.add("MaxUnpooling2D", pool_with_indices(w), (2, *MEDIAPIPE_POOL[1:]), w.tensor((1, 4, 9, 5))),
+        kernels="AUTO",
+    )
+    assert len(model.layers) == 2
+
+
+def test_mediapipes_indices_are_floats_outside_the_model(w):
+    values, indices = acl.load(w.finish(pool_with_indices(w)), backends=("reference",)).run(w.feeds).values()
+    image = w.feeds["t0"]
+    windows = image.reshape(1, 2, 2, 3, 3, 5).transpose(0, 1, 3, 5, 2, 4).reshape(1, 2, 3, 5, 6)
+    assert indices.dtype == np.float32
+    assert np.array_equal(indices, windows.argmax(axis=-1))
+
+    w = Writer()
+    inputs = [w.feed(values), w.feed(indices + np.float32(0.1))]
+    (unpooled,) = (
+        acl.load(w.finish(w.add("MaxUnpooling2D", inputs, MEDIAPIPE_POOL)), backends=("reference",))
+        .run(w.feeds)
+        .values()
+    )
+    assert np.array_equal(unpooled, np.where(image == values.repeat(2, 1).repeat(3, 2), image, 0))
+
+
+@pytest.mark.parametrize(("padding", "size"), [(1, (10, 21)), (2, (11, 23))], ids=["same", "valid"])
+def test_mediapipes_deconvolution(w, padding, size):
+    inputs = [w.input(1, 5, 7, 3), w.weights(4, 3, 5, 3), w.weights(4)]
+    check(w, w.add("Convolution2DTransposeBias", inputs, (padding, 3, 2), w.tensor((1, *size, 4))), kernels="AUTO")
