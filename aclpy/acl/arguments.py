@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from aclpy.acl.descriptors import ActivationLayerInfo, DimensionRoundingType, PadStrideInfo
+from typing import Any
+
+import numpy as np
+
+from aclpy.acl.descriptors import ActivationLayerInfo, PadStrideInfo, PixelValue
+from aclpy.acl.enums import ConvertPolicy, DimensionRoundingType
+from aclpy.acl.shape import MOST_DIMENSIONS
 from aclpy.errors import ArgumentError
+from aclpy.info import TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
+from aclpy.ops.images import scale_of, zero_of
 from aclpy.ops.window import Padding, Pair, Rounding
 
 
@@ -24,8 +32,52 @@ def sliding(name: str, info: object) -> tuple[Pair, Padding, Rounding]:
     return info.stride[::-1], ((info.pad_top, info.pad_bottom), (info.pad_left, info.pad_right)), rounding
 
 
-def activation(info: object) -> Activation:
+def activation(info: object, name: str = "act_info") -> Activation:
     if info is None:
         return Activation()
-    info = checks.instance("act_info", info, ActivationLayerInfo)
-    return Activation(info.activation, info.a, info.b)
+    info = checks.instance(name, info, ActivationLayerInfo)
+    function = Activation(info.activation, info.a, info.b)
+    function.check()
+    return function
+
+
+def real(name: str, value: Any) -> float:
+    if not checks.is_number(value):
+        raise ArgumentError(f"{name} is {value!r}, but must be a number")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_):
+        raise ArgumentError(f"{name} is {value!r}, but must be true or false")
+    return bool(value)
+
+
+def saturates(name: str, policy: object) -> bool:
+    return checks.instance(name, policy, ConvertPolicy) is ConvertPolicy.SATURATE
+
+
+def per_dimension(name: str, values: object) -> list[Any]:
+    """The entries of a list that has at most one for each of ACL's dimensions."""
+    if not isinstance(values, list | tuple) or len(values) > MOST_DIMENSIONS:
+        raise ArgumentError(f"{name} is {values!r}, but must be a list or tuple of at most {MOST_DIMENSIONS} entries")
+    return list(values)
+
+
+def coordinates(name: str, values: object, least: int | None = None) -> list[int]:
+    return [checks.integer(f"{name}[{i}]", value, least) for i, value in enumerate(per_dimension(name, values))]
+
+
+def real_value(name: str, pixel: object, source: TensorInfo) -> float:
+    """The number that a `PixelValue`, or a bare stored value, stands for in `source`."""
+    value: Any = pixel.value if isinstance(pixel, PixelValue) else pixel
+    if value is None:
+        return 0.0
+    number = real(name, value)
+    if isinstance(pixel, PixelValue) and pixel.qinfo is not None:
+        return number
+    if not checks.tensor("input", source, checks.ALL_TYPES).data_type.is_float:
+        limits = np.iinfo(source.data_type.dtype)
+        if not (number.is_integer() and limits.min <= number <= limits.max):
+            raise ArgumentError(f"{name} is {value!r}, but must be a value that {source.data_type} can store")
+    return (number - zero_of(source)) * scale_of(source)

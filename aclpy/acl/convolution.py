@@ -1,4 +1,4 @@
-"""`CLDeconvolutionLayer` and `CLDepthwiseConvolutionLayer`."""
+"""`CLConvolutionLayer`, `CLDeconvolutionLayer` and `CLDepthwiseConvolutionLayer`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError
 from aclpy.info import TensorInfo
 from aclpy.ops import checks
+from aclpy.ops.convolution import Convolution
 from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.depthwise import DepthwiseConvolution
 from aclpy.ops.images import is_planar
@@ -24,6 +25,74 @@ def _operands(input: object, weights: object, bias: object, weights_rank: int) -
     return source, filters, None if bias is None else operand("bias", bias, 1)
 
 
+def _check_plain(weights_info: object) -> None:
+    if weights_info is not None and checks.instance("weights_info", weights_info, WeightsInfo).are_reshaped:
+        raise ArgumentError("weights_info.are_reshaped is true, but weights must come in their plain order")
+
+
+class CLConvolutionLayer(CLFunction):
+    """Convolution. Weights are (O, I / groups, H, W) for NCHW and (O, H, W, I / groups) for NHWC.
+
+    `enable_fast_math` changes nothing.
+    """
+
+    _INPUTS = ("input", "weights", "biases")
+    _OPTIONAL = ("biases",)
+    _KEEPS_LAYOUT = True
+
+    def configure(
+        self,
+        input: CLTensor,
+        weights: CLTensor,
+        biases: CLTensor | None,
+        output: CLTensor,
+        conv_info: PadStrideInfo,
+        weights_info: WeightsInfo | None = None,
+        dilation: Size2D | int = 1,
+        act_info: ActivationLayerInfo | None = None,
+        enable_fast_math: bool = False,
+        num_groups: int = 1,
+    ) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input, weights, biases), (output,), conv_info, weights_info, dilation, act_info, num_groups)
+
+    @staticmethod
+    def validate(
+        input: TensorInfo,
+        weights: TensorInfo,
+        biases: TensorInfo | None,
+        output: TensorInfo,
+        conv_info: PadStrideInfo,
+        weights_info: WeightsInfo | None = None,
+        dilation: Size2D | int = 1,
+        act_info: ActivationLayerInfo | None = None,
+        enable_fast_math: bool = False,
+        num_groups: int = 1,
+    ) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return CLConvolutionLayer._validate(
+            (input, weights, biases), (output,), conv_info, weights_info, dilation, act_info, num_groups
+        )
+
+    @staticmethod
+    def _translate(*given: Any) -> Work:
+        input, weights, biases, output, info, weights_info, dilation, act_info, groups = given
+        _check_plain(weights_info)
+        inputs = _operands(input, weights, biases, 4)
+        stride, padding, rounding = arguments.sliding("conv_info", info)
+        operator = Convolution(
+            stride,
+            padding,
+            arguments.pair("dilation", dilation),
+            rounding,
+            checks.integer("num_groups", groups, 1),
+            "OIHW" if is_planar(inputs[0]) else "OHWI",
+            arguments.activation(act_info),
+            stated_quantization(inputs[0], output),
+        )
+        return Work(operator, inputs)
+
+
 class CLDeconvolutionLayer(CLFunction):
     """Transposed convolution. Weights are (O, I, H, W) for NCHW and (O, H, W, I) for NHWC, not flipped.
 
@@ -33,6 +102,7 @@ class CLDeconvolutionLayer(CLFunction):
 
     _INPUTS = ("input", "weights", "bias")
     _OPTIONAL = ("bias",)
+    _KEEPS_LAYOUT = True
 
     def configure(
         self,
@@ -81,8 +151,7 @@ class CLDeconvolutionLayer(CLFunction):
         (input, weights, bias, output, info, right, top, weights_info, dilation, output_padding, groups, act_info) = (
             given
         )
-        if weights_info is not None and checks.instance("weights_info", weights_info, WeightsInfo).are_reshaped:
-            raise ArgumentError("weights_info.are_reshaped is true, but weights must come in their plain order")
+        _check_plain(weights_info)
         inputs = _operands(input, weights, bias, 4)
         stride, padding, _ = arguments.sliding("deconv_info", info)
         operator = Deconvolution(
@@ -108,6 +177,7 @@ class CLDepthwiseConvolutionLayer(CLFunction):
 
     _INPUTS = ("input", "weights", "biases")
     _OPTIONAL = ("biases",)
+    _KEEPS_LAYOUT = True
 
     def configure(
         self,

@@ -21,6 +21,8 @@ def _work(kind: type[DepthToSpace | SpaceToDepth], input: object, output: object
 class CLDepthToSpaceLayer(CLFunction):
     """Spreads each pixel's channels over a block of pixels, in ACL's order ("DCR") or PyTorch's ("CRD")."""
 
+    _KEEPS_LAYOUT = True
+
     def configure(self, input: CLTensor, output: CLTensor, block_shape: int, *, mode: str = "DCR") -> None:
         """Checks the arguments, fills in an empty output's info and builds the kernels."""
         self._configure((input,), (output,), block_shape, mode)
@@ -37,6 +39,8 @@ class CLDepthToSpaceLayer(CLFunction):
 
 class CLSpaceToDepthLayer(CLFunction):
     """Gathers each block of pixels into one pixel's channels: the inverse of `CLDepthToSpaceLayer`."""
+
+    _KEEPS_LAYOUT = True
 
     def configure(self, input: CLTensor, output: CLTensor, block_shape: int, *, mode: str = "DCR") -> None:
         """Checks the arguments, fills in an empty output's info and builds the kernels."""

@@ -2,28 +2,14 @@
 
 from __future__ import annotations
 
-import enum
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, overload
 
+from aclpy.acl.enums import BorderMode, DimensionRoundingType, InterpolationPolicy, PoolingType, SamplingPolicy
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout, Named
+from aclpy.info import DataLayout, DataType
 from aclpy.ops.activation import ActivationFunction
-
-
-class DimensionRoundingType(Named):
-    """Whether a last window that overhangs the padded input is dropped or kept."""
-
-    FLOOR = enum.auto()
-    CEIL = enum.auto()
-
-
-class PoolingType(Named):
-    """The maximum, the average, or the root of the average square."""
-
-    MAX = enum.auto()
-    AVG = enum.auto()
-    L2 = enum.auto()
+from aclpy.quantization import QuantizationInfo
 
 
 class Size2D(NamedTuple):
@@ -201,3 +187,81 @@ class WeightsInfo:
     kernel_height: int = 0
     num_kernels: int = 0
     retain_internal_weights: bool = False
+
+
+@dataclass
+class FullyConnectedLayerInfo:
+    """How `CLFullyConnectedLayer` reads its weights. The last three fields change nothing."""
+
+    activation_info: ActivationLayerInfo | None = None
+    weights_trained_layout: DataLayout = DataLayout.NCHW
+    transpose_weights: bool = True
+    are_weights_reshaped: bool = False
+    retain_internal_weights: bool = False
+    enable_fast_math: bool = False
+    fp_mixed_precision: bool = False
+
+
+@dataclass
+class GEMMInfo:
+    """Options of `CLGEMM`. Reshaped operands are refused, and the hints about speed and precision change nothing."""
+
+    is_a_reshaped: bool = False
+    is_b_reshaped: bool = False
+    reshape_b_only_on_first_run: bool = False
+    depth_output_gemm3d: int = 0
+    reinterpret_input_as_3d: bool = False
+    retain_internal_weights: bool = False
+    _: KW_ONLY
+    fp_mixed_precision: bool = False
+    fast_math: bool = False
+    broadcast_bias: bool = False
+    activation_info: ActivationLayerInfo | None = None
+
+
+@dataclass
+class MatMulInfo:
+    """Which operands of `CLMatMul` are transposed."""
+
+    adj_lhs: bool = False
+    adj_rhs: bool = False
+
+
+@dataclass(frozen=True)
+class GpuMatMulSettings:
+    """Holds nothing, as in ACL."""
+
+
+@dataclass(frozen=True)
+class PixelValue:
+    """A stored value; with a `qinfo`, a real one to be quantized. `PixelValue()` is real zero in any tensor."""
+
+    value: float | None = None
+    datatype: DataType | None = None
+    qinfo: QuantizationInfo | None = None
+
+
+@dataclass
+class ScaleKernelInfo:
+    """How `CLScale` samples. `align_corners` needs TOP_LEFT, and `use_padding` changes nothing."""
+
+    interpolation_policy: InterpolationPolicy
+    border_mode: BorderMode
+    constant_border_value: PixelValue | float | None = None
+    sampling_policy: SamplingPolicy = SamplingPolicy.CENTER
+    use_padding: bool = True
+    align_corners: bool = False
+    data_layout: DataLayout = DataLayout.UNKNOWN
+
+
+class Coordinates(tuple[int, ...]):
+    """A number for each dimension, the fastest first. A plain tuple or list serves as well."""
+
+    def __new__(cls, *values: int) -> Coordinates:
+        return super().__new__(cls, values)
+
+    def __getnewargs__(self) -> tuple[int, ...]:
+        return tuple(self)
+
+
+BiStrides = PermutationVector = Coordinates

@@ -14,6 +14,7 @@ from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError, StateError, attributed_to
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
+from aclpy.ops.movement import Reshape
 from aclpy.plan import Infos, Operator
 from aclpy.quantization import QuantizationInfo
 from aclpy.runtime.context import CLEvent, Context
@@ -27,6 +28,18 @@ class Work(NamedTuple):
 
     operator: Operator
     inputs: Infos
+
+
+class Translation(NamedTuple):
+    """Work whose outputs the caller sees otherwise than at the input's rank."""
+
+    work: Work
+    seen: Callable[[TensorInfo], TensorInfo] = lambda info: info
+    """From the info of an operator's output to the caller's info of the same bytes."""
+
+    @classmethod
+    def shaped(cls, work: Work, shape: Sequence[int]) -> Translation:
+        return cls(work, lambda info: info.set_tensor_shape(shape))
 
 
 def stated_quantization(source: TensorInfo, output: object) -> QuantizationInfo | None:
@@ -47,14 +60,29 @@ def common_context(tensors: Mapping[str, CLTensor | None]) -> Context | None:
 
 
 @dataclass
+class Detour:
+    """The way of a result in place. No kernel may write what it reads, so it goes through spare memory."""
+
+    copy: Executable
+    nbytes: int
+    spare: Memory | None = None
+
+    def run(self, executable: Executable, inputs: Sequence[Memory | None], output: Memory) -> list[CLEvent]:
+        spare = self.spare = self.spare or Memory.allocate(output.context, self.nbytes)
+        return executable.run(inputs, [spare]) + self.copy.run([spare], [output])
+
+
+@dataclass
 class Configuration:
     work: Work
     engine: Engine
     executable: Executable
+    names: Sequence[str]
     tensors: list[CLTensor | None]
     """The inputs, then the outputs."""
     infos: list[TensorInfo | None]
     """Theirs, when they were configured."""
+    detour: Detour | None
     checked: list[int | None] | None = None
     """Their memories' serials, when they last passed the checks of `run`."""
 
@@ -64,8 +92,13 @@ class CLFunction:
 
     _INPUTS: ClassVar[tuple[str, ...]] = ("input",)
     _OUTPUTS: ClassVar[tuple[str, ...]] = ("output",)
+    """A name that ends in `[]` stands for a list of tensors."""
     _OPTIONAL: ClassVar[tuple[str, ...]] = ()
-    _translate: ClassVar[Callable[..., Work]]
+    _KEEPS_LAYOUT: ClassVar[bool] = False
+    """Whether a stated output must have the input's layout."""
+    _WORKS_IN_PLACE: ClassVar[bool] = False
+    """Whether the output may be one of the inputs."""
+    _translate: ClassVar[Callable[..., Work | Translation]]
     """From the infos of the inputs and outputs, then the other arguments, to the work."""
 
     def __init__(self, *, plan: str | None = None) -> None:
@@ -82,16 +115,16 @@ class CLFunction:
     @property
     def scratch_bytes(self) -> int:
         """The device memory that the plan needs besides its tensors, packed weights and small tables."""
-        return self._executable(self._configured("scratch_bytes")).scratch_bytes
+        configuration = self._configured("scratch_bytes")
+        spare = configuration.detour.nbytes if configuration.detour else 0
+        return self._executable(configuration).scratch_bytes + spare
 
     def prepare(self) -> None:
         """Packs the weights now. `run` does so itself, at first and whenever they have changed."""
         configuration = self._configured("prepare")
         executable = self._executable(configuration)
-        memories = [
-            self._memory(configuration, i) if i in executable.packed_inputs else None for i in range(len(self._INPUTS))
-        ]
-        executable.prepare(memories)
+        inputs = range(len(configuration.work.inputs))
+        executable.prepare([self._memory(configuration, i) if i in executable.packed_inputs else None for i in inputs])
 
     def run(self) -> None:
         """Enqueues the work, and does not wait for it."""
@@ -101,9 +134,12 @@ class CLFunction:
         if serials != configuration.checked:
             self._check_memories(configuration)
             configuration.checked = serials
-        count = len(self._INPUTS)
+        count = len(configuration.work.inputs)
         outputs: list[Any] = memories[count:]
-        self.events = self._executable(configuration).run(memories[:count], outputs)
+        if configuration.detour:
+            self.events = configuration.detour.run(configuration.executable, memories[:count], *outputs)
+        else:
+            self.events = self._executable(configuration).run(memories[:count], outputs)
         for memory in outputs:
             memory.mark_written(configuration.work)
 
@@ -121,45 +157,65 @@ class CLFunction:
     def _configure(
         self, inputs: Sequence[CLTensor | None], outputs: Sequence[CLTensor | None], *arguments: object
     ) -> None:
-        tensors = [*inputs, *outputs]
-        named = dict(zip(self._INPUTS + self._OUTPUTS, tensors, strict=False))
         with attributed_to(type(self).__name__):
+            names = _names(self._INPUTS, inputs) + _names(self._OUTPUTS, outputs)
+            tensors = [*inputs, *outputs]
             infos = [
                 None if tensor is None and name in self._OPTIONAL else checks.instance(name, tensor, CLTensor).info
-                for name, tensor in named.items()
+                for name, tensor in zip(names, tensors, strict=True)
             ]
-            work, inferred = self._resolve(infos[: len(inputs)], infos[len(inputs) :], arguments)
-            self._check_distinct(tensors, lambda a, b: a is b)
-            for name, tensor in zip(self._OUTPUTS, outputs, strict=False):
+            count = len(inputs)
+            work, inferred = self._resolve(infos[:count], infos[count:], arguments)
+            in_place = self._WORKS_IN_PLACE and any(tensor is outputs[0] for tensor in inputs)
+            if not in_place:
+                _check_distinct(names, tensors, count, lambda a, b: a is b)
+            for name, tensor in zip(names[count:], outputs, strict=True):
                 if tensor and tensor._memory and tensor.info.size == 0:
                     raise ArgumentError(f"{name} is empty but allocated, so its shape cannot be inferred")
             scheduler = CLScheduler.get()
-            engine = scheduler.engine_on(common_context(named) or scheduler.engine.context)
+            context = common_context(dict(zip(names, tensors, strict=True)))
+            engine = scheduler.engine_on(context or scheduler.engine.context)
             executable = engine.build(*work, forced=self._forced_plan)
+            result = inferred[0]
+            detour = Detour(engine.build(Reshape(result.shape), [result]), result.total_size) if in_place else None
         for tensor, info in zip(outputs, inferred, strict=True):
             if tensor and tensor.info.size == 0:
                 tensor.allocator.init(info)
         for tensor in filter(None, tensors):
             tensor._context = engine.context
-        self._configuration = Configuration(work, engine, executable, tensors, [t.info if t else None for t in tensors])
+        configured = [tensor.info if tensor else None for tensor in tensors]
+        self._configuration = Configuration(work, engine, executable, names, tensors, configured, detour)
 
     @classmethod
     def _resolve(
         cls, inputs: Sequence[object], outputs: Sequence[object], arguments: Sequence[object]
     ) -> tuple[Work, list[TensorInfo]]:
-        """The work, and the infos of its outputs at the input's rank. Stated outputs must match them."""
-        work = cls._translate(*inputs, *outputs, *arguments)
-        rank = len(checks.instance("input", inputs[0], TensorInfo).shape)
-        inferred = [with_rank(info, rank) for info in work.operator.infer(work.inputs)]
-        for name, output, expected in zip(cls._OUTPUTS, outputs, inferred, strict=False):
-            stated = checks.instance(name, output, TensorInfo)
-            if stated.size or stated.data_type is not DataType.UNKNOWN:
-                checks.tensor(name, stated.set_quantization_info(expected.quantization_info), [expected.data_type])
-            if stated.size:
-                checks.same_layout(name, stated, expected)
-                if essential(stated.shape) != essential(expected.shape):
-                    raise ArgumentError(f"{name} has shape {stated.shape}, but must have shape {expected.shape}")
+        """The work, and the infos of its outputs as the caller sees them. Stated outputs must match them."""
+        _names(cls._INPUTS, inputs)
+        names = _names(cls._OUTPUTS, outputs)
+        translated = cls._translate(*inputs, *outputs, *arguments)
+        if isinstance(translated, Work):
+            rank = len(checks.instance("input", inputs[0], TensorInfo).shape)
+            translated = Translation(translated, lambda info: with_rank(info, rank))
+        work, seen = translated
+        inferred = [seen(info) for info in work.operator.infer(work.inputs)]
+        for name, output, expected in zip(names, outputs, inferred, strict=True):
+            cls._check_output(name, checks.instance(name, output, TensorInfo), expected)
         return work, inferred
+
+    @classmethod
+    def _check_output(cls, name: str, stated: TensorInfo, expected: TensorInfo) -> None:
+        given, needed = stated.quantization_info, expected.quantization_info
+        if expected.size == 0:
+            raise ArgumentError(f"{name} would have shape {expected.shape}, but must have at least one element")
+        if stated.size or stated.data_type is not DataType.UNKNOWN:
+            checks.tensor(name, stated.set_quantization_info(needed), [expected.data_type], len(needed.scale))
+        if expected.data_type.is_quantized and (stated.size or not given.empty()) and given != needed:
+            raise ArgumentError(f"{name} has {given!r}, but must have the input's {needed!r}")
+        if stated.size and cls._KEEPS_LAYOUT:
+            checks.same_layout(name, stated, expected)
+        if stated.size and essential(stated.shape) != essential(expected.shape):
+            raise ArgumentError(f"{name} has shape {stated.shape}, but must have shape {expected.shape}")
 
     def _configured(self, member: str) -> Configuration:
         if self._configuration is None:
@@ -170,7 +226,7 @@ class CLFunction:
         tensor, info = configuration.tensors[index], configuration.infos[index]
         if tensor is None or info is None:
             return None
-        role = f"{type(self).__name__}: {(self._INPUTS + self._OUTPUTS)[index]}"
+        role = f"{type(self).__name__}: {configuration.names[index]}"
         memory = tensor._usable(role)
         if tensor.info != info.set_is_resizable(False):
             raise StateError(f"{role} was configured as {info}, but is now {tensor.info}; configure again")
@@ -178,18 +234,28 @@ class CLFunction:
 
     def _check_memories(self, configuration: Configuration) -> None:
         memories = [self._memory(configuration, i) for i in range(len(configuration.tensors))]
+        count = len(configuration.work.inputs)
         with attributed_to(type(self).__name__):
-            self._check_distinct(memories, Memory.overlaps)
-            for name, memory in zip(self._INPUTS + self._OUTPUTS, memories, strict=False):
-                writing = name in self._OUTPUTS
+            if not configuration.detour:
+                _check_distinct(configuration.names, memories, count, Memory.overlaps)
+            for index, (name, memory) in enumerate(zip(configuration.names, memories, strict=True)):
+                writing = index >= count
                 if memory and not memory.allows(writing):
                     flag, access = ("READ_ONLY", "write") if writing else ("WRITE_ONLY", "read")
                     raise ArgumentError(f"{name} has a {flag} buffer, but kernels must {access} it")
 
-    def _check_distinct(self, items: Sequence[Any], overlap: Callable[[Any, Any], bool]) -> None:
-        names = self._INPUTS + self._OUTPUTS
-        for (first, a), (second, b) in itertools.combinations(enumerate(items), 2):
-            if second >= len(self._INPUTS) and a and b and overlap(a, b):
-                raise ArgumentError(
-                    f"{names[second]} aliases {names[first]}, but an output must have memory of its own"
-                )
+
+def _names(names: tuple[str, ...], tensors: object) -> list[str]:
+    """One for each tensor."""
+    stem, is_list, _ = names[0].partition("[]")
+    if not isinstance(tensors, list | tuple) or not tensors:
+        raise ArgumentError(f"{stem} is {tensors!r}, but must be a list of one tensor or more")
+    return [f"{stem}[{i}]" for i in range(len(tensors))] if is_list else list(names[: len(tensors)])
+
+
+def _check_distinct(
+    names: Sequence[str], items: Sequence[Any], inputs: int, overlap: Callable[[Any, Any], bool]
+) -> None:
+    for (first, a), (second, b) in itertools.combinations(enumerate(items), 2):
+        if second >= inputs and a and b and overlap(a, b):
+            raise ArgumentError(f"{names[second]} aliases {names[first]}, but an output must have memory of its own")

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from aclpy.acl import arguments
-from aclpy.acl.descriptors import PoolingLayerInfo, PoolingType
+from aclpy.acl.descriptors import PoolingLayerInfo
+from aclpy.acl.enums import PoolingType
 from aclpy.acl.function import CLFunction, Configuration, Work, stated_quantization
 from aclpy.acl.shape import operand
 from aclpy.acl.status import Status
@@ -43,6 +44,7 @@ class CLPoolingLayer(CLFunction):
     """
 
     _OUTPUTS = ("output", "indices")
+    _KEEPS_LAYOUT = True
 
     def configure(
         self, input: CLTensor, output: CLTensor, pool_info: PoolingLayerInfo, indices: CLTensor | None = None
@@ -95,6 +97,7 @@ class CLMaxUnpoolingLayer(CLFunction):
     """
 
     _INPUTS = ("input", "indices")
+    _KEEPS_LAYOUT = True
 
     def configure(self, input: CLTensor, indices: CLTensor, output: CLTensor, pool_info: PoolingLayerInfo) -> None:
         """Checks the arguments, fills in an empty output's info and builds the kernels."""

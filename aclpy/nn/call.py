@@ -15,6 +15,7 @@ from aclpy.acl.pooling import made_by_matching_pool, trusting_indices
 from aclpy.acl.scheduler import CLScheduler
 from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError
+from aclpy.graph.network import Network, Symbol
 from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored
 from aclpy.ops.unpooling import MaxUnpooling
 from aclpy.plan import Operator
@@ -24,68 +25,114 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Tensor = Any
-"""An array or what NumPy makes one of, a `HostTensor` or a `CLTensor`."""
+"""An array or what NumPy makes one of, a `HostTensor`, a `CLTensor` or a network's `Symbol`."""
 
 use_reference = contextvars.ContextVar("use_reference", default=False)
 """Set by `aclpy.reference` alone: nothing falls back to NumPy."""
 
+_ELSEWHERE = (CLTensor, Symbol)
+_DESCRIBED = (HostTensor, *_ELSEWHERE)
+_FLOAT_TYPES: dict[type, DataType] = {np.float32: DataType.F32, np.float16: DataType.F16}
+
 
 def named_errors(function: Callable[P, T]) -> Callable[P, T]:
-    """Puts the function's name before the message of each `ArgumentError`."""
+    """Puts the function's name before the message of each `ArgumentError`, and tells a network of the call.
+
+    A network replays what it is told, so one such function must not call another.
+    """
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         except ArgumentError as error:
             raise ArgumentError(f"{function.__name__}: {error}") from None
+        first = result[0] if type(result) is tuple else result
+        if type(first) is Symbol:
+            first.network.record(call, args, kwargs, result)
+        return result
 
     return call
 
 
 class Call:
-    """The first operand is a batch of images or a single one; with `any_batch`, batches of any rank.
+    """Operands of any rank; all but the first may be None.
 
-    float64 is computed in F32, unless the operator `only_copies`.
+    float64 is computed in the other operands' float type, or F32, unless the operator `only_copies`.
     """
 
-    def __init__(
-        self, operands: dict[str, Tensor], layout: object, *, any_batch: bool = False, only_copies: bool = False
-    ) -> None:
+    def __init__(self, operands: dict[str, Tensor], *, only_copies: bool = False) -> None:
         self._names = list(operands)
-        self._wants_info = any(isinstance(operand, HostTensor) for operand in operands.values())
-        first, *others = operands.values()
-        if first is None:
-            raise ArgumentError("input is None, but must be an array or a CLTensor")
-        self.layout = _layout(layout, first)
-        source = _operand(first, None if only_copies else DataType.F32)
-        self._operands = [source, *(_operand(other, _info_of(source).data_type) for other in others)]
+        given = [
+            value if value is None or isinstance(value, _DESCRIBED) else as_array(value) for value in operands.values()
+        ]
+        self._wants_info = HostTensor in map(type, given)
+        float_type = _float_type(given) or (None if only_copies else DataType.F32)
+        self._operands = [_operand(value, float_type) for value in given]
+        self.infos: list[TensorInfo | None] = [operand and operand.info for operand in self._operands]
+        """How the operator sees each operand."""
+        self.source = self.info(0)
 
-        shape = _info_of(source).shape
-        if len(shape) < 3 or (len(shape) > 4 and not any_batch):
-            raise ArgumentError(f"input has shape {shape}, but must have rank 3{' or more' if any_batch else ' or 4'}")
-        self._batch = shape[:-3]
-        self.infos = [None if operand is None else _info_of(operand) for operand in self._operands]
-        self.source = self.as_images(0)
-
-    def as_images(self, index: int) -> TensorInfo:
-        """Takes an operand that has the input's batch axes as one batch of images."""
-        name, info = self._names[index], self.infos[index]
+    def info(self, index: int) -> TensorInfo:
+        """That of an operand that must be present."""
+        info = self.infos[index]
         if info is None:
-            raise ArgumentError(f"{name} is None, but must be an array or a CLTensor")
-        if info.shape[:-3] != self._batch or len(info.shape) < 3:
-            raise ArgumentError(f"{name} has shape {info.shape}, but must have the input's rank and batch")
-        shape = (math.prod(self._batch), *info.shape[-3:])
-        self.infos[index] = info = _image_info(shape, info.data_type, info.quantization_info, self.layout)
+            raise ArgumentError(f"{self._names[index]} is None, but must be an array or a CLTensor")
         return info
 
+    def view(self, index: int, shape: Sequence[int], layout: DataLayout = DataLayout.NCHW) -> TensorInfo:
+        """Shows an operand to the operator in another shape."""
+        info = self.info(index)
+        self.infos[index] = info = _info(tuple(shape), info.data_type, info.quantization_info, layout)
+        return info
+
+    def by_channel(self, index: int, layout: DataLayout) -> None:
+        """Makes a vector, if it is present, broadcast along the input's channels: axis 1, or in NHWC the last."""
+        info, shape = self.infos[index], self.source.shape
+        after = 0 if layout is DataLayout.NHWC else len(shape) - 2
+        if len(shape) < 2:
+            raise ArgumentError(f"input has shape {shape}, but must have a batch axis and a channel axis")
+        if info:
+            if info.shape != (shape[-1 - after],):
+                raise ArgumentError(f"{self._names[index]} has shape {info.shape}, but input has C={shape[-1 - after]}")
+            self.view(index, info.shape + (1,) * after)
+
+    def layout_of(self, layout: object) -> DataLayout:
+        """The layout that the keyword names, or else the first operand's."""
+        own: DataLayout = self._operands[0].info.data_layout
+        if layout is None:
+            return own
+        if str(layout) not in ("NCHW", "NHWC"):
+            raise ArgumentError(f"layout is {layout!r}, but must be 'NCHW' or 'NHWC'")
+        # NCHW is also what a tensor has when nobody said, so only NHWC can contradict the keyword.
+        if own is DataLayout.NHWC and str(layout) == "NCHW":
+            raise ArgumentError("layout is 'NCHW', but input has data layout NHWC")
+        return DataLayout[str(layout)]
+
+    def inferred(self, operator: Operator) -> TensorInfo:
+        """The info of the one output."""
+        return _inferred(operator, *self.infos)[0]
+
+    def result(
+        self, operator: Operator, shape: Sequence[int] | None = None, layout: DataLayout | None = None
+    ) -> Tensor:
+        """The one output, perhaps in another shape. Its layout is by default that of the operands of its rank."""
+        info = self.inferred(operator)
+        shape = info.shape if shape is None else tuple(shape)
+        if layout is None:
+            alike = (t.info.data_layout for t in self._operands if t and len(t.info.shape) == len(shape))
+            layout = DataLayout.NHWC if DataLayout.NHWC in alike else DataLayout.NCHW
+        return self._compute(operator, [_info(shape, info.data_type, info.quantization_info, layout)])[0]
+
     def run(self, operator: Operator) -> list[Tensor]:
-        work = Work(operator, tuple(self.infos))
-        outputs = [self._unbatched(info) for info in _inferred(operator, *work.inputs)]
-        on_device = {n: t for n, t in zip(self._names, self._operands, strict=True) if isinstance(t, CLTensor)}
+        """All outputs."""
+        return self._compute(operator, _inferred(operator, *self.infos))
+
+    def _compute(self, operator: Operator, outputs: Sequence[TensorInfo]) -> list[Tensor]:
+        named = [(n, t) for n, t in zip(self._names, self._operands, strict=True) if t and type(t) is not HostTensor]
         if use_reference.get():
-            if on_device:
-                raise ArgumentError(f"{next(iter(on_device))} is a CLTensor, but the reference takes host arrays")
+            for name, tensor in named:
+                raise ArgumentError(f"{name} is a {type(tensor).__name__}, but the reference takes host arrays")
             inputs = [
                 HostTensor(t.array.reshape(i.shape), i) if i else None
                 for t, i in zip(self._operands, self.infos, strict=True)
@@ -93,12 +140,15 @@ class Call:
             arrays = [
                 array.reshape(info.shape) for array, info in zip(operator.reference(inputs), outputs, strict=True)
             ]
+        elif network := _common_network(named):
+            return list(network.apply(operator, self._operands, self.infos, outputs))
         else:
-            memories = self._run_on_device(work, on_device, outputs)
-            if on_device:
+            memories = self._run_on_device(Work(operator, tuple(self.infos)), dict(named), outputs)
+            if named:
                 return [CLTensor._around(memory, info) for memory, info in zip(memories, outputs, strict=True)]
             arrays = [memory.read(info) for memory, info in zip(memories, outputs, strict=True)]
-        return list(map(HostTensor, arrays, outputs)) if self._wants_info else arrays
+        is_described = self._wants_info or outputs[0].data_type.is_quantized
+        return list(map(HostTensor, arrays, outputs)) if is_described else arrays
 
     def _run_on_device(self, work: Work, on_device: dict[str, CLTensor], outputs: Sequence[TensorInfo]) -> list[Memory]:
         scheduler = CLScheduler.get()
@@ -116,8 +166,32 @@ class Call:
             memory.mark_written(work)
         return memories
 
-    def _unbatched(self, info: TensorInfo) -> TensorInfo:
-        return info if len(self._batch) == 1 else info.set_tensor_shape((*self._batch, *info.shape[1:]))
+
+class ImageCall(Call):
+    """The first operand is a batch of images or a single one; with `any_batch`, batches of any rank."""
+
+    def __init__(
+        self, operands: dict[str, Tensor], layout: object, *, any_batch: bool = False, only_copies: bool = False
+    ) -> None:
+        super().__init__(operands, only_copies=only_copies)
+        self.layout, shape = self.layout_of(layout), self.source.shape
+        if len(shape) < 3 or (len(shape) > 4 and not any_batch):
+            raise ArgumentError(f"input has shape {shape}, but must have rank 3{' or more' if any_batch else ' or 4'}")
+        self.batch = shape[:-3]
+        self.as_images(0)
+
+    def as_images(self, index: int) -> None:
+        """Takes an operand that has the input's batch axes as one batch of images."""
+        shape = self.info(index).shape
+        if shape[:-3] != self.batch or len(shape) < 3:
+            raise ArgumentError(f"{self._names[index]} has shape {shape}, but must have the input's rank and batch")
+        self.view(index, (math.prod(self.batch), *shape[-3:]), self.layout)
+
+    def run(self, operator: Operator) -> list[Tensor]:
+        outputs = _inferred(operator, *self.infos)
+        if len(self.batch) != 1:
+            outputs = tuple(info.set_tensor_shape((*self.batch, *info.shape[1:])) for info in outputs)
+        return self._compute(operator, outputs)
 
 
 @functools.lru_cache(maxsize=256)
@@ -125,41 +199,47 @@ def _inferred(operator: Operator, *inputs: TensorInfo | None) -> tuple[TensorInf
     return operator.infer(inputs)
 
 
-def _info_of(operand: Any) -> TensorInfo:
-    info: TensorInfo = operand.info
-    return info
+def _common_network(operands: Sequence[tuple[str, Tensor]]) -> Network | None:
+    """The network of the symbols among operands that are not on the host."""
+    for name, symbol in operands:
+        if type(symbol) is Symbol:
+            for other_name, other in operands:
+                if type(other) is not Symbol:
+                    raise ArgumentError(f"{other_name} is a CLTensor, but beside the Symbol {name} must be an array")
+                if other.network is not symbol.network:
+                    raise ArgumentError(f"{name} and {other_name} belong to different networks, but must share one")
+            return symbol.network
+    return None
+
+
+def _float_type(operands: Sequence[Tensor]) -> DataType | None:
+    """That of the first operand in F16 or F32."""
+    for operand in operands:
+        if operand is not None:
+            is_array = isinstance(operand, np.ndarray)
+            kind = _FLOAT_TYPES.get(operand.dtype.type) if is_array else operand.info.data_type
+            if kind is DataType.F32 or kind is DataType.F16:
+                return kind
+    return None
 
 
 def _operand(value: Tensor, float_type: DataType | None) -> Any:
-    """As a `CLTensor`, a `HostTensor` or None. float64 becomes `float_type`."""
-    if value is None or isinstance(value, CLTensor):
+    """With an array as a `HostTensor`. float64 becomes `float_type`."""
+    if value is None or isinstance(value, _ELSEWHERE):
         return value
     if isinstance(value, HostTensor):
         array = as_stored(as_array(value.array), value.info.data_type)
         if array.shape != value.info.shape:
             raise ArgumentError(f"a HostTensor's array has shape {array.shape}, but its info {value.info.shape}")
         return HostTensor(array, value.info)
-    array = as_array(value)
-    info = _array_info(array.shape, array.dtype, float_type)
-    return HostTensor(as_stored(array, info.data_type), info)
+    info = _array_info(value.shape, value.dtype, float_type)
+    return HostTensor(as_stored(value, info.data_type), info)
 
 
 @functools.lru_cache(maxsize=256)
 def _array_info(shape: tuple[int, ...], dtype: np.dtype[Any], float_type: DataType | None) -> TensorInfo:
-    is_double = dtype.type is np.float64 and float_type is not None and float_type.is_float
+    is_double = dtype.type is np.float64 and float_type is not None
     return HostTensor.from_numpy(np.empty(0, dtype), float_type if is_double else None).info.set_tensor_shape(shape)
 
 
-_image_info = functools.lru_cache(maxsize=256)(TensorInfo)
-
-
-def _layout(layout: object, source: Tensor) -> DataLayout:
-    own = source.info.data_layout if isinstance(source, CLTensor | HostTensor) else None
-    if layout is None:
-        return own or DataLayout.NCHW
-    if str(layout) not in ("NCHW", "NHWC"):
-        raise ArgumentError(f"layout is {layout!r}, but must be 'NCHW' or 'NHWC'")
-    # NCHW is also what a tensor has when nobody said, so only NHWC can contradict the keyword.
-    if own is DataLayout.NHWC and str(layout) == "NCHW":
-        raise ArgumentError("layout is 'NCHW', but input has data layout NHWC")
-    return DataLayout[str(layout)]
+_info = functools.lru_cache(maxsize=256)(TensorInfo)

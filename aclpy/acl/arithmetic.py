@@ -1,0 +1,184 @@
+"""The functions of two tensors that broadcast. The output may be an input that has its shape."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from aclpy.acl import arguments
+from aclpy.acl.descriptors import ActivationLayerInfo
+from aclpy.acl.enums import ConvertPolicy, RoundingPolicy
+from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
+from aclpy.acl.shape import tensor_operand
+from aclpy.acl.status import Status
+from aclpy.acl.tensor import CLTensor
+from aclpy.errors import ArgumentError
+from aclpy.info import TensorInfo
+from aclpy.ops import checks
+from aclpy.ops.activation import Activation
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Binary, Formula, Operand, apply
+
+_X, _Y = Operand(0), Operand(1)
+
+
+def activated(formula: Formula, act_info: object) -> Formula:
+    activation = arguments.activation(act_info)
+    return formula if activation == Activation() else apply(activation, formula)
+
+
+class _Broadcasting(CLFunction):
+    _INPUTS: ClassVar[tuple[str, ...]] = ("input1", "input2")
+    _WORKS_IN_PLACE = True
+    _FUNCTION: ClassVar[Binary]
+
+    @classmethod
+    def _translate(cls, *given: Any) -> Translation:
+        *tensors, policy, act_info = given
+        return cls._computing(
+            activated(apply(cls._FUNCTION, _X, _Y), act_info), arguments.saturates("policy", policy), *tensors
+        )
+
+    @classmethod
+    def _computing(cls, formula: Formula, saturate: bool, *tensors: object) -> Translation:
+        first, second = map(tensor_operand, cls._INPUTS, tensors)
+        operator = Elementwise(formula, stated_quantization(first, tensors[-1]), saturate)
+        return Translation(Work(operator, (first, second)))
+
+
+class _WithPolicy(_Broadcasting):
+    def configure(
+        self,
+        input1: CLTensor,
+        input2: CLTensor,
+        output: CLTensor,
+        policy: ConvertPolicy,
+        act_info: ActivationLayerInfo | None = None,
+    ) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input1, input2), (output,), policy, act_info)
+
+    @classmethod
+    def validate(
+        cls,
+        input1: TensorInfo,
+        input2: TensorInfo,
+        output: TensorInfo,
+        policy: ConvertPolicy,
+        act_info: ActivationLayerInfo | None = None,
+    ) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input1, input2), (output,), policy, act_info)
+
+
+class _Saturating(_Broadcasting):
+    def configure(
+        self, input1: CLTensor, input2: CLTensor, output: CLTensor, act_info: ActivationLayerInfo | None = None
+    ) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input1, input2), (output,), ConvertPolicy.SATURATE, act_info)
+
+    @classmethod
+    def validate(
+        cls, input1: TensorInfo, input2: TensorInfo, output: TensorInfo, act_info: ActivationLayerInfo | None = None
+    ) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input1, input2), (output,), ConvertPolicy.SATURATE, act_info)
+
+
+class CLArithmeticAddition(_WithPolicy):
+    """`input1 + input2`. `policy` matters for plain integers alone."""
+
+    _FUNCTION = Binary.ADD
+
+
+class CLArithmeticSubtraction(_WithPolicy):
+    """`input1 - input2`. `policy` matters for plain integers alone."""
+
+    _FUNCTION = Binary.SUB
+
+
+class CLArithmeticDivision(_Saturating):
+    """`input1 / input2`. Plain integers round towards zero, and give 0 for a divisor of 0."""
+
+    _FUNCTION = Binary.DIV
+
+
+class CLElementwiseMax(_Saturating):
+    """The larger of each pair, or NaN if either is."""
+
+    _FUNCTION = Binary.MAX
+
+
+class CLElementwiseMin(_Saturating):
+    """The smaller of each pair, or NaN if either is."""
+
+    _FUNCTION = Binary.MIN
+
+
+class CLElementwisePower(_Saturating):
+    """`input1 ** input2`."""
+
+    _FUNCTION = Binary.POW
+
+
+class CLElementwiseSquaredDiff(_Saturating):
+    """`(input1 - input2) ** 2`."""
+
+    _FUNCTION = Binary.SQUARED_DIFF
+
+
+class CLPReluLayer(_Broadcasting):
+    """`input` where it is not negative, else `alpha * input`. For NCHW, slopes by channel have shape (C, 1, 1)."""
+
+    _INPUTS = ("input", "alpha")
+    _FUNCTION = Binary.PRELU
+
+    def configure(self, input: CLTensor, alpha: CLTensor, output: CLTensor) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input, alpha), (output,), ConvertPolicy.SATURATE, None)
+
+    @classmethod
+    def validate(cls, input: TensorInfo, alpha: TensorInfo, output: TensorInfo) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input, alpha), (output,), ConvertPolicy.SATURATE, None)
+
+
+class CLPixelWiseMultiplication(_Broadcasting):
+    """`input1 * input2 * scale`. The two policies matter for plain integers alone."""
+
+    def configure(
+        self,
+        input1: CLTensor,
+        input2: CLTensor,
+        output: CLTensor,
+        scale: float,
+        overflow_policy: ConvertPolicy,
+        rounding_policy: RoundingPolicy,
+        act_info: ActivationLayerInfo | None = None,
+    ) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input1, input2), (output,), scale, overflow_policy, rounding_policy, act_info)
+
+    @classmethod
+    def validate(
+        cls,
+        input1: TensorInfo,
+        input2: TensorInfo,
+        output: TensorInfo,
+        scale: float,
+        overflow_policy: ConvertPolicy,
+        rounding_policy: RoundingPolicy,
+        act_info: ActivationLayerInfo | None = None,
+    ) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input1, input2), (output,), scale, overflow_policy, rounding_policy, act_info)
+
+    @classmethod
+    def _translate(cls, *given: Any) -> Translation:
+        *tensors, scale, overflow_policy, rounding_policy, act_info = given
+        scale, data_type = arguments.real("scale", scale), tensor_operand("input1", tensors[0]).data_type
+        checks.instance("rounding_policy", rounding_policy, RoundingPolicy)
+        if scale != 1 and not (data_type.is_float or data_type.is_quantized):
+            raise ArgumentError(f"scale is {scale:g}, but for {data_type} must be 1")
+        formula = activated(_X * _Y if scale == 1 else _X * _Y * scale, act_info)
+        return cls._computing(formula, arguments.saturates("overflow_policy", overflow_policy), *tensors)

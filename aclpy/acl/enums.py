@@ -1,0 +1,73 @@
+"""ACL's enumerations."""
+
+import enum
+
+from aclpy.info import Named
+
+
+class DimensionRoundingType(Named):
+    """Whether a last window that overhangs the padded input is dropped or kept."""
+
+    FLOOR = enum.auto()
+    CEIL = enum.auto()
+
+
+class PoolingType(Named):
+    """The maximum, the average, or the root of the average square."""
+
+    MAX = enum.auto()
+    AVG = enum.auto()
+    L2 = enum.auto()
+
+
+class ConvertPolicy(Named):
+    """What becomes of an integer that its type cannot hold."""
+
+    WRAP = enum.auto()
+    SATURATE = enum.auto()
+
+
+class RoundingPolicy(Named):
+    """How a scaled product of integers is rounded."""
+
+    TO_ZERO = enum.auto()
+    TO_NEAREST_UP = enum.auto()
+    TO_NEAREST_EVEN = enum.auto()
+
+
+class InterpolationPolicy(Named):
+    """How `CLScale` makes a pixel. AREA only enlarges, and is then NEAREST_NEIGHBOR."""
+
+    NEAREST_NEIGHBOR = enum.auto()
+    BILINEAR = enum.auto()
+    AREA = enum.auto()
+
+
+class BorderMode(Named):
+    """What `CLScale` reads outside the image. UNDEFINED is taken as REPLICATE."""
+
+    UNDEFINED = enum.auto()
+    CONSTANT = enum.auto()
+    REPLICATE = enum.auto()
+
+
+class SamplingPolicy(Named):
+    """Where in a pixel its value lies."""
+
+    CENTER = enum.auto()
+    TOP_LEFT = enum.auto()
+
+
+class PaddingMode(Named):
+    """A constant, or a mirror image without the edge (REFLECT) or with it (SYMMETRIC)."""
+
+    CONSTANT = enum.auto()
+    REFLECT = enum.auto()
+    SYMMETRIC = enum.auto()
+
+
+class ReductionOperation(Named):
+    """Which index `CLArgMinMaxLayer` finds."""
+
+    ARG_IDX_MAX = enum.auto()
+    ARG_IDX_MIN = enum.auto()

@@ -1,0 +1,63 @@
+"""`CLScale`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aclpy.acl import arguments
+from aclpy.acl.descriptors import ScaleKernelInfo
+from aclpy.acl.enums import BorderMode, InterpolationPolicy, SamplingPolicy
+from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
+from aclpy.acl.shape import operand
+from aclpy.acl.status import Status
+from aclpy.acl.tensor import CLTensor
+from aclpy.errors import ArgumentError
+from aclpy.info import DataLayout, TensorInfo
+from aclpy.ops import checks
+from aclpy.ops.images import sizes_of
+from aclpy.ops.resize import Coordinates, Nearest, Resize
+
+
+class CLScale(CLFunction):
+    """Resizes images to the output's size, which must be stated. `info.data_layout` overrides the tensors'."""
+
+    _KEEPS_LAYOUT = True
+
+    def configure(self, input: CLTensor, output: CLTensor, info: ScaleKernelInfo) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input,), (output,), info)
+
+    @classmethod
+    def validate(cls, input: TensorInfo, output: TensorInfo, info: ScaleKernelInfo) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input,), (output,), info)
+
+    @staticmethod
+    def _translate(*given: Any) -> Translation:
+        input, output, info = given
+        source, info = operand("input", input), checks.instance("info", info, ScaleKernelInfo)
+        if checks.instance("info.data_layout", info.data_layout, DataLayout) is not DataLayout.UNKNOWN:
+            source = source.set_data_layout(info.data_layout)
+        size = sizes_of(operand("output", output).set_data_layout(source.data_layout))[2:]
+        policy = checks.instance("info.interpolation_policy", info.interpolation_policy, InterpolationPolicy)
+        if policy is InterpolationPolicy.AREA and (size[0] < sizes_of(source).h or size[1] < sizes_of(source).w):
+            raise ArgumentError(f"info.interpolation_policy is AREA, which cannot shrink input to {size}")
+        linear = policy is InterpolationPolicy.BILINEAR
+        border = None
+        if checks.instance("info.border_mode", info.border_mode, BorderMode) is BorderMode.CONSTANT and linear:
+            border = arguments.real_value("info.constant_border_value", info.constant_border_value, source)
+        coordinates = _coordinates(info, linear)
+        nearest = Nearest.ROUND_PREFER_CEIL if coordinates is Coordinates.ALIGN_CORNERS else Nearest.FLOOR
+        operator = Resize(
+            size, linear, coordinates, nearest, None, stated_quantization(source, output), border, reciprocal=True
+        )
+        return Translation(Work(operator, (source,)), lambda info: info.set_data_layout(input.data_layout))
+
+
+def _coordinates(info: ScaleKernelInfo, linear: bool) -> Coordinates:
+    aligns_corners = arguments.flag("info.align_corners", info.align_corners)
+    if checks.instance("info.sampling_policy", info.sampling_policy, SamplingPolicy) is SamplingPolicy.TOP_LEFT:
+        return Coordinates.ALIGN_CORNERS if aligns_corners else Coordinates.ASYMMETRIC
+    if aligns_corners:
+        raise ArgumentError("info.align_corners is true, but needs the sampling policy TOP_LEFT")
+    return Coordinates.HALF_PIXEL if linear else Coordinates.TF_HALF_PIXEL_FOR_NN

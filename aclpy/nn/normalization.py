@@ -1,0 +1,88 @@
+"""Normalizations, for inference. Channels are axis 1, or in NHWC the last."""
+
+from __future__ import annotations
+
+from aclpy.acl.unary import batch_normalization
+from aclpy.errors import ArgumentError
+from aclpy.info import DataLayout
+from aclpy.nn import arguments
+from aclpy.nn.arguments import Layout, Size
+from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.ops import checks
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.normalization import Normalize
+
+
+def _by_statistics(
+    input: Tensor, mean: Tensor, var: Tensor, weight: Tensor, bias: Tensor, eps: float, layout: Layout
+) -> Tensor:
+    affine = {name: value for name, value in (("bias", bias), ("weight", weight)) if value is not None}
+    call = Call({"input": input, "running_mean": mean, "running_var": var, **affine})
+    checks.tensor("input", call.source, checks.FLOAT_TYPES)
+    order = call.layout_of(layout)
+    for index in range(1, len(call.infos)):
+        call.info(index)
+        call.by_channel(index, order)
+    formula = batch_normalization(arguments.real("eps", eps), "weight" in affine, "bias" in affine)
+    return call.result(Elementwise(formula), layout=order)
+
+
+@named_errors
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+    *,
+    layout: Layout = None,
+) -> Tensor:
+    """`(input - running_mean) / sqrt(running_var + eps) * weight + bias`. Only training would use `momentum`."""
+    arguments.unsupported("training", training)
+    return _by_statistics(input, running_mean, running_var, weight, bias, eps, layout)
+
+
+@named_errors
+def instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+    *,
+    layout: Layout = None,
+) -> Tensor:
+    """Normalizes each channel of each batch item by its own statistics, or else is `batch_norm`."""
+    if not use_input_stats:
+        return _by_statistics(input, running_mean, running_var, weight, bias, eps, layout)
+    if running_mean is not None or running_var is not None:
+        raise ArgumentError("running statistics are given with use_input_stats, but only training updates them")
+    call = Call({"input": input, "weight": weight, "bias": bias})
+    order, rank = call.layout_of(layout), len(call.source.shape)
+    if rank < 3:
+        raise ArgumentError(f"input has shape {call.source.shape}, but must have rank 3 or more")
+    call.by_channel(1, order)
+    call.by_channel(2, order)
+    axes = range(1, rank - 1) if order is DataLayout.NHWC else range(2, rank)
+    return call.result(Normalize(tuple(axes), arguments.real("eps", eps)), layout=order)
+
+
+@named_errors
+def layer_norm(
+    input: Tensor, normalized_shape: Size, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Tensor:
+    """Normalizes over the last axes, whose sizes are `normalized_shape`."""
+    call = Call({"input": input, "weight": weight, "bias": bias})
+    shape, last = call.source.shape, arguments.integers("normalized_shape", normalized_shape)
+    if not last or shape[-len(last) :] != last:
+        raise ArgumentError(f"normalized_shape is {last}, but must be the end of the input's shape, {shape}")
+    for name, info in zip(("weight", "bias"), call.infos[1:], strict=True):
+        if info and info.shape != last:
+            raise ArgumentError(f"{name} has shape {info.shape}, but must have normalized_shape, {last}")
+    return call.result(Normalize(tuple(range(len(shape) - len(last), len(shape))), arguments.real("eps", eps)))

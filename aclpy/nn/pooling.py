@@ -1,0 +1,136 @@
+"""Pooling and unpooling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from aclpy.errors import ArgumentError
+from aclpy.info import DataLayout, DataType
+from aclpy.nn import arguments
+from aclpy.nn.arguments import Layout, Quantization, Size
+from aclpy.nn.call import ImageCall, Tensor, named_errors
+from aclpy.ops import checks
+from aclpy.ops.indexing import IndexBase
+from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.unpooling import MaxUnpooling
+from aclpy.ops.window import Padding, Pair, Rounding
+
+
+def _pool(kernel_size: Size, stride: Size | None, padding: Size) -> tuple[Pair, Pair, Padding]:
+    kernel = arguments.pair("kernel_size", kernel_size, 1)
+    is_default = stride is None or (isinstance(stride, Sequence) and not stride)
+    return kernel, kernel if is_default else arguments.pair("stride", stride, 1), arguments.padding(padding)
+
+
+def _rounding(ceil_mode: bool) -> Rounding:
+    return Rounding.CEIL_INSIDE if ceil_mode else Rounding.FLOOR
+
+
+@named_errors
+def max_pool2d(
+    input: Tensor,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Size = 0,
+    dilation: Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    layout: Layout = None,
+    output_quantization: Quantization = None,
+) -> Tensor:
+    """Each window's maximum; with `return_indices`, also its place `y * W + x` as int64."""
+    operator = MaxPooling(
+        *_pool(kernel_size, stride, padding),
+        arguments.pair("dilation", dilation, 1),
+        _rounding(ceil_mode),
+        arguments.quantization(output_quantization),
+        IndexBase.PLANE if return_indices else None,
+        DataType.S64,
+    )
+    results = ImageCall({"input": input}, layout).run(operator)
+    return tuple(results) if return_indices else results[0]
+
+
+@named_errors
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Size = 0,
+    output_size: Sequence[int] | None = None,
+    *,
+    layout: Layout = None,
+    output_quantization: Quantization = None,
+) -> Tensor:
+    """Each value at its index, among zeros. `output_size` is (H, W), or a whole shape in the input's layout."""
+    call = ImageCall({"input": input, "indices": indices}, layout, only_copies=True)
+    call.as_images(1)
+    size = None
+    if output_size is not None:
+        sizes = arguments.numbers(output_size)
+        if len(sizes) not in (2, 3, 4):
+            raise ArgumentError(f"output_size is {output_size!r}, but must be (H, W) or a whole shape")
+        has_channels_last = len(sizes) > 2 and call.layout is DataLayout.NHWC
+        size = arguments.pair("output_size", sizes[-3:-1] if has_channels_last else sizes[-2:], 1)
+    operator = MaxUnpooling(
+        *_pool(kernel_size, stride, padding),
+        output_size=size,
+        index_base=IndexBase.PLANE,
+        output_quantization=arguments.quantization(output_quantization),
+    )
+    return call.run(operator)[0]
+
+
+@named_errors
+def avg_pool2d(
+    input: Tensor,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Size = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    *,
+    layout: Layout = None,
+    output_quantization: Quantization = None,
+) -> Tensor:
+    """Each window's average, or its sum over `divisor_override`."""
+    counted, gain = Counted.PADDED if count_include_pad else Counted.REAL, 1.0
+    if divisor_override is not None:
+        if checks.integer("divisor_override", divisor_override) == 0:
+            raise ArgumentError("divisor_override is 0, but must not be zero")
+        counted, gain = Counted.NONE, 1 / int(divisor_override)
+    window = (
+        *_pool(kernel_size, stride, padding),
+        (1, 1),
+        _rounding(ceil_mode),
+        arguments.quantization(output_quantization),
+    )
+    return ImageCall({"input": input}, layout).run(MeanPooling(*window, counted, gain=gain))[0]
+
+
+@named_errors
+def lp_pool2d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: Size,
+    stride: Size | None = None,
+    ceil_mode: bool = False,
+    *,
+    layout: Layout = None,
+    output_quantization: Quantization = None,
+) -> Tensor:
+    """`sum(x ** norm_type) ** (1 / norm_type)` of each window; for infinity, the largest magnitude.
+
+    As in PyTorch, the sum of a window that `ceil_mode` cuts short is scaled up to a whole window's.
+    """
+    if not checks.is_number(norm_type) or norm_type <= 0:
+        raise ArgumentError(f"norm_type is {norm_type!r}, but must be a positive number")
+    window = *_pool(kernel_size, stride, 0), (1, 1), _rounding(ceil_mode), arguments.quantization(output_quantization)
+    call = ImageCall({"input": input}, layout)
+    if math.isinf(norm_type):
+        return call.run(MaxPooling(*window, magnitudes=True))[0]
+    return call.run(MeanPooling(*window, power=float(norm_type), gain=math.prod(window[0])))[0]
