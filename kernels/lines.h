@@ -65,8 +65,8 @@ INLINE uint task_of_team(const Lines lines)
 }
 
 // Heads a kernel's body, which runs for each `task`. `type` is the widest that it folds.
-#define FOR_EACH_TASK(lines, type)           \
-    __local VECTOR(type) shared[MOST_GROUP]; \
+#define FOR_EACH_TASK(lines, type)                                   \
+    __local VECTOR(type) shared[MOST_GROUP] __attribute__((unused)); \
     const uint task = task_of_team(lines);
 
 #define FOLD_TEAM(lines, type, value, COMBINE)                                               \

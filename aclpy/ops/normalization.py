@@ -59,7 +59,7 @@ class Normalize:
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         rng = np.random.default_rng(seed)
-        return [info and images.random_tensor(info, rng) for info in inputs]
+        return [images.random_tensor(info, rng) if info else None for info in inputs]
 
     def permuted(self, order: Sequence[int]) -> Normalize:
         """The same work on inputs and an output that are transposed by `order`."""

@@ -8,7 +8,7 @@ from aclpy.info import TensorInfo
 from aclpy.ops.plans import common
 from aclpy.ops.plans.lines import Lines
 from aclpy.ops.window import ceil_div
-from aclpy.plan import Argument, Input, Launch, Output, Plan, Scratch, Target
+from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Scratch, Target
 
 _MOST_BYTES_IN_INT = 1 << 23
 """An int holds the sum of this many 8-bit elements, or one of them beside its position."""
@@ -23,8 +23,8 @@ def reduce(
     total, total_bytes = "float", 4
     if summing and source.data_type.is_quantized:
         total, total_bytes = ("int", 4) if lines.length <= _MOST_BYTES_IN_INT else ("long", 8)
-    # Whole lines run in the build for split ones.
-    defines = {"COMBINE": combine, "NEUTRAL": _NEUTRALS[combine], "SUMMING": int(summing), "TOTAL": total, "SPLIT": 1}
+    defines: dict[str, int | str] = {"COMBINE": combine, "NEUTRAL": _NEUTRALS[combine], "TOTAL": total}
+    defines |= {"SUMMING": int(summing), "SPLIT": 1}  # Whole lines run in the build for split ones.
     epilogue = common.Epilogue.of(source, output)
 
     for walk in lines.walks(target, split=True, lane_bytes=total_bytes):
@@ -44,7 +44,7 @@ def arg_extremum(
 ) -> Iterator[Plan]:
     lines = Lines(source, [axis])
     packed = common.width_of(source) == 1 and lines.length <= _MOST_BYTES_IN_INT
-    defines = {"INDEX": common.BITS_TYPES[common.width_of(output)], "PACKED": int(packed)}
+    defines: Defines = {"INDEX": common.BITS_TYPES[common.width_of(output)], "PACKED": int(packed)}
     for walk in lines.walks(target):
         arguments: list[Argument] = [Input(0), Output(0), walk.lines, 0 if largest else -1, 0 if last else -1]
         yield walk.plan(walk.launch("arg_extremum.cl", "arg_extremum", defines, arguments))
