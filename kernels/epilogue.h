@@ -29,9 +29,21 @@ INLINE floatv hard_swish(const floatv x)
     return x * clamped(x + 3, 0, 6) * (1.0f / 6);
 }
 
+// A ratio of polynomials, fitted for relative error up to where erf rounds to 1. It has no branches, and is
+// exactly 1 from there on, since GELU multiplies the difference by x. PoCL calls its own out of line.
+INLINE floatv error_function(const floatv x)
+{
+    const floatv t = x * x;
+    floatv p = 0.00376567501f + t * (0.000284884241f + t * 2.0500795e-06f);
+    p = 1.12837911f + t * (0.190407798f + t * (0.0527488999f + t * p));
+    floatv q = 0.0149693321f + t * (0.00116255006f + t * 3.80917154e-05f);
+    q = 1.0f + t * (0.502077281f + t * (0.114109665f + t * q));
+    return fabs(x) > 3.92f ? copysign((floatv)1, x) : clamped(x * p / q, -1, 1);
+}
+
 #define CURVE_ABS fabs(x)
 #define CURVE_ELU (x >= 0 ? x : e.a * expm1(x))
-#define CURVE_GELU (0.5f * x * erfc(x * -M_SQRT1_2_F))
+#define CURVE_GELU (0.5f * x * (1 + error_function(x * M_SQRT1_2_F)))
 #define CURVE_HARD_SWISH hard_swish(x)
 #define CURVE_LEAKY_RELU (x >= 0 ? x : e.a * x)
 #define CURVE_LINEAR (e.a * x + e.b)

@@ -69,21 +69,7 @@ UNARY(SIN, sin(x))
 UNARY(ROUND, rint(x))
 UNARY(FLOOR, floor(x))
 UNARY(CEIL, ceil(x))
-
-// A ratio of polynomials, fitted for relative error up to where erf rounds to 1. It has no branches, and is
-// exactly 1 from there on, since GELU multiplies the difference by x.
-INLINE floatv ERF(const floatv x)
-{
-    const floatv t = x * x;
-    floatv p = 0.00376567501f + t * (0.000284884241f + t * 2.0500795e-06f);
-    p = 1.12837911f + t * (0.190407798f + t * (0.0527488999f + t * p));
-    floatv q = 0.0149693321f + t * (0.00116255006f + t * 3.80917154e-05f);
-    q = 1.0f + t * (0.502077281f + t * (0.114109665f + t * q));
-    return fabs(x) > 3.92f ? copysign((floatv)1, x) : clamped(x * p / q, -1, 1);
-}
-
-// Not the epilogue's, whose erfc PoCL calls out of line.
-UNARY(GELU, 0.5f * x * (1 + ERF(x * M_SQRT1_2_F)))
+UNARY(ERF, error_function(x))
 
 // The epilogue's curves.
 #define PLAIN_CURVE(name) UNARY(name, CURVE_##name)
@@ -95,6 +81,7 @@ UNARY(GELU, 0.5f * x * (1 + ERF(x * M_SQRT1_2_F)))
     }
 
 PLAIN_CURVE(ABS)
+PLAIN_CURVE(GELU)
 PLAIN_CURVE(HARD_SWISH)
 PLAIN_CURVE(LOGISTIC)
 PLAIN_CURVE(SOFT_RELU)

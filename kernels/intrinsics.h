@@ -96,11 +96,11 @@ INLINE intv dot_pairs(const intv a, const intv b)
 #define STREAM 0
 #endif
 #if NATIVE_CPU && defined(__x86_64__) && STREAM
-#define EMIT_N(type, n, p, v)                                                          \
-    do {                                                                               \
-        __global JOIN(type, n) *const to = (__global JOIN(type, n) *)(p);              \
-        if ((size_t)(p) % sizeof(*to) == 0) __builtin_nontemporal_store(v, to);        \
-        else STORE_N(__global, type, n, p, v);                                         \
+#define EMIT_N(type, n, p, v)                                                     \
+    do {                                                                          \
+        __global JOIN(type, n) *const to_ = (__global JOIN(type, n) *)(p);        \
+        if ((size_t)to_ % sizeof(*to_) == 0) __builtin_nontemporal_store(v, to_); \
+        else STORE_N(__global, type, n, p, v);                                    \
     } while (0)
 #define END_STREAM() __builtin_ia32_sfence()
 #else

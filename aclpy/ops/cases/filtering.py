@@ -71,6 +71,7 @@ CONVOLUTION = (
           57, (3, 2), has_bias=False),
     _case("fused", Convolution((1, 1), _PAD_1, slopes=_slopes(20), gain=1.5, shift=-0.25),
           image((1, 8, 5, 7), F32, NHWC), 20, (3, 3), Activation(F.HARD_SWISH), has_residual=True),
+    _case("winograd", Convolution((1, 1), _UNEVEN), image((2, 19, 6, 8), F32, NHWC), 13, (3, 3)),
     _case("pointwise", Convolution(slopes=_slopes(43)), image((2, 13, 5, 7), F32, NHWC), 43, (1, 1), has_residual=True),
     _case("pointwise", Convolution(), image((1, 37, 5, 13), QS8, NHWC), 29, (1, 1), Activation(F.RELU)),
     _case("pointwise", Convolution(), image((1, 19, 7, 11), F16, NHWC), 5, (1, 1)),

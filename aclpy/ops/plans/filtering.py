@@ -11,7 +11,7 @@ from aclpy.info import Array, DataType
 from aclpy.ops.activation import staircase
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of, strides_of
-from aclpy.ops.plans import common, packing, panels, phases, pointwise
+from aclpy.ops.plans import common, packing, panels, phases, pointwise, winograd
 from aclpy.ops.plans.stencil import Stencil, Tile
 from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
@@ -48,7 +48,11 @@ def _products(work: Filtering, target: Target) -> Iterator[Plan]:
             return
         if pointwise.suits(work):
             yield from pointwise.plans(product, target)
-        yield from panels.plans(product, target)
+        direct, transformed = (
+            panels.plans(product, target),
+            winograd.plans(work, target) if winograd.suits(work, target) else (),
+        )
+        yield from itertools.chain(transformed, direct) if winograd.pays(work) else itertools.chain(direct, transformed)
 
 
 def _has_tuned_plans(work: Filtering, target: Target) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,9 @@ from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import zero_of
 from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue, round_up
 from aclpy.plan import Defines, Packed, Table
+
+_PACKED_AT_ONCE = 1 << 16
+"""So many weights stay in the cache while they are rearranged."""
 
 
 class _Stage(enum.IntEnum):
@@ -96,18 +98,26 @@ class Packing(NamedTuple):
     def terms(self) -> tuple[Packed | Table, Epilogue]:
         return terms(self.work, self.channels.ravel())
 
-    def weights(self, taps: Sequence[int], depth: int, merged: int = 1) -> Packed:
-        """With the taps in this order, and each `merged` of them padded to `depth` numbers."""
-        work, pair = self.work, 2 if self.pairs else 1
+    def weights(self, taps: Array, depth: int, merged: int = 1) -> Packed:
+        """`taps` is their order, or a matrix that mixes them. Each `merged` of them are padded to `depth` numbers."""
+        work, pair, lanes = self.work, 2 if self.pairs else 1, self.channels.shape[1]
         dtype = np.float32 if work.source.data_type.is_float else np.int16 if self.pairs else np.int32
+        runs = len(taps) // merged
 
         def pack(weights: Array) -> Array:
-            filters = work.centered_weights(weights).reshape(-1, work.group_out, work.group_in, len(taps))
-            runs = len(taps) // merged
-            packed = np.zeros((len(filters), self.count, runs, depth * pair, self.channels.shape[1]), dtype)
-            for panel, channels in enumerate(self.channels):  # One panel at a time stays in the cache.
-                lines = filters[:, channels].transpose(0, 3, 2, 1)[:, taps]
-                packed[:, panel, :, : merged * work.group_in] = lines.reshape(len(filters), runs, -1, len(channels))
-            return packed.reshape(-1, pair, self.channels.shape[1]).swapaxes(1, 2)
+            filters = work.centered_weights(weights).reshape(-1, work.group_out, work.group_in, work.window.taps)
+            packed = np.zeros((len(filters), self.count, runs, depth * pair, lanes), dtype)
+            batch = max(_PACKED_AT_ONCE // packed[:, 0].size, 1)
+            for first in range(0, self.count, batch):
+                lines = filters[:, self.channels[first : first + batch]].transpose(0, 1, 4, 3, 2)
+                if taps.ndim == 2:
+                    with np.errstate(invalid="ignore", over="ignore"):
+                        lines = np.einsum("pt,gbtx->gbpx", taps, lines.reshape(*lines.shape[:3], -1))
+                else:
+                    lines = lines[:, :, taps]
+                packed[:, first : first + batch, :, : merged * work.group_in] = lines.reshape(
+                    *lines.shape[:2], runs, -1, lanes
+                )
+            return packed.reshape(-1, pair, lanes).swapaxes(1, 2)
 
         return Packed(1, pack)

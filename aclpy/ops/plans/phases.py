@@ -88,7 +88,7 @@ class Phases:
     def operands(self, panels: Packing, depth: int, merged: int) -> Operands:
         """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
         (terms, epilogue), residual = panels.terms(), Input(3) if self.work.has_residual else None
-        return Operands(Input(0), panels.weights(self._order, depth, merged), terms, residual, epilogue)
+        return Operands(Input(0), panels.weights(np.array(self._order), depth, merged), terms, residual, epilogue)
 
     def product(self, depth: int, merged: int, panels: Packing) -> Struct:
         sizes = self.work.group_in, self.work.group_out, depth, self.work.window.taps // merged, panels.count
