@@ -198,6 +198,18 @@ def test_other_matrix_products_stay(net):
     net.check(outputs, " ".join(["MatMul"] * 6))
 
 
+@pytest.mark.parametrize(("shift", "layers"), [(0, "MatMul"), (1, "MatMul Elementwise")])
+def test_a_matrix_product_takes_a_scale(net, shift, layers):
+    y = net(MatMul(alpha=2), net.input(2, 3, 5), net.input(5, 7), net.input(7))
+    net.check(net.add(net.div(y, 3), shift), layers)
+
+
+@pytest.mark.parametrize(("rows", "permute"), [(2, ""), (12, "Permute ")])
+def test_a_fully_connected_layer_reads_a_flattened_image_as_it_lies(net, rows, permute):
+    x = net.filter(net.input(2, 6, 5, 7)).reshaped((rows, 420 // rows))
+    net.check(net(MatMul(), x, net.constant(420 // rows, 3), None), f"Permute Convolution {permute}Convolution")
+
+
 # Elementwise chains
 
 
@@ -529,9 +541,10 @@ def test_an_image_becomes_a_sequence_without_a_copy(net):
     net.check(net(Permute((0, 2, 1)), y), "Permute Convolution Convolution")
 
 
-def test_a_channel_shuffle_is_one_permute(net):
-    y = net(Permute((0, 2, 1, 3, 4)), net.filter(net.input(2, 6, 1, 1)).reshaped((2, 2, 3, 1, 1)))
-    net.check(net.filter(y.reshaped((2, 6, 1, 1))), "Convolution Permute Convolution")
+@pytest.mark.parametrize(("kind", "shuffle"), [("DepthwiseConvolution", "Permute "), ("Convolution", "")])
+def test_a_channel_shuffle_is_one_permute_or_moves_dense_weights(net, kind, shuffle):
+    y = net(Permute((0, 2, 1, 3, 4)), net.filter(net.input(2, 6, 5, 7)).reshaped((2, 2, 3, 5, 7)))
+    net.check(net.filter(y.reshaped((2, 6, 5, 7)), kind), f"Permute Convolution {shuffle}{kind} Permute")
 
 
 def test_no_permute_surrounds_a_lone_layer_or_follows_one_channel(net):

@@ -15,7 +15,7 @@ from aclpy.graph.passes.half import store_as_half
 from aclpy.graph.passes.identities import remove_identity
 from aclpy.graph.passes.layer_norm import fold_into_normalization, recognize_normalization
 from aclpy.graph.passes.layout import choose_layouts
-from aclpy.graph.passes.matmul import matmul_as_convolution
+from aclpy.graph.passes.matmul import fold_depth_permute, fold_matmul_scale, matmul_as_convolution
 from aclpy.graph.passes.prologue import fold_input_scale, fold_padding
 from aclpy.graph.passes.qdq import delay_dequantizing, fuse_quantized
 from aclpy.graph.passes.rewriting import rewrite
@@ -28,7 +28,7 @@ PRECISIONS = ("f32", "f16")
 _SIMPLIFY = (remove_identity, inline_numbers, matmul_as_convolution)
 _RECOGNIZE = (recognize_normalization, fold_into_normalization, recognize_pixel_shuffle)
 _MERGE = (recognize_curve, merge_chain)
-_FUSE = (fold_epilogue, fold_quantized_clamp, fold_padding, fold_input_scale)
+_FUSE = (fold_epilogue, fold_quantized_clamp, fold_padding, fold_input_scale, fold_matmul_scale)
 
 
 def optimize(graph: Graph, precision: str = "f32") -> Graph:
@@ -42,5 +42,5 @@ def optimize(graph: Graph, precision: str = "f32") -> Graph:
     graph = choose_layouts(graph)
     if had_permutes:  # Those that cancelled may have stood between layers that fuse.
         graph = rewrite(rewrite(graph, *_MERGE, fuse_quantized), remove_identity, *_FUSE)
-    graph = pair_unpooling(graph)
+    graph = pair_unpooling(rewrite(graph, fold_depth_permute))
     return store_as_half(graph) if precision == "f16" else graph

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from aclpy.graph.core import Node, Storage, Value
-from aclpy.graph.passes.rewriting import changed, writing
+from aclpy.graph.passes.rewriting import writing
 from aclpy.info import Array
 from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.elementwise import MOST_OPERANDS, Elementwise
 from aclpy.ops.formula import Apply, Binary, Formula, Operand, Unary, operands_of, substitute
 
 Factor = float | Array
@@ -98,13 +99,27 @@ def clamp(low: float, high: float) -> Activation:
 
 
 def with_formula(node: Node, formula: Formula, operands: Sequence[Value]) -> Node:
-    """An elementwise layer with another formula. Operands that it does not use go, and repeated ones become one."""
+    """A float elementwise layer with another formula. Operands that it does not use go, and repeated ones merge."""
     used = operands_of(formula)
     places: dict[tuple[Storage, tuple[int, ...]], int] = {}
     inputs: list[Value] = []
-    renumbered: list[Formula] = []
+    moves: dict[int, int] = {}
     for index, value in enumerate(operands):
-        if index in used and places.setdefault((value.storage, value.shape), len(inputs)) == len(inputs):
-            inputs.append(value)
-        renumbered.append(Operand(places.get((value.storage, value.shape), 0)))
-    return writing(node.outputs[0], node.name, changed(node.operator, formula=substitute(formula, renumbered)), inputs)
+        if index in used:
+            moves[index] = places.setdefault((value.storage, value.shape), len(inputs))
+            if moves[index] == len(inputs):
+                inputs.append(value)
+    operator, output = Elementwise(renumbered(formula, moves)), node.outputs[0]
+    # Floats take any formula, so `infer` has nothing to add while an input is still like the output.
+    if 0 < len(inputs) <= MOST_OPERANDS and inputs[0].info.data_layout is output.info.data_layout:
+        is_like = any(value.shape == output.shape for value in inputs)
+        if is_like and all(len(value.shape) <= len(output.shape) for value in inputs):
+            return Node(node.name, operator, tuple(inputs), node.outputs)
+    return writing(output, node.name, operator, inputs)
+
+
+def renumbered(formula: Formula, moves: Mapping[int, int]) -> Formula:
+    """The formula with `Operand(moves[i])` for `Operand(i)`."""
+    if all(old == new for old, new in moves.items()):
+        return formula
+    return substitute(formula, [Operand(moves.get(index, 0)) for index in range(max(moves) + 1)])

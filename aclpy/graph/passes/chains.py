@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from aclpy.graph.core import Node
-from aclpy.graph.passes.algebra import clamp_step, curve_of, with_formula
+from aclpy.graph.passes.algebra import clamp_step, curve_of, renumbered, with_formula
 from aclpy.graph.passes.constants import contents_of
 from aclpy.graph.passes.rewriting import Replacement, Sweep, same_axes
 from aclpy.ops.activation import ActivationFunction
@@ -27,7 +27,7 @@ def float_formula(node: Node) -> Formula | None:
 
 def inline_numbers(sweep: Sweep, node: Node) -> Replacement:
     """A constant of one element becomes a number in the formula, and a tensor that is read twice one operand."""
-    if (formula := float_formula(node)) is None:
+    if len(node.inputs) < 2 or (formula := float_formula(node)) is None:
         return None
     operands = node.operands
     terms: list[Formula] = [Operand(index) for index in range(len(operands))]
@@ -58,12 +58,12 @@ def merge_chain(sweep: Sweep, node: Node) -> Replacement:
             if any(other.info.size != value.info.size for other in more):
                 continue
             more = [other.reshaped(value.shape) for other in more]
-        terms: list[Formula] = [Operand(i) for i in range(len(operands) + len(more))]
-        terms[index] = substitute(inner, terms[len(operands) :])
+        inputs = [*operands[:index], more[0], *operands[index + 1 :], *more[1:]]
+        terms: list[Formula] = list(map(Operand, range(len(operands))))
+        terms[index] = renumbered(inner, dict(enumerate([index, *range(len(operands), len(inputs))])))
         merged = substitute(formula, terms)
-        distinct = {(other.storage, other.shape) for other in operands + more}
-        if len(distinct) - 1 <= MOST_OPERANDS and size_of(merged) <= MOST_STEPS:
-            return [with_formula(node, merged, operands + more)]
+        if len({(other.storage, other.shape) for other in inputs}) <= MOST_OPERANDS and size_of(merged) <= MOST_STEPS:
+            return [with_formula(node, merged, inputs)]
     return None
 
 

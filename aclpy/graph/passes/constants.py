@@ -12,7 +12,7 @@ def fold_constant(sweep: Sweep, node: Node) -> Replacement:
     """By the operator's reference."""
     if any(value.storage.contents is None for value in node.operands):
         return None
-    arrays = node.evaluate(value and value.contents for value in node.inputs)
+    arrays = node.evaluate(value.contents if value else None for value in node.inputs)
     return [
         Value(Storage(as_stored(array, output.info.data_type)), output.info)
         for array, output in zip(arrays, node.outputs, strict=True)

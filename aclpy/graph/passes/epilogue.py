@@ -161,11 +161,18 @@ def _readers(formula: Formula, part: Formula) -> list[Apply]:
     """The distinct steps that have `part` as an argument."""
     if not isinstance(formula, Apply):
         return []
-    found = [formula] if part in formula.arguments else []
+    found = [formula] if any(_is_same(argument, part) for argument in formula.arguments) else []
     for argument in formula.arguments:
-        if argument is not part:
+        if argument is not part and isinstance(argument, Apply):
             found += [reader for reader in _readers(argument, part) if reader not in found]
     return found
+
+
+def _is_same(a: Formula, b: Formula) -> bool:
+    """`a == b`, with an early answer for most that differ."""
+    if isinstance(a, Apply) and isinstance(b, Apply) and a is not b:
+        return a.function == b.function and all(map(_is_same, a.arguments, b.arguments))
+    return a is b or (type(a) is type(b) and a == b)
 
 
 def _replaced(formula: Formula, old: Formula, new: Formula) -> Formula:

@@ -49,7 +49,9 @@ def store_as_half(graph: Graph) -> Graph:
             _halved(np.array(operator.value), node.name)
         inputs = [value and fetch(value, kind, node.name) for value in node.inputs]
         outputs = []
-        for old, info in zip(node.outputs, operator.infer([value and value.info for value in inputs]), strict=True):
+        for old, info in zip(
+            node.outputs, operator.infer([value.info if value else None for value in inputs]), strict=True
+        ):
             outputs.append(Value(old.storage if info.data_type is old.info.data_type else Storage(), info))
             copies[old.storage] = {info.data_type: outputs[-1].storage}
         nodes.append(Node(node.name, operator, tuple(inputs), tuple(outputs)))

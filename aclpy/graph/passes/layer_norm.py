@@ -20,8 +20,7 @@ _MOST_LAYERS = 3
 
 def recognize_normalization(sweep: Sweep, node: Node) -> Replacement:
     """Matches at the division, or at the product with the reciprocal root, before chains are merged."""
-    formula = float_formula(node)
-    if formula not in (_QUOTIENT, _PRODUCT) or len(node.inputs) != 2:
+    if len(node.inputs) != 2 or (formula := float_formula(node)) not in (_QUOTIENT, _PRODUCT):
         return None
     centered, spread = node.operands
     difference = sweep.producer(centered)
@@ -41,8 +40,7 @@ def recognize_normalization(sweep: Sweep, node: Node) -> Replacement:
 
 def fold_into_normalization(sweep: Sweep, node: Node) -> Replacement:
     """A product with a constant becomes the scale of the normalization before it, and a sum its bias."""
-    formula = float_formula(node)
-    if formula not in (_PRODUCT, _SUM) or len(node.inputs) != 2:
+    if len(node.inputs) != 2 or (formula := float_formula(node)) not in (_PRODUCT, _SUM):
         return None
     for value, other in (node.operands, node.operands[::-1]):
         layer = sweep.private_producer(value)
@@ -64,7 +62,7 @@ def _unary_chain(sweep: Sweep, value: Value) -> tuple[Formula, Value]:
     formula: Formula = _X
     for _ in range(_MOST_LAYERS):
         node = sweep.private_producer(value)
-        step = node and float_formula(node)
+        step = float_formula(node) if node else None
         if not node or step is None or len(node.inputs) != 1 or node.outputs[0].shape != value.shape:
             break
         formula, value = substitute(formula, [step]), source_of(node)

@@ -1,4 +1,4 @@
-"""Turns a product with a constant matrix into a 1x1 convolution, whose weights are packed once."""
+"""Matrix products: one with a constant becomes a 1x1 convolution, and the others take a scale."""
 
 from __future__ import annotations
 
@@ -6,12 +6,18 @@ import math
 
 import numpy as np
 
-from aclpy.graph.core import Node, Value
+from aclpy.graph.core import Node, Storage, Value
+from aclpy.graph.passes.algebra import affine_in
+from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.constants import contents_of, is_constant
-from aclpy.graph.passes.rewriting import Replacement, Sweep, writing
+from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, source_of, writing
 from aclpy.info import DataLayout
+from aclpy.ops.activation import Activation
 from aclpy.ops.convolution import Convolution
+from aclpy.ops.formula import Operand
+from aclpy.ops.images import is_planar
 from aclpy.ops.matmul import MatMul
+from aclpy.ops.movement import Permute
 
 
 def matmul_as_convolution(sweep: Sweep, node: Node) -> Replacement:
@@ -41,3 +47,37 @@ def matmul_as_convolution(sweep: Sweep, node: Node) -> Replacement:
     image = a.reshaped((1, 1, math.prod(a.shape[:-1]), a.shape[-1])).laid_out(DataLayout.NHWC)
     weights = b.reshaped((b.shape[-2], 1, 1, b.shape[-1]))
     return [writing(node.outputs[0], node.name, convolution, (image, weights, bias))]
+
+
+def fold_matmul_scale(sweep: Sweep, node: Node) -> Replacement:
+    """A number that scales a product, as in attention, goes into `alpha`."""
+    if len(node.inputs) != 1 or (formula := float_formula(node)) is None:
+        return None
+    layer = sweep.private_producer(source_of(node))
+    if not layer or not isinstance(layer.operator, MatMul) or layer.operator.activation != Activation():
+        return None
+    line = affine_in(formula, Operand(0))
+    if not line or line[1] != 0 or not math.isfinite(scale := float(line[0])):
+        return None
+    operator = changed(layer.operator, alpha=layer.operator.alpha * scale, beta=layer.operator.beta * scale)
+    return [writing(node.outputs[0], layer.name, operator, layer.inputs)]
+
+
+def fold_depth_permute(sweep: Sweep, node: Node) -> Replacement:
+    """A Permute within the channels, as before a fully connected layer, moves the weights instead."""
+    if not isinstance(node.operator, Convolution) or node.operator.groups != 1 or is_planar(source_of(node).info):
+        return None
+    source, weights = node.operands[:2]
+    layer = sweep.private_producer(source)
+    if not layer or not isinstance(layer.operator, Permute) or weights.contents is None:
+        return None
+    order, shape = layer.operator.order, layer.outputs[0].shape
+    fixed = next((axis for axis, origin in enumerate(order) if axis != origin), 0)
+    depth, inner = source.shape[3], math.prod(shape[fixed:])
+    if not inner or depth % inner:
+        return None
+    places = np.arange(depth).reshape(-1, *shape[fixed:])
+    places = places.transpose(0, *(1 + np.argsort(order[fixed:]))).ravel()
+    moved = np.take(weights.contents, places, node.operator.weight_order.index("I"))
+    inputs = (Value(source_of(layer).storage, source.info), Value(Storage(moved), weights.info), *node.inputs[2:])
+    return [Node(node.name, node.operator, inputs, node.outputs)]

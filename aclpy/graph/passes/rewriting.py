@@ -31,7 +31,7 @@ class Sweep:
 
     def producer(self, value: Value | None) -> Node | None:
         """The layer that writes the value's storage, maybe in another shape."""
-        return value and self._producers.get(value.storage)
+        return self._producers.get(value.storage) if value else None
 
     def private_producer(self, value: Value | None) -> Node | None:
         """The producer, if it has one output, which is read once and is no output of the graph."""
@@ -94,7 +94,7 @@ def rewrite(graph: Graph, *rules: Rule) -> Graph:
 
 def writing(output: Value, name: str, operator: Operator, inputs: Sequence[Value | None]) -> Node:
     """A layer that writes the storage of `output`. Raises `ArgumentError` if it cannot."""
-    (info,) = operator.infer([value and value.info for value in inputs])
+    (info,) = operator.infer([value.info if value else None for value in inputs])
     if (info.size, info.data_type.dtype) != (output.info.size, output.info.data_type.dtype):
         raise ArgumentError(f"{name} gives {info.shape} {info.data_type}, not {output.shape} {output.info.data_type}")
     return Node(name, operator, tuple(inputs), (Value(output.storage, info),))
