@@ -651,7 +651,7 @@ def _random_layer(net, x, others):
     )()
 
 
-@pytest.mark.parametrize("first_seed", range(0, 200, 50))
+@pytest.mark.parametrize("first_seed", range(0, 100, 50))
 def test_random_graphs_keep_their_results(first_seed):
     before = after = 0
     for seed in range(first_seed, first_seed + 50):

@@ -16,31 +16,21 @@ _F = ActivationFunction
 
 
 def recognize_curve(sweep: Sweep, node: Node) -> Replacement:
-    """Replaces such products in a float formula by activations."""
-    if (formula := float_formula(node)) is None:
+    """Looks only at a formula's last step, which each product is for a moment while its chain merges."""
+    formula = float_formula(node)
+    if not isinstance(formula, Apply) or formula.function not in (Binary.MUL, Binary.DIV):
         return None
-    recognized = _recognized(formula)
-    return None if recognized is formula else [with_formula(node, recognized, node.operands)]
-
-
-def _recognized(formula: Formula) -> Formula:
-    """The same object if there is nothing to recognize."""
-    if not isinstance(formula, Apply):
-        return formula
-    if formula.function in (Binary.MUL, Binary.DIV):
-        gain, factors = _product(formula)
-        for i, j in itertools.permutations(range(len(factors)), 2):
-            if found := _gated(factors[i], factors[j]):
-                product: Formula = apply(found[0], factors[i])
-                for other in (factor for k, factor in enumerate(factors) if k not in (i, j)):
-                    product = apply(Binary.MUL, product, other)
-                return product if _close(gain * found[1], 1) else apply(Binary.MUL, product, gain * found[1])
-        # The 1/6 or the 1/2 may come a layer after the product.
-        if len(factors) == 1 and curve_of(factors[0]) in (_F.HARD_SWISH, _F.GELU) and _close(gain, 1):
-            return factors[0]
-    arguments = tuple(map(_recognized, formula.arguments))
-    is_same = all(new is old for new, old in zip(arguments, formula.arguments, strict=True))
-    return formula if is_same else Apply(formula.function, arguments)
+    gain, factors = _product(formula)
+    for i, j in itertools.permutations(range(len(factors)), 2):
+        if found := _gated(factors[i], factors[j]):
+            product, gain = apply(found[0], factors[i]), gain * found[1]
+            for other in (factor for k, factor in enumerate(factors) if k not in (i, j)):
+                product *= other
+            return [with_formula(node, product if _close(gain, 1) else product * gain, node.operands)]
+    # The 1/6 or the 1/2 may come a layer after the product.
+    if len(factors) == 1 and curve_of(factors[0]) in (_F.HARD_SWISH, _F.GELU) and _close(gain, 1):
+        return [with_formula(node, factors[0], node.operands)]
+    return None
 
 
 def _product(formula: Formula) -> tuple[float, list[Formula]]:

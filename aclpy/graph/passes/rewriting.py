@@ -44,15 +44,18 @@ class Sweep:
 
     def visit(self, node: Node, rules: Sequence[Rule]) -> None:
         """Keeps the layer or replaces it. New layers are visited in their turn, so each rule must make progress."""
-        if any(value.storage in self._aliases for value in node.operands):
+        if self._aliases and any(value.storage in self._aliases for value in node.operands):
             node = dataclasses.replace(node, inputs=tuple(value and self.renamed(value) for value in node.inputs))
         replacement = self._replacement(node, rules) if self._is_read(node) else ()
         if replacement is None:
             self.kept[node] = None
-            self._producers.update((value.storage, node) for value in node.outputs)
+            for value in node.outputs:
+                self._producers[value.storage] = node
             return
         layers = [item for item in replacement if isinstance(item, Node)]
-        self._reads.update(value.storage for layer in layers for value in layer.operands)
+        for layer in layers:
+            for value in layer.operands:
+                self._reads[value.storage] += 1
         for old, new in zip(node.outputs, replacement, strict=False):
             if isinstance(new, Value):
                 self._aliases[old.storage] = new.storage
