@@ -171,6 +171,13 @@ def test_fully_connected_after_a_convolution(layout, trained, transpose, reshape
     assert_same(result(acl.CLFullyConnectedLayer, stored(X[1], layout=layout), weights, None, OUT, info), expected[1])
 
 
+@pytest.mark.parametrize("batch", [1, 3])
+def test_fully_connected_after_a_global_pool(batch):
+    pooled, expected = host(A[:batch, None, None]), A[:batch] @ B
+    assert_same(result(acl.CLFullyConnectedLayer, pooled, host(B.T), None, OUT), expected)
+    assert acl.CLFullyConnectedLayer.validate(pooled.info, f32(7, 5), None, f32(batch, 1, 1, 7))
+
+
 def test_gemm_reads_and_writes_planes():
     info = acl.GEMMInfo(reinterpret_input_as_3d=True)
     assert_same(result(acl.CLGEMM, host(X), host(B.T), None, OUT, 1, 0, info), X.reshape(2, 15, 7) @ B.T)

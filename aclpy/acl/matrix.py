@@ -83,7 +83,9 @@ def _rows(source: TensorInfo, output: TensorInfo, depth: int, trained: object) -
         raise ArgumentError("fc_info.weights_trained_layout is UNKNOWN, but must be NCHW or NHWC")
     shape = source.shape
     is_image = math.prod(shape[-3:]) == depth
-    if shape[-1] == depth and (not is_image or len(shape) < 3 or essential(output.shape[:-1]) == essential(shape[:-1])):
+    # (N, 1, 1, depth) is both rows and images. It gives (N, outputs), unless the output is stated as rows.
+    wants_rows = output.size > 0 and essential(output.shape[:-1]) == essential(shape[:-1])
+    if shape[-1] == depth and (not is_image or len(shape) < 3 or wants_rows):
         return shape[:-1], 1
     if not is_image:
         raise ArgumentError(f"weights take {depth} inputs, but neither a row nor an image of input {shape} has as many")

@@ -42,9 +42,9 @@ def named_errors(function: Callable[P, T]) -> Callable[P, T]:
     """
 
     @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+    def call(*args: P.args, **kwargs: P.kwargs) -> Any:
         try:
-            result = function(*args, **kwargs)
+            result: Any = function(*args, **kwargs)
         except ArgumentError as error:
             raise ArgumentError(f"{function.__name__}: {error}") from None
         first = result[0] if type(result) is tuple else result

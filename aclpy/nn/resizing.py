@@ -52,7 +52,8 @@ def interpolate(
         _, _, h, w = sizes_of(call.info(0))
         size = math.floor(h * factors[0]), math.floor(w * factors[-1])
         if not (recompute_scale_factor or align_corners):
-            scales = factors[0], factors[-1]
+            # PyTorch blends nothing along an axis whose size stays.
+            scales = 1.0 if linear and size[0] == h else factors[0], 1.0 if linear and size[1] == w else factors[-1]
     operator = Resize(
         arguments.pair("size", size, 1),
         linear,

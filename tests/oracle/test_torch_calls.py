@@ -200,9 +200,11 @@ def test_cat():
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "bilinear"])
 def test_interpolate(mode):
     """In float32, which decides the side that a position on a boundary falls to."""
+    # Where a factor rounds down to the same size or to twice it, PyTorch's own kernels for "nearest" disagree.
+    choices = (0.3, 0.5, 1.5, 2, 3.7, *(() if mode == "nearest" else (1.04, 2.04)))
     for seed in range(scaled(300)):
         dice = Dice(seed)
-        x, factors = dice.values(2, 3, *dice.pair(4, 23)), [dice.pick(0.3, 0.5, 1.04, 1.5, 2, 2.04, 3.7) for _ in "yx"]
+        x, factors = dice.values(2, 3, *dice.pair(4, 23)), [dice.pick(*choices) for _ in "yx"]
         sizing = dice.pick((dice.size(1, 40), None), (None, factors[0]), (None, factors))
         corners = dice.pick(None, False, True) if mode == "bilinear" else None
         arguments = *sizing, mode, corners, dice.pick(None, True) if sizing[0] is None else None
