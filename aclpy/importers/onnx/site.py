@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.importers.onnx.converters import Ints, Role
 from aclpy.importers.onnx.steps import Step
-from aclpy.info import Array
+from aclpy.info import Array, DataType
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Formula, Operand, evaluate
 from aclpy.plan import Operator
@@ -20,7 +20,8 @@ from aclpy.plan import Operator
 FEW = 64
 """Constants with no more elements than this are taken for shape arithmetic, and computed at once."""
 MOST_MADE = 1 << 26
-"""The most elements that a node may make out of smaller constants."""
+"""The most elements that a node may make out of smaller constants, or out of very little data."""
+_MOST_GROWTH = 1 << 16
 
 X, Y = Operand(0), Operand(1)
 
@@ -44,12 +45,11 @@ class Site:
         """The outputs of a new layer, or constants if it is shape arithmetic."""
         name = f"{self.step.name}:{self.layers}" if self.layers else self.step.name
         node = Node.of(name, operator, inputs)
-        if self.step.is_constant:
-            for output in node.outputs:
-                check_growth(output.shape, *(value.info.size for value in node.operands))
-            if self.computes(*node.operands) and (self.step.on_host or node.outputs[0].info.size <= FEW):
-                results = node.evaluate(value and value.contents for value in inputs)
-                return tuple(Value(Storage(a), value.info) for a, value in zip(results, node.outputs, strict=True))
+        sizes, made = [value.info.size for value in node.operands], node.outputs[0].info
+        check_growth(made.shape, max(sizes) if self.step.is_constant else math.prod(filter(None, sizes)) * _MOST_GROWTH)
+        if self.computes(*node.operands) and (self.step.on_host or made.size <= FEW):
+            results = node.evaluate(value and value.contents for value in inputs)
+            return tuple(Value(Storage(a), value.info) for a, value in zip(results, node.outputs, strict=True))
         self.graph.nodes.append(node)
         self.layers += 1
         return node.outputs
@@ -59,11 +59,9 @@ class Site:
         return self.add_all(operator, *inputs)[0]
 
     def map(self, formula: Formula, *operands: Value) -> Value:
-        """A formula of each element. Integers wrap."""
-        data_type = operands[0].info.data_type
-        if data_type.is_float and self.computes(*operands) and all(v.info.size <= 1 for v in operands[1:]):
-            # Shape arithmetic may be in F64, which the operator refuses.
-            return Value.constant(np.asarray(evaluate(formula, [known(v) for v in operands]), data_type.dtype))
+        """A formula of each element. Integers wrap, and only shape arithmetic may be in F64."""
+        if all(value.info.data_type is DataType.F64 for value in operands) and self.computes(*operands):
+            return Value.constant(broadcasting(lambda *arrays: evaluate(formula, arrays), *map(known, operands)))
         return self.add(Elementwise(formula, saturate=False), *operands)
 
     def computes(self, *operands: Value) -> bool:
@@ -75,10 +73,16 @@ class Site:
         )
 
 
-def check_growth(shape: Sequence[int], *operand_sizes: int) -> None:
-    """Stops a few damaged bytes from asking for a huge constant."""
-    if math.prod(shape) > max((MOST_MADE, *operand_sizes)):
-        raise ArgumentError(f"it makes a constant of shape {tuple(shape)}, but the limit is {MOST_MADE} elements")
+def check_growth(shape: Sequence[int], allowed: int = 0) -> None:
+    """Stops a few damaged bytes from asking for a huge tensor. Its operands may justify `allowed` elements."""
+    if math.prod(shape) > (limit := max(MOST_MADE, allowed)):
+        raise ArgumentError(f"it makes shape {tuple(shape)}, but the limit for such small operands is {limit} elements")
+
+
+def broadcasting(function: Callable[..., Array], *arrays: Array) -> Array:
+    """Shape arithmetic by a NumPy function."""
+    check_growth(np.broadcast_shapes(*(array.shape for array in arrays)), max(array.size for array in arrays))
+    return np.asarray(function(*arrays))
 
 
 def known(value: Value) -> Array:

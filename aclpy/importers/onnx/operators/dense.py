@@ -9,7 +9,7 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
-from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
+from aclpy.importers.onnx.converters import Flag, Rule, converts
 from aclpy.importers.onnx.operators.elementwise import cast, curve
 from aclpy.importers.onnx.site import Site, X, Y, along, axes_of, axis_of, known
 from aclpy.info import Array, DataType
@@ -33,10 +33,13 @@ def gemm(
     transA: Flag = 0,
     transB: Flag = 0,
 ) -> Value:
-    """`alpha * a @ b + beta * c`, for matrices."""
-    if len(a.shape) != 2 or len(b.shape) != 2:
-        raise ArgumentError("A and B must have rank 2")
-    return at.add(MatMul(bool(transA), bool(transB), alpha, beta), a, b, c)
+    """`alpha * a @ b + beta * c`, where `b` is a matrix."""
+    if len(b.shape) != 2:
+        raise ArgumentError(f"B has rank {len(b.shape)}, but must have rank 2")
+    is_row = len(a.shape) == 1
+    operator = MatMul(bool(transA) and not is_row, bool(transB), alpha, beta)
+    product = at.add(operator, a.reshaped((1, *a.shape)) if is_row else a, b, c if beta else None)
+    return product.reshaped(product.shape[is_row:])
 
 
 @converts("MatMul")
@@ -59,17 +62,12 @@ _REDUCTIONS = {
     "ReduceL2": (curve(F.SQUARE), Reduction.SUM, curve(F.SQRT)),
     "ReduceSumSquare": (curve(F.SQUARE), Reduction.SUM, None),
 }
-_ON_SIZES: dict[str, np.ufunc] = {"ReduceSum": np.add, "ReduceMax": np.maximum, "ReduceMin": np.minimum}
 
 
-@converts(*_ON_SIZES, role=Role.EITHER, former=("axes",))
 @converts(*_REDUCTIONS, former=("axes",))
 def _reduce(at: Site, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
     before, function, after = _REDUCTIONS[at.step.operator]
     chosen = axes_of(axes if axes is not None and axes.size else () if noop_with_empty_axes else None, len(x.shape))
-    if at.computes(x) and x.info.size:
-        result = _ON_SIZES[at.step.operator].reduce(known(x), chosen, keepdims=bool(keepdims))
-        return Value.constant(np.asarray(result, x.info.data_type.dtype))
     x = at.map(before, x) if before else x
     x = at.add(Reduce(function, tuple(sorted(chosen)), bool(keepdims)), x) if chosen else x
     return at.map(after, x) if after else x

@@ -105,15 +105,19 @@ def _pad(
     amounts = integers("pads", pads, 2 * len(chosen))
     given = dict(zip(chosen, zip(amounts[: len(chosen)], amounts[len(chosen) :], strict=True), strict=True))
     widths = [given.get(axis, (0, 0)) for axis in range(len(x.shape))]
-    if min(amounts, default=0) < 0:
-        kept = [slice(max(-a, 0), size + min(b, 0)) for (a, b), size in zip(widths, x.shape, strict=True)]
-        if any(part.start > part.stop for part in kept):
-            raise ArgumentError(f"pads are {amounts}, which crop more than the input holds")
-        x = at.add(Slice.of(x.shape, kept), x)
-    if max(amounts, default=0) <= 0:
-        return x
-    fill = 0.0 if value is None or not value.size else scalar("constant_value", value)
-    return at.add(Pad(tuple((max(a, 0), max(b, 0)) for a, b in widths), PadMode[mode.upper()], fill), x)
+    if any(size + a + b < 0 for (a, b), size in zip(widths, x.shape, strict=True)):
+        raise ArgumentError(f"pads are {amounts}, which crop more than the input holds")
+    # The other modes repeat only what the crop leaves.
+    x = x if mode == "constant" else _cropped(at, x, widths)
+    if max(amounts, default=0) > 0:
+        fill = 0.0 if value is None or not value.size else scalar("constant_value", value)
+        x = at.add(Pad(tuple((max(a, 0), max(b, 0)) for a, b in widths), PadMode[mode.upper()], fill), x)
+    return _cropped(at, x, widths) if mode == "constant" else x
+
+
+def _cropped(at: Site, x: Value, widths: list[tuple[int, int]]) -> Value:
+    kept = [slice(max(-a, 0), b if b < 0 else None) for a, b in widths]
+    return at.add(Slice.of(x.shape, kept), x) if any(min(pair) < 0 for pair in widths) else x
 
 
 @converts("DepthToSpace", "SpaceToDepth")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Role, converts
 from aclpy.importers.onnx.operators.movement import broadcast
-from aclpy.importers.onnx.site import Site, axes_of, check_growth, integers, scalar
+from aclpy.importers.onnx.site import Site, axes_of, broadcasting, check_growth, integers, scalar
 from aclpy.info import Array, TensorInfo
 
 
@@ -90,7 +89,7 @@ def _range(at: Site, start: Array, limit: Array, delta: Array, *, stash_type: in
 
 @converts("Where", role=Role.ARITHMETIC)
 def _where(at: Site, condition: Array, x: Array, y: Array) -> Array:
-    return _broadcasting(np.where, condition, x, y)
+    return broadcasting(np.where, condition, x, y)
 
 
 @converts("Not", role=Role.ARITHMETIC)
@@ -100,7 +99,7 @@ def _not(at: Site, x: Array) -> Array:
 
 @converts("Mod", role=Role.ARITHMETIC)
 def _mod(at: Site, a: Array, b: Array, *, fmod: Flag = 0) -> Array:
-    return _broadcasting(np.fmod if fmod else np.mod, a, b)
+    return broadcasting(np.fmod if fmod else np.mod, a, b)
 
 
 _PREDICATES: dict[str, np.ufunc] = {
@@ -117,7 +116,7 @@ _PREDICATES: dict[str, np.ufunc] = {
 
 @converts(*_PREDICATES, role=Role.ARITHMETIC)
 def _predicate(at: Site, a: Array, b: Array) -> Array:
-    return _broadcasting(_PREDICATES[at.step.operator], a, b)
+    return broadcasting(_PREDICATES[at.step.operator], a, b)
 
 
 @converts("ReduceProd", role=Role.ARITHMETIC, former=("axes",))
@@ -125,8 +124,3 @@ def _product(at: Site, x: Array, axes: Array | None, *, keepdims: Flag = 1, noop
     chosen = axes_of(axes, x.ndim) if axes is not None and axes.size else () if noop_with_empty_axes else None
     check_growth([max(size, 1) for size in x.shape], x.size)
     return np.asarray(np.prod(x, chosen, x.dtype, keepdims=bool(keepdims)))
-
-
-def _broadcasting(function: Callable[..., Array], *arrays: Array) -> Array:
-    check_growth(np.broadcast_shapes(*(array.shape for array in arrays)), *(array.size for array in arrays))
-    return np.asarray(function(*arrays))

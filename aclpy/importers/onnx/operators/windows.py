@@ -216,13 +216,23 @@ def _max_unpool(
 
     pool = at.pools.get(indices.storage)
     if pool and pool.operands[0].shape == (n, c, h, w) and pool.outputs[1].shape == image.shape:
-        operator, places = MaxUnpooling(*window, (h, w), IndexBase.PLANE), pool.outputs[1]
-        in_windows = operator.undoes(pool.operator, pool.operands[0].info, [image.info, places.info])
-        return _like(x, at.add(dataclasses.replace(operator, indices_in_windows=in_windows), image, places))
-    # Any index may name any element, so the whole tensor is one plane.
-    flat = (1, 1, 1, x.info.size)
-    operator = MaxUnpooling((1, 1), output_size=(n * c * h, w), index_base=IndexBase.PLANE)
-    return _like(x, at.add(operator, x.reshaped(flat), indices.reshaped(flat)).reshaped((n, c, h, w)))
+        return _like(x, at.add(MaxUnpooling(*window, (h, w), IndexBase.PLANE), image, pool.outputs[1]))
+    return _like(x, _scattered(at, x, indices, (n * c * h, w)).reshaped((n, c, h, w)))
+
+
+@converts("ScatterND")
+def _scatter(at: Site, data: Array, indices: Value, updates: Value, *, reduction: Literal["none"] = "none") -> Value:
+    """Only as PyTorch writes unpooling."""
+    if data.ndim != 1 or data.any() or indices.shape != (*updates.shape, 1):
+        raise ArgumentError("it is supported only for single elements that go into a vector of zeros")
+    from_end = curve(ActivationFunction.LU_BOUNDED_RELU, X, 0.0, -1.0) * float(data.size)
+    return _scattered(at, updates, at.map(X - from_end, indices), (1, data.size)).reshaped(data.shape)
+
+
+def _scattered(at: Site, x: Value, indices: Value, size: Pair) -> Value:
+    """Any index may name any element, so the whole tensor is one plane."""
+    flat, operator = (1, 1, 1, x.info.size), MaxUnpooling((1, 1), output_size=size, index_base=IndexBase.PLANE)
+    return at.add(operator, x.reshaped(flat), indices.reshaped(flat))
 
 
 @converts("AveragePool")
