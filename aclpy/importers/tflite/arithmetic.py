@@ -24,7 +24,7 @@ _F = ActivationFunction
 _X, _Y = Operand(0), Operand(1)
 _UNARY: dict[str, Unary | Activation] = {
     **{name: activation for name, activation in ACTIVATIONS.items() if name != "NONE"},
-    **{name: Activation(_F[name]) for name in ("LOGISTIC", "HARD_SWISH", "ABS", "SQRT", "SQUARE")},
+    **{name: Activation(ActivationFunction[name]) for name in ("LOGISTIC", "HARD_SWISH", "ABS", "SQRT", "SQUARE")},
     **{name: Unary[name] for name in ("NEG", "EXP", "LOG", "RSQRT", "SIN", "ROUND", "FLOOR", "CEIL")},
     "RELU_0_TO_1": Activation(_F.BOUNDED_RELU, 1.0),
     "ELU": Activation(_F.ELU, 1.0),

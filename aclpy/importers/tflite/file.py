@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from flatbuffers import packer
 
 from aclpy.errors import AclError, ModelError
 from aclpy.importers.tflite.flat import FlatFile, Options, Table, name_in, options_of
@@ -67,7 +66,7 @@ class ModelFile:
             raise ModelError(f"the file's identifier is {data[4:8]!r}, but a TFLite model's is b'TFL3'")
         file = FlatFile(data)
         model = Table(file, file.follow(0))
-        if (version := model.number(0, packer.uint32)) != _VERSION:
+        if (version := model.number(0, "uint32")) != _VERSION:
             raise ModelError(f"the file's schema version is {version}, but must be {_VERSION}")
         if not (subgraphs := model.tables(2)):
             raise ModelError("the file has no subgraph")
@@ -169,17 +168,17 @@ class _Reader:
 
 def _buffer(table: Table) -> memoryview:
     """Large models keep their data behind the flatbuffer, and give its offset."""
-    offset = table.number(1, packer.uint64)
-    return table.file.view(offset, table.number(2, packer.uint64)) if offset > 1 else table.raw(0)
+    offset = table.number(1, "uint64")
+    return table.file.view(offset, table.number(2, "uint64")) if offset > 1 else table.raw(0)
 
 
 def _kinds(operators: list[Table], codes: list[Table], signatures: Mapping[str, Signature]) -> list[str]:
     """Each operator's name. Refuses all the unsupported ones at once."""
     names = []
     for code in codes:
-        name = name_in("BuiltinOperator", max(code.number(0, packer.int8), code.number(3, packer.int32)))
+        name = name_in("BuiltinOperator", max(code.number(0, "int8"), code.number(3, "int32")))
         names.append((code.text(1), True) if name == "CUSTOM" else (name, False))
-    indices = [table.number(0, packer.uint32) for table in operators]
+    indices = [table.number(0, "uint32") for table in operators]
     if max(indices, default=-1) >= len(names):
         raise ModelError(f"operator code index {max(indices)} is out of range for {len(names)} codes")
     refused = [
@@ -216,7 +215,7 @@ def _options(table: Table, signature: Signature) -> Options:
         return dict(zip(signature.custom, layout.unpack_from(raw), strict=True))
     if not signature.options:
         return {}
-    kind = name_in("BuiltinOptions", table.number(3, packer.uint8))
+    kind = name_in("BuiltinOptions", table.number(3, "uint8"))
     if kind not in (signature.options, "NONE"):
         raise ModelError(f"its options are {kind}, but must be {signature.options}")
     return options_of(signature.options, None if kind == "NONE" else table.table(4))
@@ -226,7 +225,7 @@ def _metadata(model: Table, buffers: list[memoryview]) -> dict[str, str]:
     """The description, and the entries that are text."""
     entries = {"description": model.text(3)}
     for table in model.tables(6):
-        if (index := table.number(1, packer.uint32)) >= len(buffers):
+        if (index := table.number(1, "uint32")) >= len(buffers):
             raise ModelError(f"metadata buffer index {index} is out of range for {len(buffers)} buffers")
         model.file.reading.spend(len(buffers[index]))
         entries[table.text(0)] = str(buffers[index], "utf-8", "replace").rstrip("\0")

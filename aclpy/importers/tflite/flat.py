@@ -9,7 +9,7 @@ import struct
 from typing import Any
 
 import numpy as np
-from flatbuffers import packer
+from flatbuffers import packer  # type: ignore[import-untyped, unused-ignore]
 
 from aclpy.errors import ModelError
 from aclpy.info import Array
@@ -122,8 +122,8 @@ class Table:
         count = self.file.number(packer.uoffset, start)
         return self.file.check(start + 4, count * width), count
 
-    def number(self, field: int, kind: struct.Struct) -> int:
-        return self.file.number(kind, place) if (place := self._place(field)) else 0
+    def number(self, field: int, kind: str) -> int:
+        return self.file.number(getattr(packer, kind), place) if (place := self._place(field)) else 0
 
     def table(self, field: int) -> Table | None:
         return Table(self.file, self.file.follow(place)) if (place := self._place(field)) else None

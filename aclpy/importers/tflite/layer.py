@@ -135,7 +135,7 @@ class Layer:
         if all(value.storage.contents is not None for value in node.operands) and all(
             value.info.size <= MOST_KNOWN for value in (*node.operands, *node.outputs)
         ):
-            arrays = node.evaluate(value and value.contents for value in inputs)
+            arrays = node.evaluate(value.contents if value else None for value in inputs)
             return tuple(Value(Storage(np.asarray(a)), v.info) for a, v in zip(arrays, node.outputs, strict=True))
         self._trace.graph.nodes.append(node)
         return node.outputs

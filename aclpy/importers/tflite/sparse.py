@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from flatbuffers import packer
 
 from aclpy.errors import ModelError
 from aclpy.importers.tflite.flat import Table
@@ -25,7 +24,7 @@ def places_of(sparsity: Table, shape: tuple[int, ...]) -> Array:
         raise ModelError(f"its sparse block map is {blocked}, but must name distinct axes of shape {shape}")
     extents, steps = list(shape), [math.prod(shape[axis + 1 :]) for axis in range(rank)]
     for number, axis in enumerate(blocked):
-        block = levels[order.index(rank + number)].number(1, packer.int32)
+        block = levels[order.index(rank + number)].number(1, "int32")
         if block < 1 or shape[axis] % block:
             raise ModelError(f"its sparse block size is {block}, but must divide {shape[axis]}")
         extents.append(block)
@@ -42,7 +41,7 @@ def places_of(sparsity: Table, shape: tuple[int, ...]) -> Array:
 
 def _children(level: Table, parents: int, extent: int) -> tuple[Array | int, Array]:
     """How many children each parent has, and all their indices."""
-    kind, size = level.number(0, packer.int8), level.number(1, packer.int32)
+    kind, size = level.number(0, "int8"), level.number(1, "int32")
     if (kind, size) == (_DENSE, extent):
         return extent, np.tile(np.arange(extent), parents)
     if kind != _COMPRESSED:
@@ -59,7 +58,7 @@ def _children(level: Table, parents: int, extent: int) -> tuple[Array | int, Arr
 
 
 def _indices(level: Table, field: int) -> Array:
-    code, vector = _INDEX_CODES.get(level.number(field, packer.uint8)), level.table(field + 1)
+    code, vector = _INDEX_CODES.get(level.number(field, "uint8")), level.table(field + 1)
     if not code or not vector:
         raise ModelError("a compressed sparse level lacks its segments or its indices")
     return vector.array(0, code).astype(np.int64)

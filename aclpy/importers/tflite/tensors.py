@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from flatbuffers import packer
 
 from aclpy.errors import ModelError
 from aclpy.graph.definition import Port
@@ -80,12 +79,12 @@ def read_tensor(table: Table, name: str, buffers: Sequence[memoryview]) -> Tenso
         len(signature) != len(shape) or any(size not in (shape[axis], -1) for axis, size in enumerate(signature))
     ):
         raise ModelError(f"its shape signature is {signature}, but must be its shape, {shape}, with -1 for some sizes")
-    kind = name_in("TensorType", table.number(1, packer.int8))
+    kind = name_in("TensorType", table.number(1, "int8"))
     if kind not in PLAIN_TYPES:
         raise ModelError(f"its type is {kind}, but must be {checks.one_of(PLAIN_TYPES)}")
-    if table.number(5, packer.uint8):
+    if table.number(5, "uint8"):
         raise ModelError("it is a variable, but models that keep state are not supported")
-    if (buffer := table.number(2, packer.uint32)) >= max(len(buffers), 1):
+    if (buffer := table.number(2, "uint32")) >= max(len(buffers), 1):
         raise ModelError(f"its buffer index is {buffer}, out of range for {len(buffers)} buffers")
 
     info, axis = TensorInfo(shape, PLAIN_TYPES[kind], None, DataLayout.NHWC), 0
@@ -93,13 +92,13 @@ def read_tensor(table: Table, name: str, buffers: Sequence[memoryview]) -> Tenso
         info, axis = _quantized(info, quantization)
     contents = _contents(table, info, buffers[buffer] if buffer else memoryview(b""))
     sizes = tuple(None if size < 0 else size for size in signature or shape)
-    return Tensor(name, info, sizes if shape or table.number(8, packer.uint8) else None, axis, contents)
+    return Tensor(name, info, sizes if shape or table.number(8, "uint8") else None, axis, contents)
 
 
 def _quantized(info: TensorInfo, table: Table) -> tuple[TensorInfo, int]:
-    if table.number(4, packer.uint8):
+    if table.number(4, "uint8"):
         raise ModelError("its quantization is custom or in blocks, but must be per tensor or per channel")
-    scales, offsets, axis = table.array(2, "f4"), table.array(3, "i8"), table.number(6, packer.int32)
+    scales, offsets, axis = table.array(2, "f4"), table.array(3, "i8"), table.number(6, "int32")
     if not scales.view(np.uint32).any():
         return info, 0
     data_type = QUANTIZED_TYPES[info.data_type]
