@@ -16,14 +16,14 @@ def with_empty_mask(pixels):
     return np.pad(unit(pixels), [(0, 0), (0, 0), (0, 0), (0, 1)])
 
 
-def assert_near_litert(path, image, share=1e-3, **options):
-    """Each output is within a share of LiteRT's range. Returns the model."""
-    model = acl.load(path, **options)
+def assert_near_litert(path, image):
+    """Each output is within a thousandth of LiteRT's range. Returns the model."""
+    model = acl.load(path)
     for ours, theirs in zip(model.run(image).values(), litert(path.read_bytes(), [image]), strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         distance = np.abs(ours - theirs).max() / np.ptp(theirs)
         print(f"{path.name}: {distance:.1e} of LiteRT's range")
-        assert distance <= share
+        assert distance <= 1e-3
     return model
 
 
@@ -31,15 +31,6 @@ def test_selfie_segmentation(models, photo):
     image = unit(photo("astronaut", 256, 256))
     (mask,) = assert_near_litert(models / "selfie_segmentation.tflite", image).run(image).values()
     assert (mask > 0.5).mean() == pytest.approx(0.545, abs=0.0005)
-
-
-def test_selfie_segmentation_in_half_precision(models, photo):
-    image, path = unit(photo("astronaut", 256, 256)), models / "selfie_segmentation.tflite"
-    (mask,), (expected,) = acl.load(path, precision="f16").run(image).values(), litert(path.read_bytes(), [image])
-    assert mask.dtype == np.float32
-    # Rounding to 11 bits must show, but not move the outline.
-    assert 1e-4 < np.abs(mask - expected).max() < 0.1
-    assert ((mask > 0.5) != (expected > 0.5)).mean() < 0.001
 
 
 def test_hair_segmentation(models, photo):
@@ -52,6 +43,15 @@ def test_hair_segmentation(models, photo):
 
 def test_sparse_face_detection(models, photo):
     assert_near_litert(models / "face_detection_full_range_sparse.tflite", unit(photo("astronaut", 192, 192)) * 2 - 1)
+
+
+def test_face_detection_in_half_precision(models, photo):
+    """Rounding to 11 bits in each of 100 layers must show, and must stay under a hundredth of the range."""
+    image, path = unit(photo("astronaut", 192, 192)) * 2 - 1, models / "face_detection_full_range_sparse.tflite"
+    results = acl.load(path, precision="f16").run(image)
+    for ours, theirs in zip(results.values(), litert(path.read_bytes(), [image]), strict=True):
+        assert ours.dtype == np.float32
+        assert 1e-5 < np.abs(ours - theirs).max() / np.ptp(theirs) < 1e-2
 
 
 def as_uint8(pixels, port):
