@@ -57,8 +57,7 @@ class CLScheduler:
         """Works on the caller's own pyopencl context and in-order queue. Tensors already on that queue stay usable."""
         with self._lock, attributed_to("CLScheduler.init"):
             adopted = Context.adopt(context, queue, device)
-            known = (*self._contexts.values(), *self._adopted)
-            adopted = next((other for other in known if other.queue == adopted.queue), adopted)
+            adopted = next((other for other in self.open_contexts() if other.queue == adopted.queue), adopted)
             self._adopted.add(adopted)
             self._engine = Engine(adopted, plans, cl_tuner)
 
@@ -68,7 +67,7 @@ class CLScheduler:
             self._engine = Engine(self.engine.context, self.engine.plans, tuner)
 
     def sync(self) -> None:
-        """Waits for all that is enqueued."""
+        """Waits for all that is enqueued on the current queue."""
         if self._engine:
             self._engine.context.finish()
 
@@ -101,6 +100,11 @@ class CLScheduler:
                     self.default_init()
         assert self._engine
         return self._engine
+
+    def open_contexts(self) -> list[Context]:
+        """Those that tensors may be on, the current one first. Not part of the stable API."""
+        with self._lock:
+            return [*([self._engine.context] if self._engine else []), *self._contexts.values(), *self._adopted]
 
     def engine_on(self, context: Context) -> Engine:
         """As `engine`, for tensors that may have been made under earlier settings."""

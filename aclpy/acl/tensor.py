@@ -6,15 +6,16 @@ import weakref
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from aclpy.acl.scheduler import CLScheduler
 from aclpy.acl.shape import essential
 from aclpy.acl.status import ErrorCode, Status
 from aclpy.errors import ArgumentError, StateError, attributed_to
-from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored
+from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored, info_of
 from aclpy.ops import checks
 from aclpy.quantization import QuantizationInfo
+from aclpy.runtime.arrays import CLArray, array_of, is_cl_array, memory_of
 from aclpy.runtime.context import CLBuffer, Context
 from aclpy.runtime.memory import Memory
 
@@ -51,6 +52,41 @@ class CLTensor:
             return cls._around(Memory.holding(CLScheduler.get().engine.context, values), info)
 
     @classmethod
+    def from_dlpack(
+        cls,
+        tensor: Any,
+        data_type: DataType | None = None,
+        quantization_info: QuantizationInfo | None = None,
+        data_layout: DataLayout = DataLayout.NCHW,
+    ) -> CLTensor:
+        """As `from_numpy`: a copy of another library's tensor, such as PyTorch's, that is in the host's memory."""
+        with attributed_to("CLTensor.from_dlpack"):
+            if not hasattr(tensor, "__dlpack__"):
+                raise ArgumentError(f"tensor is a {type(tensor).__name__}, but must have a __dlpack__ method")
+            values, info = HostTensor.from_numpy(tensor, data_type, quantization_info, data_layout)
+            return cls._around(Memory.holding(CLScheduler.get().engine.context, values), info)
+
+    @classmethod
+    def from_pyopencl(
+        cls,
+        array: CLArray,
+        data_type: DataType | None = None,
+        quantization_info: QuantizationInfo | None = None,
+        data_layout: DataLayout = DataLayout.NCHW,
+    ) -> CLTensor:
+        """A tensor in the memory of a `pyopencl.array.Array`, without a copy. Its work waits for the array's events.
+
+        The array must be C-contiguous, and on a queue that aclpy works on (see `CLScheduler.init`) or on none.
+        """
+        with attributed_to("CLTensor.from_pyopencl"):
+            if not is_cl_array(array):
+                raise ArgumentError(f"array is a {type(array).__name__}, but must be a pyopencl.array.Array")
+            info = info_of(array, data_type, quantization_info, data_layout)
+            if info.data_type.dtype != array.dtype:
+                raise ArgumentError(f"array has dtype {array.dtype}, but {info.data_type} needs {info.data_type.dtype}")
+            return cls._around(memory_of(array, CLScheduler.get().open_contexts()), info)
+
+    @classmethod
     def _around(cls, memory: Memory, info: TensorInfo) -> CLTensor:
         tensor = cls()
         tensor._info = info
@@ -60,6 +96,11 @@ class CLTensor:
     def __repr__(self) -> str:
         info, state = self._info, "allocated" if self._memory else "unallocated"
         return f"<CLTensor {info.shape} {info.data_type} {info.data_layout}, {state}>"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ArgumentError("CLTensor: copy is False, but an array of a tensor is always a copy")
+        return np.asarray(self.numpy(), dtype)
 
     @property
     def info(self) -> TensorInfo:
@@ -80,6 +121,10 @@ class CLTensor:
     def cl_buffer(self) -> CLBuffer:
         """The pyopencl buffer. From now on aclpy assumes that others may write it at any time."""
         return self._usable("CLTensor.cl_buffer: the tensor").share()
+
+    def to_pyopencl(self) -> CLArray:
+        """A `pyopencl.array.Array` in the same memory and on the same queue. As `cl_buffer`, it does not wait."""
+        return array_of(self._usable("CLTensor.to_pyopencl: the tensor"), self._info)
 
     def numpy(self) -> Array:
         """Waits for the queue, and returns the caller's own copy of the stored values."""
@@ -136,6 +181,11 @@ class CLTensor:
         self._memory = memory
         self._context = memory.context if memory else self._context
         self._info = self._info.set_is_resizable(memory is None)
+
+
+def taken_in(value: Any) -> Any:
+    """An operand of a call or a model as it is, but a pyopencl array as a tensor."""
+    return CLTensor.from_pyopencl(value) if is_cl_array(value) else value
 
 
 class MappedArray(np.ndarray[Any, Any]):

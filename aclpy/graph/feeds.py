@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.acl.tensor import CLTensor
+from aclpy.acl.tensor import CLTensor, taken_in
 from aclpy.errors import ArgumentError, attributed_to
 from aclpy.graph.definition import Port
 from aclpy.info import Array, HostTensor, as_array, as_stored
@@ -30,6 +30,7 @@ def by_name(ports: Sequence[Port], given: Any) -> Mapping[str, Any]:
 def checked(port: Port, given: Any) -> Feed:
     """A tensor, or a contiguous array, of the port's type and shape."""
     with attributed_to(f"input {port.name!r}"):
+        given = taken_in(given)
         if isinstance(given, CLTensor | HostTensor):
             _check_type(port, given.info.data_type.dtype)
             stated = given.info.quantization_info
