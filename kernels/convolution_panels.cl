@@ -83,7 +83,7 @@ KERNEL void convolution_panels(
     __local Cell *restrict cells, __local int *restrict held, const Geometry g, const Strides in, const Strides out,
     const Product product, const Blocking b, const Epilogue e)
 {
-    const Block block = block_of_item(g, product, b);
+    const Block block = block_of_item(get_global_id(0), g, product, b);
     fill_patch(patch, src, block, g, in, product, b, e);
     const int cell_count = list_cells(cells, block, g, out, product, b);
 

@@ -15,8 +15,6 @@
 #else
 #define EACH_AXIS UNROLLED for (int axis = 0; axis < AXES; axis++)
 #endif
-#define SOURCE(i) const __global element *restrict src##i
-#define SOURCES SOURCE(0), SOURCE(1), SOURCE(2), SOURCE(3), SOURCE(4), SOURCE(5)
 
 typedef const __global element *cursor;
 
@@ -45,7 +43,9 @@ INLINE int seek(cursor *from, uint position, const Walk *walk)
 #if !SERIAL
 // One aligned vector for each work-item. The walk's first axis counts vectors.
 KERNEL void elementwise_vectors(
-    SOURCES, __global element *restrict dst, const __global entry *restrict table, const Epilogue e,
+    const __global element *restrict src0, const __global element *restrict src1, const __global element *restrict src2,
+    const __global element *restrict src3, const __global element *restrict src4, const __global element *restrict src5,
+    __global element *restrict dst, const __global entry *restrict table, const Epilogue e,
     const Walk walk, const int count)
 {
     if (get_global_id(0) >= (size_t)count) return;
@@ -66,7 +66,9 @@ typedef struct {
 
 // Rows hold a vector at least. The walk's axes are those outside a row.
 KERNEL void elementwise_rows(
-    SOURCES, __global element *restrict dst, const __global entry *restrict table, const Epilogue e,
+    const __global element *restrict src0, const __global element *restrict src1, const __global element *restrict src2,
+    const __global element *restrict src3, const __global element *restrict src4, const __global element *restrict src5,
+    __global element *restrict dst, const __global entry *restrict table, const Epilogue e,
     const Walk walk, const Split split)
 {
     const int piece = (int)get_global_id(0) % split.pieces;

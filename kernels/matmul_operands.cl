@@ -15,7 +15,7 @@ KERNEL void matmul_spread(
     dst[get_global_id(0)] = src[offset_in(in, starts, position, row, column)];
 }
 
-INLINE number packed(const __global element *src, const int k, const int rows, const Matrix in, const float alpha, const int zero)
+INLINE number weight_at(const __global element *src, const int k, const int rows, const Matrix in, const float alpha, const int zero)
 {
 #if QUANTIZED
     return k < rows ? src[k * in.row] - zero : 0;
@@ -39,9 +39,9 @@ KERNEL void matmul_pack(
     for (int lane = 0; lane < run; lane++) {
         const __global element *column = src + columns[lane] * in.column;
 #if PAIRS
-        dst[lane] = (packed(column, 2 * k, rows, in, alpha, zero) & 0xffff) | packed(column, 2 * k + 1, rows, in, alpha, zero) << 16;
+        dst[lane] = (weight_at(column, 2 * k, rows, in, alpha, zero) & 0xffff) | weight_at(column, 2 * k + 1, rows, in, alpha, zero) << 16;
 #else
-        dst[lane] = packed(column, k, rows, in, alpha, zero);
+        dst[lane] = weight_at(column, k, rows, in, alpha, zero);
 #endif
     }
 }

@@ -18,9 +18,8 @@ typedef struct {
     int group, first_panel, end_panel;
 } Block;
 
-INLINE Block block_of_item(const Geometry g, const Product product, const Blocking b)
+INLINE Block block_of_item(uint position, const Geometry g, const Product product, const Blocking b)
 {
-    uint position = get_global_id(0);
     Block block;
     block.x = take(&position, b.columns) * b.block_w;
     block.y = take(&position, b.rows) * b.block_h;

@@ -21,6 +21,7 @@
 // Neighbouring work-items read neighbouring memory: a team in NCHW, a row of teams in NHWC.
 #define MEMBER_STEP (PLANAR ? 1 : GROUP / TEAM)
 
+#if TEAM > 1
 INLINE floatv join_team(__local floatv *results, const int member, floatv value)
 {
     results += get_local_id(0);
@@ -31,12 +32,15 @@ INLINE floatv join_team(__local floatv *results, const int member, floatv value)
     }
     return value;
 }
+#endif
 
 KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
     const __global element *restrict src, __global element *restrict dst, const int batch, const int channels,
     const int pixels, const Extent tiles, const float factor, const Epilogue e)
 {
+#if TEAM > 1
     __local floatv results[GROUP];
+#endif
     enum { WIDTH = PLANAR ? 1 : VEC };
     const int member = get_local_id(0) / MEMBER_STEP % TEAM;
     const int team = PLANAR ? get_local_id(0) / TEAM : get_local_id(0) % MEMBER_STEP;
@@ -71,7 +75,9 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pooling_global(
             const floatv last = widen(LOAD(ELEMENT, src + (channel[t] + 1) * pixels - VEC));
             total = lane_numbers() < VEC - pixels % VEC ? total : COMBINE(total, last);
         }
+#if TEAM > 1
         total = join_team(results, member, total);
+#endif
         if (PLANAR) FOLD_LANES(float, total, COMBINE)
         if (QUANTIZED & !MAXIMUM) total -= (float)(pixels * e.in_zero);
         const elementv value = MAXIMUM ? requantized(total, e) : to_element(total * factor, e);

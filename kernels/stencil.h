@@ -76,9 +76,8 @@ typedef struct {
     int n, outer, middle, middle_end, inner, inner_end;
 } Share;
 
-INLINE Share share_of_item(const Walk walk, const Geometry g)
+INLINE Share share_of_item(uint position, const Walk walk, const Geometry g)
 {
-    uint position = get_global_id(0);
     Share share;
     share.inner = SERIAL ? 0 : take(&position, walk.inner);
     share.inner_end = SERIAL ? walk.inner.size : share.inner + 1;
@@ -131,7 +130,7 @@ INLINE bool is_interior(const Tile tile, const Geometry g)
 // Runs a statement, which sees `tile` and `checked`, for this work-item's tiles. A CPU gets a second copy
 // of it, without checks, for the interior. A GPU's checks are predicates, and cost less than divergence.
 #define FOR_EACH_TILE(walk, g, statement)                                  \
-    const Share share = share_of_item(walk, g);                            \
+    const Share share = share_of_item(get_global_id(0), walk, g);          \
     for (int middle = share.middle; middle < share.middle_end; middle++) { \
         for (int inner = share.inner; inner < share.inner_end; inner++) {  \
             const Tile tile = tile_at(share, middle, inner, walk, g);      \

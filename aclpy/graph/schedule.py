@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
+import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from aclpy.errors import AclWarning, PlanError, attributed_to
 from aclpy.graph import lifetimes
 from aclpy.graph.core import Graph, Node, Storage
-from aclpy.graph.progress import with_progress
+from aclpy.graph.progress import progress
+from aclpy.graph.steps import Enqueue, Launched, Referenced, Relayed
 from aclpy.info import TensorInfo
-from aclpy.plan import Infos, Operator
+from aclpy.plan import Infos, Operator, Plan
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.memory import Memory
 from aclpy.runtime.pools import Arena, Constants
+from aclpy.runtime.relay import Tasks, can_relay
+from aclpy.runtime.tasks import Task
+
+FEWEST_TO_RELAY = 12
+"""Fewer launches do not repay a program of the model's own."""
 
 
 class Layer(NamedTuple):
@@ -41,75 +49,76 @@ class Layer(NamedTuple):
         return type(self.operator).__name__
 
 
-class _DeviceStep:
-    """It keeps no constant on the host."""
+class Workspace:
+    """What a model's schedules for all sizes share. Without `relays`, each layer has launches of its own."""
 
-    def __init__(self, node: Node, executable: Executable, constants: Constants) -> None:
-        self.executable = executable
-        known = {i: array for i, value in enumerate(node.inputs) if value and (array := value.contents) is not None}
-        executable.fix(known, constants.holding)
-        self._inputs = [value.storage if value and i not in known else None for i, value in enumerate(node.inputs)]
-        self._outputs = [value.storage for value in node.outputs]
-        self.storages = {*filter(None, self._inputs), *self._outputs}
-        self.packs = not executable.packed_inputs <= known.keys()
+    def __init__(self, engine: Engine, relays: bool = True) -> None:
+        self.engine = engine
+        self.arena, self.constants = Arena(engine.context), Constants(engine.context)
+        self.lock = threading.Lock()
+        self._relays = relays and engine.target.family == "cpu" and can_relay(engine.context)
+        self._tasks: Tasks | None = None
 
-    def bind(self, memories: Mapping[Storage, Memory]) -> None:
-        self.executable.bind([s and memories[s] for s in self._inputs], [memories[s] for s in self._outputs])
+    def tasks_for(self, plans: Sequence[Plan]) -> Tasks | None:
+        """The program for relays. It is built once: a later size launches any kernel that it lacks apart."""
+        launches = [launch for plan in plans for launch in plan.launches]
+        if self._relays and self._tasks is None and len(launches) >= FEWEST_TO_RELAY:
+            try:
+                self._tasks = Tasks(self.engine.context, list(map(Task.of, launches)))
+            except PlanError as error:
+                self._relays = False
+                warnings.warn(f"{error}\nEach layer is launched apart instead.", AclWarning, stacklevel=2)
+        return self._tasks
 
 
 class Schedule:
     """Runs a graph on memories. One thread at a time may use it."""
 
-    def __init__(self, graph: Graph, engine: Engine, falls_back: bool, arena: Arena, constants: Constants) -> None:
+    def __init__(self, graph: Graph, workspace: Workspace, falls_back: bool) -> None:
         """With `falls_back`, a layer that the device cannot build goes to the reference."""
-        self._arena = arena
+        self._arena = arena = workspace.arena
         self._lifetimes = lifetimes.lifetimes_of(graph)
         self._offsets, self.activation_bytes = lifetimes.place(self._lifetimes, arena.alignment, arena.bank_bytes)
-        self._steps = [
-            _step_for(node, engine, falls_back, constants) for node in with_progress(graph.nodes, "Building kernels")
-        ]
+        with progress("Building kernels"):
+            plans = {node: workspace.engine.plans_for(node.operator, node.infos) for node in graph.nodes}
+            first = {node: next(each) for node, each in plans.items()}
+            relayed = {node: plan for node, plan in first.items() if Relayed.suits(node, plan)}
+            self._tasks = tasks = workspace.tasks_for(list(relayed.values()))
+            self._steps: list[Launched | Relayed | Referenced] = [
+                Relayed(node, plan, workspace.constants)
+                if tasks and node in relayed and all(Task.of(launch) in tasks.numbers for launch in plan.launches)
+                else _launched(node, itertools.chain([plan], plans[node]), workspace, falls_back)
+                for node, plan in first.items()
+            ]
+        workspace.constants.close_shelf()
         self.layers = tuple(
-            Layer.of(node, step.executable.plan.name if isinstance(step, _DeviceStep) else None)
-            for node, step in zip(graph.nodes, self._steps, strict=True)
+            Layer.of(node, step.plan and step.plan.name) for node, step in zip(graph.nodes, self._steps, strict=True)
         )
-        edges = {value.storage for value in (*graph.inputs.values(), *graph.outputs.values())}
-        # What meets the caller's memory, or packs what may have changed, is bound again on each run.
-        self._is_settled = [isinstance(s, _DeviceStep) and not s.packs and not s.storages & edges for s in self._steps]
 
     def enqueue(self, edges: Mapping[Storage, Memory]) -> list[list[CLEvent]]:
-        """Gives each layer's events. `edges` has memory for the inputs, and for the outputs that layers write."""
-        memories = {**self._arena.parts_of(self, self.activation_bytes, self._settle), **edges}
-        events: list[list[CLEvent]] = []
-        for step, is_settled in zip(self._steps, self._is_settled, strict=True):
-            if isinstance(step, Node):
-                _run_on_host(step, memories)
-                events.append([])
-                continue
-            if not is_settled:
-                step.bind(memories)
-            events.append(step.executable.enqueue())
-        return events
+        """Gives the events of each layer or relay. `edges` has memory for the inputs and the outputs."""
+        return [enqueue(edges) for enqueue in self._arena.settled(self, self.activation_bytes, self._settle)]
 
-    def _settle(self) -> dict[Storage, Memory]:
-        parts = {life.storage: self._arena.part(self._offsets[life.storage], life.nbytes) for life in self._lifetimes}
-        for step, is_settled in zip(self._steps, self._is_settled, strict=True):
-            if is_settled and isinstance(step, _DeviceStep):
-                step.bind(parts)
-        return parts
+    def _settle(self) -> list[Enqueue]:
+        regions = {
+            life.storage: self._arena.region(self._offsets[life.storage], life.nbytes) for life in self._lifetimes
+        }
+        settled: list[Enqueue] = []
+        for _, run in itertools.groupby(self._steps, type):
+            steps = list(run)
+            settled += [step.settle(regions) for step in steps if not isinstance(step, Relayed)]
+            stages = [stage for step in steps if isinstance(step, Relayed) for stage in step.stages(regions)]
+            if stages and self._tasks:
+                settled += [relay.enqueue for relay in self._tasks.relays(stages)]
+        return settled
 
 
-def _step_for(node: Node, engine: Engine, falls_back: bool, constants: Constants) -> _DeviceStep | Node:
+def _launched(node: Node, plans: Iterable[Plan], workspace: Workspace, falls_back: bool) -> Launched | Referenced:
     try:
         with attributed_to(f"layer {node.name!r}"):
-            return _DeviceStep(node, engine.build(node.operator, node.infos), constants)
+            return Launched(node, Executable.first_of(workspace.engine.context, plans, node.infos), workspace.constants)
     except PlanError as error:
         if not falls_back:
             raise
         warnings.warn(f"{error}\nIt runs on the back end 'reference' instead.", AclWarning, stacklevel=2)
-        return node
-
-
-def _run_on_host(node: Node, memories: Mapping[Storage, Memory]) -> None:
-    arrays = (v and (memories[v.storage].read(v.info) if v.contents is None else v.contents) for v in node.inputs)
-    for value, array in zip(node.outputs, node.evaluate(arrays), strict=True):
-        memories[value.storage].write(array)
+        return Referenced(node)

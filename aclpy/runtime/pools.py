@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,21 +16,65 @@ from aclpy.runtime.memory import Memory
 
 T = TypeVar("T")
 
+_ALIGNMENT = 128
+_FIRST_SHELF_BYTES = 256 << 10
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Some of a buffer's bytes."""
+
+    whole: Memory
+    offset: int
+    nbytes: int
+
+    def as_memory(self) -> Memory:
+        return self.whole if self.nbytes == 0 else self.whole.part(self.offset, self.nbytes)
+
 
 class Constants:
     """Holds equal arrays once, for as long as someone uses them."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._memories: weakref.WeakValueDictionary[bytes, Memory] = weakref.WeakValueDictionary()
+        self._held: weakref.WeakValueDictionary[tuple[bytes, object], Any] = weakref.WeakValueDictionary()
+        self._shelf: Memory | None = None
+        self._used = 0
 
     def holding(self, array: Array) -> Memory:
+        """In a buffer of its own."""
+        return self._once(array, Memory, lambda contents: Memory.holding(self._context, contents))
+
+    def shelving(self, array: Array) -> Region:
+        """Beside others, for a launch that needs many and can take only a few buffers."""
+
+        def shelve(contents: Array) -> Region:
+            region = self.space(contents.nbytes)
+            region.as_memory().write(contents)
+            return region
+
+        return self._once(array, Region, shelve)
+
+    def space(self, nbytes: int) -> Region:
+        """Bytes on the shelves, each of which is larger than the last."""
+        if self._shelf is None or self._used + nbytes > self._shelf.nbytes:
+            grown = min(4 * self._shelf.nbytes, self._context.device.max_allocation_bytes) if self._shelf else 0
+            self._shelf, self._used = Memory.allocate(self._context, max(nbytes, grown, _FIRST_SHELF_BYTES)), 0
+        region = Region(self._shelf, self._used, nbytes)
+        self._used += -(-nbytes // _ALIGNMENT) * _ALIGNMENT
+        return region
+
+    def close_shelf(self) -> None:
+        """What follows starts a new shelf, so that this one can go when its users do."""
+        self._shelf = None
+
+    def _once(self, array: Array, kind: type[T], make: Callable[[Array], T]) -> T:
         contents = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        key = hashlib.sha256(contents.data).digest()
-        memory = self._memories.get(key)
-        if memory is None:
-            self._memories[key] = memory = Memory.holding(self._context, contents)
-        return memory
+        key = hashlib.sha256(contents.data).digest(), kind
+        held: T | None = self._held.get(key)
+        if held is None:
+            self._held[key] = held = make(contents)
+        return held
 
 
 class Arena:
@@ -37,24 +82,24 @@ class Arena:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.alignment = max(context.device.handle.mem_base_addr_align // 8, 128)
+        self.alignment = max(context.device.handle.mem_base_addr_align // 8, _ALIGNMENT)
         self.bank_bytes = context.device.max_allocation_bytes // self.alignment * self.alignment
         self._banks: list[Memory] = []
-        self._parts: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+        self._settled: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
-    def parts_of(self, user: object, nbytes: int, divide: Callable[[], T]) -> T:
-        """What `divide` made of the first `nbytes`. It is called again after the arena has had to grow."""
-        if user not in self._parts:
+    def settled(self, user: object, nbytes: int, settle: Callable[[], T]) -> T:
+        """What `settle` made of the first `nbytes`. It is called again after the arena has had to grow."""
+        if user not in self._settled:
             if nbytes > sum(bank.nbytes for bank in self._banks):
-                self._parts.clear()
+                self._settled.clear()
                 self._banks = []  # The old banks go before the new ones come.
                 sizes = (min(self.bank_bytes, nbytes - start) for start in range(0, nbytes, self.bank_bytes))
                 self._banks = [Memory.allocate(self._context, size) for size in sizes]
-            self._parts[user] = divide()
-        parts: T = self._parts[user]
-        return parts
+            self._settled[user] = settle()
+        result: T = self._settled[user]
+        return result
 
-    def part(self, offset: int, nbytes: int) -> Memory:
+    def region(self, offset: int, nbytes: int) -> Region:
         if not 0 < nbytes <= self.bank_bytes:  # One that is too large is then refused by its size.
-            return Memory.allocate(self._context, nbytes)
-        return self._banks[offset // self.bank_bytes].part(offset % self.bank_bytes, nbytes)
+            return Region(Memory.allocate(self._context, nbytes), 0, nbytes)
+        return Region(self._banks[offset // self.bank_bytes], offset % self.bank_bytes, nbytes)

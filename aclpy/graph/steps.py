@@ -1,0 +1,119 @@
+"""The three ways in which a schedule runs a layer: by its own launches, in a relay, or on the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+
+from aclpy.graph.core import Node, Storage
+from aclpy.info import Array
+from aclpy.plan import Argument, Input, Output, Packed, Plan, Scratch, Table
+from aclpy.runtime.context import CLEvent
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.memory import Memory
+from aclpy.runtime.pools import Constants, Region
+from aclpy.runtime.relay import Stage, fits_a_relay
+
+Regions = Mapping[Storage, Region]
+"""Where the tensors between layers lie."""
+Enqueue = Callable[[Mapping[Storage, Memory]], list[CLEvent]]
+"""It takes the memories of the graph's inputs and outputs."""
+
+
+def _constants_of(node: Node) -> dict[int, Array]:
+    return {index: array for index, value in enumerate(node.inputs) if value and (array := value.contents) is not None}
+
+
+class _OnDevice:
+    """It keeps no constant on the host."""
+
+    def __init__(self, node: Node, plan: Plan) -> None:
+        self.plan = plan
+        self._inputs = [value.storage if value and value.storage.contents is None else None for value in node.inputs]
+        self._outputs = [value.storage for value in node.outputs]
+
+
+class Launched(_OnDevice):
+    """A layer with launches of its own."""
+
+    def __init__(self, node: Node, executable: Executable, constants: Constants) -> None:
+        super().__init__(node, executable.plan)
+        self._executable = executable
+        executable.fix(_constants_of(node), constants.holding)
+
+    def settle(self, regions: Regions) -> Enqueue:
+        executable, storages = self._executable, {*filter(None, self._inputs), *self._outputs}
+        own = {storage: regions[storage].as_memory() for storage in storages & regions.keys()}
+
+        def bind_and_enqueue(edges: Mapping[Storage, Memory]) -> list[CLEvent]:
+            bind({**edges, **own})
+            return executable.enqueue()
+
+        def bind(memories: Mapping[Storage, Memory]) -> None:
+            executable.bind([s and memories[s] for s in self._inputs], [memories[s] for s in self._outputs])
+
+        if len(own) < len(storages) or any(self._inputs[index] for index in executable.packed_inputs):
+            return bind_and_enqueue
+        bind(own)
+        return lambda edges, keep=own: executable.enqueue()  # type: ignore[misc]
+
+
+class Relayed(_OnDevice):
+    """A layer whose launches are stages of a relay."""
+
+    def __init__(self, node: Node, plan: Plan, constants: Constants) -> None:
+        super().__init__(node, plan)
+        known = _constants_of(node)
+        self._fixed: dict[Argument, Region] = {}
+        for argument in (a for launch in plan.launches for a in launch.arguments if not isinstance(a, tuple)):
+            if isinstance(argument, Scratch) and argument not in self._fixed:
+                self._fixed[argument] = constants.space(argument.nbytes)
+            elif isinstance(argument, Table):
+                self._fixed[argument] = constants.shelving(argument.make())
+            elif isinstance(argument, Input | Packed) and argument.index in known:
+                array = known[argument.index]
+                self._fixed[argument] = constants.shelving(
+                    argument.pack(array) if isinstance(argument, Packed) else array
+                )
+
+    @staticmethod
+    def suits(node: Node, plan: Plan) -> bool:
+        """The host cannot pack between the stages."""
+        packed = (node.inputs[a.index] for launch in plan.launches for a in launch.arguments if isinstance(a, Packed))
+        return all(map(fits_a_relay, plan.launches)) and all(v and v.storage.contents is not None for v in packed)
+
+    def stages(self, regions: Regions) -> list[Stage]:
+        def place(argument: Argument) -> Region | Hashable | None:
+            if not isinstance(argument, Input | Output | Scratch | Table | Packed):
+                return None
+            if argument in self._fixed or not isinstance(argument, Input | Output):
+                return self._fixed[argument]
+            storage = (self._inputs if isinstance(argument, Input) else self._outputs)[argument.index]
+            return storage and regions.get(storage, storage)
+
+        return [Stage(launch, list(map(place, launch.arguments))) for launch in self.plan.launches]
+
+
+class Referenced:
+    """A layer that its operator's reference computes, between a read and a write."""
+
+    plan = None
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def settle(self, regions: Regions) -> Enqueue:
+        node = self._node
+        own = {
+            v.storage: regions[v.storage].as_memory() for v in (*node.operands, *node.outputs) if v.storage in regions
+        }
+
+        def compute(edges: Mapping[Storage, Memory]) -> list[CLEvent]:
+            memories = {**edges, **own}
+            arrays = (
+                v and (memories[v.storage].read(v.info) if v.contents is None else v.contents) for v in node.inputs
+            )
+            for value, array in zip(node.outputs, node.evaluate(arrays), strict=True):
+                memories[value.storage].write(array)
+            return []
+
+        return compute

@@ -1,0 +1,121 @@
+"""Many launches as one launch of relay.cl."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from aclpy.plan import Launch, Local
+from aclpy.runtime import pocl
+from aclpy.runtime.context import Context
+from aclpy.runtime.executable import bytes_of, failure_of
+from aclpy.runtime.memory import Memory
+from aclpy.runtime.pools import Region
+from aclpy.runtime.tasks import Task, relay_text
+
+_FIRST_BUFFER, _MOST_BUFFERS = 5, 16
+_LINE_BYTES = 64
+_STAGE_WORDS = 5
+_MOST_UNITS_EACH = 32
+"""Enough claims for the workers to even out their loads."""
+
+
+def can_relay(context: Context) -> bool:
+    """A relay's workers wait for each other, which needs them to be threads."""
+    return pocl.is_pocl_cpu(context.device.handle)
+
+
+def fits_a_relay(launch: Launch) -> bool:
+    return launch.group == 1 or not launch.cooperative
+
+
+class Stage(NamedTuple):
+    """A launch with what each argument points to: a region, or the key of a memory that comes with each run."""
+
+    launch: Launch
+    places: Sequence[Region | Hashable | None]
+
+    @property
+    def buffers(self) -> list[Hashable]:
+        return [place.whole if isinstance(place, Region) else place for place in self.places if place is not None]
+
+
+class Tasks:
+    """The program that holds some kernels. One thread at a time may use its relays."""
+
+    def __init__(self, context: Context, tasks: Sequence[Task]) -> None:
+        """Builds it, or raises `PlanError`."""
+        self.context = context
+        self.numbers = {task: number for number, task in enumerate(sorted(set(tasks), key=repr))}
+        program = context.program_of("relay.cl", "relay", tuple(self.numbers), lambda: relay_text(list(self.numbers)))
+        self.kernel: Any = program.kernel("relay")
+        context.newly_run.add(program)
+        context.finish(Relay(self, []).enqueue({}))  # The driver makes the machine code at the first launch.
+
+    def relays(self, stages: Sequence[Stage]) -> Iterator[Relay]:
+        """As few as have room for all buffers."""
+        first, buffers = 0, set[Hashable]()
+        for number, stage in enumerate(stages):
+            buffers.update(stage.buffers)
+            if len(buffers) > _MOST_BUFFERS:
+                yield Relay(self, stages[first:number])
+                first, buffers = number, set(stage.buffers)
+        yield Relay(self, stages[first:])
+
+
+class Relay:
+    """Stages in their order."""
+
+    def __init__(self, tasks: Tasks, stages: Sequence[Stage]) -> None:
+        self._context, self._kernel = tasks.context, tasks.kernel
+        self._workers = workers = self._context.device.target.compute_units
+        self._slots = {
+            key: slot for slot, key in enumerate(dict.fromkeys(b for stage in stages for b in stage.buffers))
+        }
+        self._places = [stage.places for stage in stages]  # They keep the regions from being given to others.
+        self._scratch_bytes = _LINE_BYTES
+        headers, arguments = bytearray(), bytearray()
+        for stage in stages:
+            items = stage.launch.items
+            grain = max(-(-items // (_MOST_UNITS_EACH * workers)), stage.launch.group)
+            start = _STAGE_WORDS * len(stages) + len(arguments) // 4
+            headers += struct.pack("=5I", tasks.numbers[Task.of(stage.launch)], items, grain, -(-items // grain), start)
+            arguments += self._encoded(stage)
+        counters = np.zeros((2 + len(stages) * (workers + 1)) * _LINE_BYTES, np.uint8)
+        self._own = [Memory.holding(self._context, a) for a in (np.frombuffer(headers + arguments, np.uint8), counters)]
+        self._leading = [
+            *(memory.handle for memory in self._own),
+            cl.LocalMemory(self._scratch_bytes),
+            bytes_of(len(stages)),
+            bytes_of(workers),
+        ]
+
+    def enqueue(self, memories: Mapping[Any, Memory]) -> list[cl.Event]:
+        """`memories` has the memory of each key."""
+        handles = [(key if isinstance(key, Memory) else memories[key]).handle for key in self._slots]
+        try:
+            for index, argument in enumerate([*self._leading, *handles, *[None] * (_MOST_BUFFERS - len(handles))]):
+                self._kernel.set_arg(index, argument)
+            return [cl.enqueue_nd_range_kernel(self._context.queue, self._kernel, (self._workers,), (1,))]
+        except cl.Error as error:
+            raise failure_of(error, "a relay of layers", self._context) from error
+
+    def _encoded(self, stage: Stage) -> bytes:
+        """As task.h reads them."""
+        words, scratch_bytes = [], 0
+        for argument, place in zip(stage.launch.arguments, stage.places, strict=True):
+            if isinstance(argument, int | float | tuple):
+                words.append(bytes_of(argument))
+            elif isinstance(argument, Local):
+                words.append(bytes_of(scratch_bytes))
+                scratch_bytes += -(-argument.nbytes // _LINE_BYTES) * _LINE_BYTES
+            elif isinstance(place, Region):
+                words.append(bytes_of((self._slots[place.whole] + 1, place.offset // _LINE_BYTES)))
+            else:
+                words.append(bytes_of((0 if place is None else self._slots[place] + 1, 0)))
+        self._scratch_bytes = max(self._scratch_bytes, scratch_bytes)
+        return b"".join(words)

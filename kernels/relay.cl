@@ -1,0 +1,81 @@
+// Many launches in one, for a CPU, where waking the cores takes longer than most layers of a small model.
+//
+// Each work-item is a worker that goes through all the stages. It runs its own share of a stage from the front,
+// which keeps a part of each image in its cache from layer to layer, then others' shares from the back.
+// It waits only for work that a running worker has claimed, so the driver need not run workers at the same time.
+//
+// TASKS  `X(0) X(1) ...` for the functions task_0, task_1, ... of task.h, which come before this file
+
+// Its `items` work-items are claimed `grain` at a time, in `units` claims.
+typedef struct {
+    uint task, items, grain, units, arguments;
+} RelayStage;
+
+// Each has a cache line to itself. A relay leaves them all zero.
+typedef struct {
+    uint value, padding[15];
+} Counter;
+
+#define READ(counter) __atomic_load_n(&(counter)->value, __ATOMIC_ACQUIRE)
+#define ADD(counter, amount) __atomic_fetch_add(&(counter)->value, amount, __ATOMIC_ACQ_REL)
+#ifdef __x86_64__
+#define PAUSE() __builtin_ia32_pause()
+#else
+#define PAUSE() (void)0
+#endif
+
+// A share's counter holds the claims from its front in the low half, and those from its back in the high.
+#define FROM_BACK 0x10000
+
+static __attribute__((always_inline)) uint claims(const uint state)
+{
+    return state % FROM_BACK + state / FROM_BACK;
+}
+
+// Runs what is left of a share, and returns the number of units.
+static __attribute__((always_inline)) uint drain(
+    __global Counter *share, const uint begin, const uint end, const bool is_own, const RelayStage stage,
+    const Arguments arguments)
+{
+    uint count = 0;
+    for (; claims(READ(share)) < end - begin; count++) {
+        const uint state = ADD(share, is_own ? 1 : FROM_BACK);
+        if (claims(state) >= end - begin) break;
+        const uint unit = is_own ? begin + state % FROM_BACK : end - 1 - state / FROM_BACK;
+        const Item first = {unit * stage.grain, stage.items};
+        Arguments unread = arguments;
+        switch (stage.task) {
+#define X(number) case number: task_##number(first, min(first.id + stage.grain, stage.items), &unread); break;
+            TASKS
+        }
+    }
+    return count;
+}
+
+__kernel void relay(
+    const __global uint *table, __global Counter *counters, __local char *scratch, const uint stages, const uint workers,
+    __global char *b0, __global char *b1, __global char *b2, __global char *b3, __global char *b4, __global char *b5,
+    __global char *b6, __global char *b7, __global char *b8, __global char *b9, __global char *b10, __global char *b11,
+    __global char *b12, __global char *b13, __global char *b14, __global char *b15)
+{
+    __global char *const buffers[] = {b0, b1, b2, b3, b4, b5, b6, b7, b8, b9, b10, b11, b12, b13, b14, b15};
+    __global Counter *const arrivals = counters, *const departures = counters + 1;
+    const uint worker = ADD(arrivals, 1);
+
+    for (uint number = 0; number < stages && worker < workers; number++) {
+        const RelayStage stage = ((const __global RelayStage *)table)[number];
+        const Arguments arguments = {table + stage.arguments, buffers, scratch};
+        __global Counter *const done = counters + 2 + number * (workers + 1), *const shares = done + 1;
+        for (uint turn = 0; turn < workers && READ(done) < stage.units; turn++) {
+            const uint owner = (worker + turn) % workers;
+            const uint begin = (stage.units * owner + workers - 1) / workers;
+            const uint end = (stage.units * (owner + 1) + workers - 1) / workers;
+            const uint count = drain(shares + owner, begin, end, turn == 0, stage, arguments);
+            if (count) ADD(done, count);
+        }
+        while (READ(done) < stage.units) PAUSE();
+    }
+
+    if (ADD(departures, 1) + 1 == get_num_groups(0))
+        for (uint i = 0; i < 2 + stages * (workers + 1); i++) counters[i].value = 0;
+}
