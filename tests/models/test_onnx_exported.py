@@ -116,8 +116,8 @@ class Classifier(nn.Module):
         self.inverted = nn.Sequential(nn.Conv2d(8, 8, 3, 1, 1, groups=8), nn.ReLU6(), nn.Conv2d(8, 8, 1))
 
     def forward(self, x):
-        x = F.max_pool2d(self.stem(x), 2)
-        x = torch.cat([x + self.inverted(x), x * torch.sigmoid(x)], 1)
+        x = F.avg_pool2d(F.max_pool2d(self.stem(x), 2), 2)
+        x = torch.cat([x + self.inverted(x), F.leaky_relu(x - 0.5) * torch.sigmoid(x.softmax(1))], 1)
         return self.head(F.adaptive_avg_pool2d(x, 1).flatten(1))
 
 

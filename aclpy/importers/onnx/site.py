@@ -48,7 +48,7 @@ class Site:
         sizes, made = [value.info.size for value in node.operands], node.outputs[0].info
         check_growth(made.shape, max(sizes) if self.step.is_constant else math.prod(filter(None, sizes)) * _MOST_GROWTH)
         if self.computes(*node.operands) and (self.step.on_host or made.size <= FEW):
-            results = node.evaluate(value and value.contents for value in inputs)
+            results = node.evaluate(value.contents if value else None for value in inputs)
             return tuple(Value(Storage(a), value.info) for a, value in zip(results, node.outputs, strict=True))
         self.graph.nodes.append(node)
         self.layers += 1

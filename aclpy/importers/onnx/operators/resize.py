@@ -87,7 +87,7 @@ def _resampled(at: Site, x: Value, targets: _Targets, mode: _Mode, coordinates: 
     def resize(image: Value, rows: tuple[int, float], columns: tuple[int, float]) -> Value:
         if image.info.data_type is DataType.S8:
             image = image.quantized(DataType.QASYMM8_SIGNED, QuantizationInfo(1.0))
-        size, scales = zip(rows, columns, strict=True)
+        size, scales = (rows[0], columns[0]), (rows[1], columns[1])
         return plain(at.add(Resize(size, mode == "linear", coordinates, nearest, scales), image))
 
     changes = {axis: target for axis, target in targets.items() if target != (x.shape[axis], 1.0)}
