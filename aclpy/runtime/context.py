@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import copy
-import warnings
-from collections.abc import Sequence
+import functools
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 
 import pyopencl as cl
 
-from aclpy.errors import ArgumentError, DeviceError, PlanError
+from aclpy.errors import ArgumentError, DeviceError, PlanError, StateError
 from aclpy.plan import Defines
-from aclpy.runtime import devices
+from aclpy.runtime import binaries, devices, programs
 from aclpy.runtime.cache import Cache
+from aclpy.runtime.outcomes import Outcomes
+from aclpy.runtime.programs import Program
 from aclpy.runtime.sources import program_text
 
 # Buffers and events cross the public API as pyopencl's own objects.
@@ -29,7 +34,12 @@ class Context:
         self.device = device
         self.queue = queue
         self.handle = queue.context
-        self._programs: Cache[cl.Program] = Cache(512)
+        self.outcomes = Outcomes()
+        self.newly_run: set[Program] = set()
+        """Programs that may have something new for the cache on disk, once their launches end."""
+        self._programs: Cache[Program] = Cache(512)
+        self._is_built_by_kernel = programs.serves_one_kernel(device)
+        self._close_with(self.queue)
 
     @classmethod
     def open(cls, device: devices.Device) -> Context:
@@ -57,30 +67,97 @@ class Context:
         """The same context and programs, with a queue of its own whose events carry times."""
         twin = copy.copy(self)
         twin.queue = cl.CommandQueue(self.handle, self.device.handle, cl.command_queue_properties.PROFILING_ENABLE)
+        twin._close_with(twin.queue)
         return twin
 
-    def kernel(self, file: str, name: str, defines: Defines) -> cl.Kernel:
-        """A kernel object of the caller's own, from a program that is built once."""
+    def program(self, file: str, name: str, defines: Defines) -> Program:
+        """A program that has the kernel `name`, and is built once."""
+        return self.program_of(file, name, tuple(sorted(defines.items())), lambda: program_text(file, defines))
+
+    def program_of(self, file: str, name: str, variant: Hashable, text: Callable[[], str]) -> Program:
+        """As `program`, for any text that `file` and `variant` identify."""
         devices.check_not_forked()
-        key = file, *sorted(defines.items())
-        try:
-            return cl.Kernel(self._programs.get(key, lambda: self._build(program_text(file, defines))), name)
-        except cl.Error as error:
-            raise PlanError(f"{file} does not build on {self.device.name}: {error}") from error
+        key = file, self._is_built_by_kernel and name, variant
+        return self._programs.get(key, lambda: self._build(file, name, text()))
 
     def finish(self, events: Sequence[cl.Event] = ()) -> None:
-        """Waits for all that is enqueued, and raises if one of `events` failed."""
+        """Waits for all that is enqueued. Raises if one of `events` failed or, without any, if any launch did."""
         devices.check_not_forked()
         try:
             self.queue.finish()
             if events:
                 cl.wait_for_events(events)
         except cl.Error as error:
-            raise DeviceError(f"{self.device.name} failed while running: {error}") from error
+            raise self.failure(str(error)) from error
+        if (fault := self.after_waiting()) and not events:
+            raise self.failure(fault)
 
-    def _build(self, text: str) -> cl.Program:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", cl.CompilerWarning)  # Some drivers log even a clean build.
-            program = cl.Program(self.handle, text)
-            program.build(["-cl-std=CL1.2", "-w"], devices=[self.device.handle])
-            return program
+    def drain(self) -> None:
+        """Waits until no kernel can be using memory, and never raises."""
+        _drain(self.queue)
+
+    def after_waiting(self) -> str | None:
+        """Notes how the launches ended, and saves what they made the driver build. Gives the first new fault."""
+        if self.newly_run:
+            _save(self.newly_run)
+        return self.outcomes.poll()
+
+    def failure(self, fault: str) -> DeviceError:
+        """The error for work that failed after it was enqueued."""
+        return DeviceError(
+            f"{self.device.name} failed while running: {fault}. "
+            "The results are not valid. Run the work again; if it still fails, run `aclpy doctor`."
+        )
+
+    def _build(self, file: str, name: str, text: str) -> Program:
+        try:
+            return programs.build(self.handle, self.device, text, name)
+        except (cl.Error, PlanError) as error:
+            raise PlanError(f"{file} does not build on {self.device.name}: {error}") from error
+
+    def _close_with(self, queue: cl.CommandQueue) -> None:
+        _register_exit()
+        _open.add(self)
+        weakref.finalize(self, _close, queue, self.handle, self.newly_run).atexit = False
+
+
+_open: weakref.WeakSet[Context] = weakref.WeakSet()
+
+
+@functools.cache
+def _register_exit() -> None:
+    """This comes after the drivers have loaded, so it runs before their folders are removed."""
+    atexit.register(_close_all)
+
+
+def _close_all() -> None:
+    with contextlib.suppress(StateError):
+        devices.check_not_forked()
+        for context in list(_open):
+            context.drain()  # A driver that is still compiling crashes when the process unloads it.
+            _save({*context._programs.values()})
+
+
+def _close(queue: cl.CommandQueue, context: cl.Context, newly_run: set[Program]) -> None:
+    """As at exit, for one that is dropped. `context` must outlive the wait."""
+    if newly_run and _drain(queue):
+        _save(newly_run)
+
+
+def _drain(queue: cl.CommandQueue) -> bool:
+    with contextlib.suppress(StateError, cl.Error):
+        devices.check_not_forked()
+        queue.finish()
+        return True
+    return False
+
+
+def _save(newly_run: set[Program]) -> None:
+    entries = {}
+    with contextlib.suppress(KeyError):  # Threads may share the set.
+        while True:
+            program = newly_run.pop()
+            if entry := program.unsaved_entry():
+                entries[program.key] = entry
+    if entries:
+        binaries.save(entries)

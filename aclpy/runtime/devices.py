@@ -22,10 +22,13 @@ Kind = Literal["gpu", "cpu", "simulator", "other"]
 
 _KINDS_WORST_FIRST: tuple[Kind, ...] = ("simulator", "other", "cpu", "gpu")
 _MOBILE_GPU = re.compile(r"mali|immortalis|adreno|powervr", re.IGNORECASE)
-_INSTALL_A_DRIVER = (
-    f"For the CPU, install PoCL: {pocl.INSTALL_POCL}. For a GPU, install its vendor's OpenCL driver. "
+ADD_NVIDIA = (
     "NVIDIA's containers often have the driver but do not register it: run `mkdir -p /etc/OpenCL/vendors && "
     "echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd`."
+)
+_INSTALL_A_DRIVER = (
+    f"For the CPU, install PoCL: {pocl.INSTALL_POCL}. For a GPU, install its vendor's OpenCL driver. {ADD_NVIDIA} "
+    "`aclpy doctor` tells more."
 )
 
 _enumeration_lock = threading.Lock()

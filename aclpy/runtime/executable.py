@@ -16,7 +16,7 @@ from aclpy.info import Array
 from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
-from aclpy.runtime.memory import Memory
+from aclpy.runtime.memory import Memory, watch
 
 Memories = Sequence[Memory | None]
 
@@ -26,17 +26,21 @@ class _Step:
 
     def __init__(self, context: Context, launch: Launch) -> None:
         self.arguments = launch.arguments
-        kernel: Any = context.kernel(launch.file, launch.kernel, launch.defines)  # Its stubs lack `LocalMemory`.
-        self.kernel = kernel
+        self.program = context.program(launch.file, launch.kernel, launch.defines)
         device, query = context.device, cl.kernel_work_group_info
+        try:
+            kernel: Any = self.program.kernel(launch.kernel)  # Its stubs lack `LocalMemory`.
+        except cl.Error as error:
+            raise PlanError(f"{launch.kernel} does not build on {device.name}: {error}") from error
+        self.kernel = kernel
         try:
             for index, argument in enumerate(launch.arguments):
                 if isinstance(argument, Local):
                     self.kernel.set_arg(index, cl.LocalMemory(argument.nbytes))
-                elif argument is None:
-                    self.kernel.set_arg(index, None)
                 elif isinstance(argument, int | float | tuple):
-                    self.kernel.set_arg(index, _bytes_of(argument))
+                    self.kernel.set_arg(index, bytes_of(argument))
+                else:
+                    self.kernel.set_arg(index, None)
             most_items = self.kernel.get_work_group_info(query.WORK_GROUP_SIZE, device.handle)
             local_bytes = self.kernel.get_work_group_info(query.LOCAL_MEM_SIZE, device.handle)
         except cl.Error as error:
@@ -52,9 +56,17 @@ class _Step:
         self.group, self.grid = (group,), (-(-launch.items // group) * group,)
 
 
-def _bytes_of(value: int | float | Struct) -> bytes:
+def failure_of(error: cl.Error, work: str, context: Context) -> AclError:
+    """The error to raise when the driver refuses to enqueue `work`."""
+    if isinstance(error, cl.MemoryError):
+        return AllocationError(f"{context.device.name} is out of memory: {error}")
+    return DeviceError(f"{work} failed on {context.device.name}: {error}")
+
+
+def bytes_of(value: int | float | Struct) -> bytes:
+    """A kernel's argument that is passed by value."""
     if isinstance(value, tuple):
-        return b"".join(map(_bytes_of, value))
+        return b"".join(map(bytes_of, value))
     if isinstance(value, float):
         with np.errstate(over="ignore"):
             return np.float32(value).tobytes()
@@ -86,6 +98,7 @@ class Executable:
         self._owned: dict[Argument, Memory] = {}
         self._has_tables = False
         self._packed_versions: dict[Packed, int | bytes | None] = {}
+        self._has_run = False
         self._lock = threading.Lock()
 
     @classmethod
@@ -109,6 +122,7 @@ class Executable:
 
     def prepare(self, inputs: Memories) -> None:
         """Makes tables and scratch memory, and packs the inputs that changed since they were last packed."""
+        check_not_forked()
         with self._lock:
             self._prepare(inputs, {})
 
@@ -119,7 +133,9 @@ class Executable:
         check_not_forked()
         with self._lock:
             self.bind(inputs, outputs, on_host)
-            return self.enqueue()
+            events = self.enqueue()
+            watch(self.context, self.plan.name, events, inputs, outputs)
+            return events
 
     def fix(self, constants: Mapping[int, Array], hold: Callable[[Array], Memory]) -> None:
         """Binds the tables, and the inputs that never change, for good. `hold` puts an array on the device."""
@@ -140,20 +156,19 @@ class Executable:
                 memory = (inputs if type(argument) is Input else outputs)[argument.index]
                 kernel.set_arg(index, memory and memory.handle)
         except cl.Error as error:
-            raise self._failure(error) from error
+            raise failure_of(error, f"plan {self.plan.name}", self.context) from error
 
     def enqueue(self) -> list[cl.Event]:
         """The second half of `run`."""
         try:
             queue = self.context.queue
-            return [cl.enqueue_nd_range_kernel(queue, s.kernel, s.grid, s.group) for s in self._steps]
+            events = [cl.enqueue_nd_range_kernel(queue, s.kernel, s.grid, s.group) for s in self._steps]
         except cl.Error as error:
-            raise self._failure(error) from error
-
-    def _failure(self, error: cl.Error) -> AclError:
-        if isinstance(error, cl.MemoryError):
-            return AllocationError(f"{self.context.device.name} is out of memory: {error}")
-        return DeviceError(f"plan {self.plan.name} failed on {self.context.device.name}: {error}")
+            raise failure_of(error, f"plan {self.plan.name}", self.context) from error
+        if not self._has_run:
+            self.context.newly_run.update([step.program for step in self._steps])
+            self._has_run = True
+        return events
 
     def _prepare(self, inputs: Memories, on_host: Mapping[int, Array]) -> None:
         if not self._has_tables:
@@ -169,11 +184,12 @@ class Executable:
             if version is None or self._packed_versions.get(packed) != version:
                 assert info
                 array = memory.read(info) if memory else on_host[packed.index].reshape(info.shape)
+                self._packed_versions[packed] = None  # Ctrl-C may come before the next two lines are done.
                 self._own(packed, Memory.holding(self.context, packed.pack(array)))
                 self._packed_versions[packed] = version
 
     def _own(self, argument: Argument, memory: Memory) -> None:
-        self._owned[argument] = memory
         for kernel, index, other in self._arguments:
             if type(other) is type(argument) and other == argument:
                 kernel.set_arg(index, memory.handle)
+        self._owned[argument] = memory

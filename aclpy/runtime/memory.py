@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import weakref
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
 import pyopencl as cl
+from numpy.typing import DTypeLike
 
-from aclpy.errors import AclError, AllocationError, ArgumentError, DeviceError
+from aclpy.errors import AllocationError, ArgumentError, DeviceError
 from aclpy.info import Array, TensorInfo
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
+from aclpy.runtime.outcomes import Outcome
+
+_MAKE_ROOM = "Free other tensors, or use a smaller batch or image."
 
 _versions = itertools.count(1)
 
@@ -33,6 +37,8 @@ class Memory:
         """No two contents of any buffers have the same."""
         self.author: object = None
         """What computed the contents, if a plan did."""
+        self.outcome: Outcome | None = None
+        """How the launches that last wrote it ended."""
 
     @classmethod
     def allocate(cls, context: Context, nbytes: int) -> Memory:
@@ -92,17 +98,25 @@ class Memory:
 
     def read(self, info: TensorInfo) -> Array:
         """Waits for the queue, and returns a copy."""
-        return self.read_into(np.empty(info.shape, info.data_type.dtype))
+        return self.read_into(host_array(info.shape, info.data_type.dtype))
 
     def read_into(self, array: Array) -> Array:
         """Waits for the queue. If this memory lies `over` the array, nothing is copied."""
         if array.size:
             self._copy(array, self.handle)
+            self.context.after_waiting()
+            self.check()
         return array
+
+    def check(self) -> None:
+        """Raises if the work that computed the contents is known to have failed."""
+        if self.outcome and self.outcome.fault:
+            raise self.context.failure(self.outcome.fault)
 
     def write(self, array: Array) -> None:
         if array.size:
             self._copy(self.handle, np.ascontiguousarray(array))
+        self.outcome = None
         self.mark_written()
 
     def overlaps(self, other: Memory) -> bool:
@@ -119,6 +133,25 @@ class Memory:
             raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
 
 
+def host_array(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Room for a result."""
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError as error:
+        raise AllocationError(f"the host has no memory for a result: {error}. {_MAKE_ROOM}") from None
+
+
+def watch(
+    context: Context, work: str, events: Sequence[cl.Event], inputs: Iterable[Memory | None], outputs: Iterable[Memory]
+) -> None:
+    """Makes reading an output raise if one of `events` fails, or the work that computed an input."""
+    causes = [cause for memory in inputs if memory and (cause := memory.outcome) and (cause.is_open or cause.fault)]
+    outcome = Outcome(work, events, causes)
+    for memory in outputs:
+        memory.outcome = outcome
+    context.outcomes.add(outcome)
+
+
 def _retained(handle: cl.MemoryObjectHolder) -> cl.Buffer:
     """A second reference, which stays valid if the first is released."""
     return cast(cl.Buffer, cl.Buffer.from_int_ptr(handle.int_ptr))
@@ -126,8 +159,7 @@ def _retained(handle: cl.MemoryObjectHolder) -> cl.Buffer:
 
 def _outlive_queue(context: Context, *owners: object) -> None:
     """Holds `owners` until no enqueued kernel can use their memory."""
-    with contextlib.suppress(AclError):
-        context.finish()
+    context.drain()
 
 
 def _buffer(context: Context, nbytes: int, flags: int, contents: Array | None = None) -> cl.Buffer:
@@ -135,12 +167,13 @@ def _buffer(context: Context, nbytes: int, flags: int, contents: Array | None = 
     device = context.device
     if nbytes > device.max_allocation_bytes:
         raise AllocationError(
-            f"a tensor needs {nbytes} bytes, but {device.name} allows {device.max_allocation_bytes} in one buffer"
+            f"a tensor needs {nbytes} bytes, but {device.name} allows {device.max_allocation_bytes} in one buffer. "
+            "Use a smaller batch or image."
         )
     try:
         return cl.Buffer(context.handle, flags, max(nbytes, 1), contents)
     except cl.Error as error:
-        raise AllocationError(f"{device.name} could not allocate {nbytes} bytes: {error}") from error
+        raise AllocationError(f"{device.name} could not allocate {nbytes} bytes: {error}. {_MAKE_ROOM}") from error
 
 
 def _belongs_to(handle: cl.MemoryObjectHolder, context: Context) -> bool:

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import ctypes
 import glob
@@ -13,18 +12,20 @@ import importlib
 import os
 import re
 import shutil
+import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 
-from aclpy.errors import DeviceError
+from aclpy.errors import DeviceError, FileError
+from aclpy.runtime import pocl_folder
+from aclpy.runtime.folders import cache_folder, user_cache_folder, write_fault
 
 INSTALL_POCL = "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
-_INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
+INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
 _UNKNOWN_CPU = f"This PoCL's compiler does not know the CPU. Install a newer one: {INSTALL_POCL}."
 
 _WHEEL_VERSION = "OpenCL 3.0 PoCL 3.0-rc2  Linux, Release, RELOC, LLVM 14.0.6, SLEEF, DISTRO, POCL_DEBUG"
@@ -50,20 +51,22 @@ def startup_environment() -> Iterator[None]:
     added = {name: value for name, value in wanted.items() if name not in os.environ}
     os.environ.update(added)
     try:
-        yield
+        with _deaf_to_ctrl_c():
+            yield
     finally:
+        pocl_folder.confirm()
         for name in added:
             del os.environ[name]
 
 
 def fault(device: cl.Device) -> str | None:
     """Why `device` cannot run kernels, and the remedy. PoCL itself would abort at the first launch."""
-    if not _is_pocl_cpu(device):
+    if not is_pocl_cpu(device):
         return None
-    if missing := _missing_link_tools(device):
+    if missing := missing_link_tools(device):
         return (
             f"PoCL links each kernel with the system's tools, and cannot find {', '.join(missing)}. "
-            f"Install them ({_INSTALL_TOOLCHAIN}), and keep `ld` on PATH."
+            f"Install them ({INSTALL_TOOLCHAIN}), and keep `ld` on PATH."
         )
     if needs_repair(device) and _stand_in_cpu() is None:
         return _UNKNOWN_CPU
@@ -71,16 +74,20 @@ def fault(device: cl.Device) -> str | None:
 
 
 def cache_fault() -> str | None:
-    """Why PoCL lists no device or builds nothing, if the cache that the user named is the reason."""
+    """Why PoCL lists no device or builds nothing, if a lack of room for its files is the reason."""
     folder = os.environ.get("POCL_CACHE_DIR")
-    if folder and not _can_write(Path(folder)):
-        return f"PoCL cannot write to POCL_CACHE_DIR={folder}. Unset it, or name a writable folder."
+    if folder and (problem := write_fault(Path(folder))):
+        return f"PoCL cannot write to POCL_CACHE_DIR={folder}. It {problem}: unset it, or name another folder."
+    try:
+        cache_folder()
+    except FileError as error:
+        return None if folder else str(error)
     return None
 
 
 def needs_repair(device: cl.Device) -> bool:
     """True if `device` is the wheel's, on a CPU that its LLVM cannot name. Every build would fail."""
-    return _is_wheel(device) and device.version.endswith("-generic")
+    return is_wheel(device) and device.version.endswith("-generic")
 
 
 def repair(device: cl.Device) -> None:
@@ -99,14 +106,16 @@ def repair(device: cl.Device) -> None:
 def lacks_avx512(device: cl.Device) -> bool:
     """True if PoCL compiles for `device` without AVX-512. On Zen 4, a built-in on `float16` then hangs it."""
     target = _stand_in_cpu() if needs_repair(device) else device.version
-    return _is_pocl_cpu(device) and not _AVX512_TARGET.search(target or "")
+    return is_pocl_cpu(device) and not _AVX512_TARGET.search(target or "")
 
 
-def _is_pocl_cpu(device: cl.Device) -> bool:
+def is_pocl_cpu(device: cl.Device) -> bool:
+    """True for the CPU device of any PoCL."""
     return device.platform.name == "Portable Computing Language" and bool(device.type & cl.device_type.CPU)
 
 
-def _is_wheel(device: cl.Device) -> bool:
+def is_wheel(device: cl.Device) -> bool:
+    """True for the device of the one PoCL whose insides aclpy knows."""
     return device.platform.version == _WHEEL_VERSION and _WHEEL_TRIPLE.decode() in device.version
 
 
@@ -134,35 +143,31 @@ def _thread_settings() -> dict[str, str]:
 
 def _cache_settings() -> dict[str, str]:
     """Without a cache folder PoCL lists no device, and pyopencl fails to make a kernel."""
-    root = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    if sys.platform == "win32" or _can_write(root / "pocl" / "kcache"):
-        return {}
-    cl._PYOPENCL_NO_CACHE = True  # pyopencl read the variable of this name when it was imported.
+    if write_fault(user_cache_folder()):
+        cl._PYOPENCL_NO_CACHE = True  # pyopencl read the variable of this name when it was imported.
+    folder = None if {"POCL_CACHE_DIR", "POCL_KERNEL_CACHE"} & os.environ.keys() else pocl_folder.make()
+    return {"POCL_CACHE_DIR": str(folder)} if folder else {}
+
+
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """PoCL's workers inherit this, and so does the linker that they run. If Ctrl-C killed that, PoCL would abort."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        folder = tempfile.mkdtemp(prefix="aclpy-pocl-")
-    except OSError:
-        return {}
-    atexit.register(_remove_cache, folder, owner=os.getpid())
-    return {"POCL_CACHE_DIR": folder}
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _remove_cache(folder: str, owner: int) -> None:
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _can_write(folder: Path) -> bool:
-    """True if `folder` is writable, or could be made."""
-    folder = folder.absolute()
-    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    return os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)
-
-
-def _missing_link_tools(device: cl.Device) -> list[str]:
+def missing_link_tools(device: cl.Device) -> list[str]:
+    """What PoCL needs to link a kernel, and lacks."""
     if sys.platform != "linux":
         return []
     found = {"the linker `ld`": shutil.which("ld") is not None}
-    if _is_wheel(device):  # A packaged PoCL depends on any libraries that it links with.
+    if is_wheel(device):  # A packaged PoCL depends on any libraries that it links with.
         found["libgcc's development files"] = _has_library("libgcc.a")
         found["libc's development files"] = _has_library("libc.so")
     return [tool for tool, present in found.items() if not present]
