@@ -24,8 +24,8 @@ typedef struct {
 
 #define NEXT_WORDS(count) ((arguments_->words += (count)) - (count))
 #define NEXT_VALUE(type) (*(__global type *)NEXT_WORDS(sizeof(type) / sizeof(uint)))
-#define NEXT_LOCAL (__local void *)(arguments_->scratch + *NEXT_WORDS(1))
-#define NEXT_GLOBAL pointer_at(NEXT_WORDS(2), arguments_)
+#define NEXT_LOCAL(type) (__local void *)(arguments_->scratch + *NEXT_WORDS(1))
+#define NEXT_GLOBAL(type) pointer_at(NEXT_WORDS(2), arguments_)
 
 // A place is a buffer, counted from 1 with 0 for the null pointer, and an offset in units of 64 bytes.
 static __attribute__((always_inline)) __global void *pointer_at(const __global uint *place, const Arguments *arguments)

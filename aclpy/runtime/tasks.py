@@ -6,20 +6,18 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aclpy.plan import Launch
+from aclpy.plan import Argument, Launch, Local
 from aclpy.runtime.sources import program_text
 
-_KERNEL = re.compile(
-    r"^KERNEL\b[^{;]*?\bvoid (?P<name>\w+)\((?P<parameters>[^{;]*?)\)(?P<body>\n\{\n.*?^\})", re.M | re.S
-)
-
-_FILE_SCOPE = [
-    re.compile(pattern, re.M)
-    for pattern in (r"^INLINE .*?(\w+)\((?!VEC|[A-Z]+\) )", r"^(?:typedef.*|\}) \**(\w+);", r"^[A-Z_]+\((\w+)[,)]")
-]
-"""The names of functions, of types, and of what macros define."""
-_ENUMERATION = re.compile(r"^enum \{(.*?)\};", re.M | re.S)
+_KERNEL = re.compile(r"^KERNEL\b[^{;]*?\bvoid (?P<name>\w+)\((?P<head>[^{;]*?)\)(?P<body>\n\{\n.*?^\})", re.M | re.S)
 _MACRO = re.compile(r"^#define (\w+)", re.M)
+
+# What a kernel's text declares at file scope.
+_FUNCTION = re.compile(r"^INLINE .*?\b([a-z]\w*|[A-Z_]+(?=\(const|\(numberv))\(", re.M)
+_TYPE = re.compile(r"^(?:typedef.*|\}) \**(\w+);", re.M)
+_MADE_BY_MACRO = re.compile(r"^[A-Z_]+\((\w+)[,)]", re.M)
+_ENUMERATION = re.compile(r"^enum \{(.*?)\};", re.M | re.S)
+_ENUMERATOR = re.compile(r"(?:^|,)\s*(\w+)")
 
 
 class Task(NamedTuple):
@@ -28,10 +26,13 @@ class Task(NamedTuple):
     file: str
     kernel: str
     defines: tuple[tuple[str, int | str], ...]
+    readers: tuple[str, ...]
+    """The macro of task.h that reads each argument."""
 
     @classmethod
     def of(cls, launch: Launch) -> Task:
-        return cls(launch.file, launch.kernel, tuple(sorted(launch.defines.items())))
+        defines = tuple(sorted(launch.defines.items()))
+        return cls(launch.file, launch.kernel, defines, tuple(map(_reader_of, launch.arguments)))
 
 
 def relay_text(tasks: Sequence[Task]) -> str:
@@ -41,16 +42,10 @@ def relay_text(tasks: Sequence[Task]) -> str:
     return "".join([program_text("task.h", {}), *units, program_text("relay.cl", {"TASKS": numbers})])
 
 
-def _isolated(text: str, number: int) -> str:
-    """Each kernel gives the same names its own meanings. So they get a suffix, and its macros end with it."""
-    names = {name for pattern in _FILE_SCOPE for name in pattern.findall(text)} - {f"task_{number}"}
-    names |= {
-        name for body in _ENUMERATION.findall(text) for name in re.findall(r"(?:^|,)\s*(\w+)", re.sub("//.*", "", body))
-    }
-    macros = set(_MACRO.findall(text))
-    renames = (f"#define {name} {name}_{number}\n" for name in sorted(names))
-    endings = (f"#undef {name}\n" for name in sorted(names | macros))
-    return "".join([*renames, text, *endings, "#pragma OPENCL FP_CONTRACT ON\n"])
+def _reader_of(argument: Argument) -> str:
+    if isinstance(argument, int | float | tuple):
+        return "NEXT_VALUE"
+    return "NEXT_LOCAL" if isinstance(argument, Local) else "NEXT_GLOBAL"
 
 
 def _as_function(task: Task, number: int) -> str:
@@ -59,18 +54,22 @@ def _as_function(task: Task, number: int) -> str:
     def rewritten(kernel: re.Match[str]) -> str:
         if kernel["name"] != task.kernel:
             return "\n" * kernel[0].count("\n")
-        declarations = [" ".join(parameter.split()) for parameter in kernel["parameters"].split(",")]
-        names = [re.split(r"[ *]", declaration)[-1] for declaration in declarations]
-        reads = " ".join(f"{declaration} = {_next(declaration)};" for declaration in declarations)
-        return (
-            f"INLINE void {task.kernel}(const Item item_, {kernel['parameters']}){kernel['body']} "
-            f"TASK(task_{number}) {{ {reads} for (; item_.id < end_; item_.id++) {task.kernel}(item_, {', '.join(names)}); }}"
-        )
+        reads, names = [], ["item_"]
+        for parameter, reader in zip(kernel["head"].split(","), task.readers, strict=True):
+            *kind, name = parameter.replace("*", "* ").split()
+            reads.append(f"{' '.join(kind)} {name} = {reader}({' '.join(kind)});")
+            names.append(name)
+        loop = f"for (; item_.id < end_; item_.id++) {task.kernel}({', '.join(names)});"
+        function = f"INLINE void {task.kernel}(const Item item_, {kernel['head']}){kernel['body']}"
+        return f"{function} TASK(task_{number}) {{ {' '.join(reads)} {loop} }}"
 
     return _KERNEL.sub(rewritten, program_text(task.file, dict(task.defines)))
 
 
-def _next(declaration: str) -> str:
-    if "*" in declaration:
-        return "NEXT_LOCAL" if "__local" in declaration else "NEXT_GLOBAL"
-    return f"NEXT_VALUE({declaration.rpartition(' ')[0]})"
+def _isolated(text: str, number: int) -> str:
+    """Each kernel gives the same names its own meanings. So they get a suffix, and its macros end with it."""
+    names = {name for pattern in (_FUNCTION, _TYPE, _MADE_BY_MACRO) for name in pattern.findall(text)}
+    names.update(name for body in _ENUMERATION.findall(text) for name in _ENUMERATOR.findall(re.sub("//.*", "", body)))
+    renames = (f"#define {name} {name}_{number}\n" for name in sorted(names))
+    endings = (f"#undef {name}\n" for name in sorted({*names, *_MACRO.findall(text)}))
+    return "".join([*renames, text, *endings, "#pragma OPENCL FP_CONTRACT ON\n"])
