@@ -13,7 +13,7 @@ import numpy as np
 from aclpy.acl.function import Work, common_context
 from aclpy.acl.pooling import made_by_matching_pool, trusting_indices
 from aclpy.acl.scheduler import CLScheduler
-from aclpy.acl.tensor import CLTensor
+from aclpy.acl.tensor import CLTensor, taken_in
 from aclpy.errors import ArgumentError
 from aclpy.graph.network import Network, Symbol
 from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored
@@ -25,7 +25,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Tensor = Any
-"""An array or what NumPy makes one of, a `HostTensor`, a `CLTensor` or a network's `Symbol`."""
+"""What NumPy makes an array of, a DLPack tensor, a `HostTensor`, a `CLTensor`, a pyopencl array or a `Symbol`."""
 
 use_reference = contextvars.ContextVar("use_reference", default=False)
 """Set by `aclpy.reference` alone: nothing falls back to NumPy."""
@@ -63,9 +63,8 @@ class Call:
 
     def __init__(self, operands: dict[str, Tensor], *, only_copies: bool = False) -> None:
         self._names = list(operands)
-        given = [
-            value if value is None or isinstance(value, _DESCRIBED) else as_array(value) for value in operands.values()
-        ]
+        taken = (value if type(value) is np.ndarray else taken_in(value) for value in operands.values())
+        given = [value if value is None or isinstance(value, _DESCRIBED) else as_array(value) for value in taken]
         self._wants_info = HostTensor in map(type, given)
         float_type = _float_type(given) or (None if only_copies else DataType.F32)
         self._operands = [_operand(value, float_type) for value in given]
