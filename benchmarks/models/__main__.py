@@ -1,0 +1,56 @@
+"""Races whole models and prints Markdown. Exits with 1 if aclpy failed or gave a wrong output."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import aclpy as acl
+from benchmarks import host
+from benchmarks.contenders import load_peers
+from benchmarks.models import report
+from benchmarks.models.race import race, threads_beside
+from benchmarks.models.runtimes import ACLPY, PEERS
+from benchmarks.models.subjects import Subject, find
+from benchmarks.options import _list_of, _pattern, _positive
+
+
+def main(arguments: Sequence[str]) -> int:
+    """The whole benchmark. Progress goes to the standard error."""
+    parser = argparse.ArgumentParser("python -m benchmarks.models", description="Times models beside their runtimes.")
+    add, choices = parser.add_argument, (*PEERS, "none")
+    add("--only", type=_pattern, default="", metavar="REGEX", help="only models whose name matches")
+    add("--peers", type=_list_of(choices), default=PEERS, help=f"any of {','.join(choices)} (default: all)")
+    add("--rounds", type=_positive, default=15, help="bursts for each runtime (default: 15)")
+    chosen = parser.parse_args(arguments)
+    paths = find(chosen.only)
+
+    host.keep_freed_memory()
+    device = acl.CLScheduler.get().device
+    threads = threads_beside(device)
+    peers, absent = load_peers(name for name in chosen.peers if name != "none")
+    results = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, path in enumerate(paths, 1):
+            results.append(race(Subject.of(path, Path(scratch)), list(peers), threads, chosen.rounds))
+            gc.collect()  # Ends this model's thread pools.
+            times = ", ".join(f"{name} {1e3 * seconds:.2f} ms" for name, seconds in results[-1].seconds.items())
+            print(f"{number}/{len(paths)} {path.stem}: {times}", file=sys.stderr)
+
+    print(report.setting(device, [ACLPY, *dict.fromkeys(result.own_runtime for result in results), *peers]))
+    print(f"Medians of {chosen.rounds} rounds on {threads} threads, from NumPy in to NumPy out.\n")
+    print(
+        *report.sections(results, list(peers)), *(f"{name} is absent: {why}" for name, why in absent.items()), sep="\n"
+    )
+    return int(any(ACLPY in result.faults for result in results))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except acl.AclError as error:
+        sys.exit(str(error))

@@ -1,0 +1,41 @@
+"""Runs a `Probe` in a child process."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aclpy.runtime.devices import choose_device
+from benchmarks.models.race import threads_beside
+from benchmarks.models.runtimes import ACLPY
+from benchmarks.models.subjects import ROOT, Subject
+
+_CACHES = ("ACLPY_CACHE_DIR", "POCL_CACHE_DIR", "XDG_CACHE_HOME")
+
+
+class Children:
+    """Processes for one model. They share caches, which the first finds empty."""
+
+    def __init__(self, subject: Subject, scratch: Path) -> None:
+        self.subject, folder = subject, Path(tempfile.mkdtemp(dir=scratch))
+        self._image = folder / "input.npy"
+        np.save(self._image, subject.image)
+        self._threads = threads_beside(choose_device())
+        self._environment = os.environ | {name: tempfile.mkdtemp(dir=folder) for name in _CACHES}
+
+    def probe(self, runtime: str, method: str, *arguments: object) -> Any:
+        """What that method of `Probe` returns."""
+        path = self.subject.path if runtime == ACLPY else self.subject.path_for_others
+        request = json.dumps([[runtime, str(path), str(self._image), self._threads], method, arguments])
+        command = [sys.executable, "-m", "benchmarks.models.probes", request]
+        child = subprocess.run(command, cwd=ROOT, env=self._environment, capture_output=True, text=True)
+        if child.returncode:
+            sys.exit(f"{child.stderr}{runtime} failed on {self.subject.name}, with status {child.returncode}.")
+        return json.loads(child.stdout.splitlines()[-1])

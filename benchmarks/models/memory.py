@@ -1,0 +1,78 @@
+"""Measures resident memory on Linux: what a model adds to an idle process, and whether that grows."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import random
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from aclpy.runtime.devices import choose_device
+from benchmarks.models import report
+from benchmarks.models.children import Children
+from benchmarks.models.runtimes import ACLPY, RUNTIMES
+from benchmarks.models.subjects import Subject, find
+from benchmarks.options import _pattern, _positive
+
+_SIDES = range(32, 481, 32)
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Prints two Markdown tables."""
+    parser = argparse.ArgumentParser("python -m benchmarks.models.memory", description=__doc__)
+    add = parser.add_argument
+    add("--only", type=_pattern, default="", metavar="REGEX", help="the models to weigh (default: all)")
+    add("--repeated", type=_pattern, default="mnist", metavar="REGEX", help="the models to run many times")
+    add("--resized", type=_pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
+    add("--runs", type=_positive, default=10_000, help="of each repeated model (default: 10000)")
+    add("--sizes", type=_positive, default=200, help=f"up to {len(_SIDES) ** 2} (default: 200)")
+    chosen = parser.parse_args(arguments)
+    weighed, repeated, resized = find(chosen.only), find(chosen.repeated), find(chosen.resized)
+    sizes = _sizes(chosen.sizes)
+
+    print(report.setting(choose_device(), [ACLPY]))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        children = {path: Children(Subject.of(path, scratch), scratch) for path in {*weighed, *repeated, *resized}}
+        print("Resident MiB over an idle process that has loaded the library and its driver, with warm caches:\n")
+        header = ["Model", "Own runtime", "Its MiB", "aclpy MiB", "aclpy over it", "Its peak", "aclpy's peak"]
+        print(report.table(header, (_footprint(children[path]) for path in weighed)))
+        rows = [_growth(children[path], f"{chosen.runs} runs", chosen.runs) for path in repeated]
+        rows += [_growth(children[path], f"{len(sizes)} sizes", len(sizes), sizes) for path in resized]
+        print("aclpy's whole resident MiB as the work goes on, with warm caches:\n")
+        print(report.table(["Model", "Work", "After a tenth", "After half", "At the end", "Growth"], rows))
+
+
+def _sizes(count: int) -> list[tuple[int, int]]:
+    """The largest comes first, so that later growth is no mere need for larger buffers."""
+    *others, largest = itertools.product(_SIDES, repeat=2)
+    return [largest, *random.Random(0).sample(others, min(count - 1, len(others)))]
+
+
+def _footprint(children: Children) -> list[str]:
+    def added(runtime: str) -> list[int]:
+        idle, *loaded = children.probe(runtime, "footprint")
+        return [nbytes - idle for nbytes in loaded]
+
+    own = children.subject.own_runtime
+    children.probe(ACLPY, "first_result")
+    (theirs, their_peak), (ours, our_peak) = added(own), added(ACLPY)
+    figures = [*_mebibytes(theirs, ours), f"{ours / theirs:.2f}", *_mebibytes(their_peak, our_peak)]
+    return [children.subject.name, RUNTIMES[own].title, *figures]
+
+
+def _growth(children: Children, work: str, runs: int, sizes: Sequence[tuple[int, int]] = ()) -> list[str]:
+    children.probe(ACLPY, "growth", len(sizes) or 1, sizes)  # Else the compiler's memory would count.
+    marks = children.probe(ACLPY, "growth", runs, sizes)
+    return [children.subject.name, work, *_mebibytes(marks[0], marks[4], marks[-1], marks[-1] - marks[0])]
+
+
+def _mebibytes(*counts: int) -> list[str]:
+    return [f"{nbytes / 2**20:.1f}" for nbytes in counts]
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,96 @@
+"""One model's race: load it in every runtime, check each output against its own runtime's, then time them in turns."""
+
+from __future__ import annotations
+
+import os
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from aclpy.info import Array
+from aclpy.runtime.devices import Device
+from benchmarks import timing
+from benchmarks.models.runtimes import ACLPY, PEERS, RUNTIMES, litert
+from benchmarks.models.subjects import Subject
+
+_FLOAT_LIMIT = 1e-3
+_HOPELESS = 5  # A peer this many times slower than the model's own runtime is timed for one round only.
+
+
+@dataclass
+class Result:
+    """The median seconds of each runtime that was right, and why each other one has none."""
+
+    name: str
+    shape: tuple[int, ...]
+    is_quantized: bool
+    own_runtime: str
+    seconds: dict[str, float] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ratio(self) -> float:
+        """The own runtime's time over aclpy's."""
+        return self.seconds[self.own_runtime] / self.seconds[ACLPY]
+
+
+def threads_beside(device: Device) -> int:
+    """The other runtimes get as many threads as a CPU device has, and beside a GPU the whole CPU."""
+    return device.target.compute_units if device.kind == "cpu" else os.cpu_count() or 1
+
+
+def race(subject: Subject, peers: Sequence[str], threads: int, rounds: int) -> Result:
+    """Times from a NumPy array in to NumPy arrays out."""
+    image, own = subject.image, subject.own_runtime
+    result = Result(subject.name, image.shape, subject.is_quantized, own)
+    calls = {own: partial(RUNTIMES[own].load(str(subject.path_for_others), image.shape, threads), image)}
+    expected = calls[own]()
+    limits = _limits(subject, expected, threads)
+    for name in ACLPY, *peers:
+        try:
+            path = subject.path if name == ACLPY else subject.path_for_others
+            call = partial(RUNTIMES[name].load(str(path), image.shape, threads), image)
+            # A JIT replays from its third call on, so that is the one to check.
+            fault = find_fault([call() for _ in range(3)][-1], expected, limits)
+        except Exception as error:  # One library's failure must not cost the others their figures.
+            fault = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        if fault:
+            result.faults[name] = fault
+        else:
+            calls[name] = call
+
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            if not (name in PEERS and min(samples[name], default=0) > _HOPELESS * statistics.median(samples[own])):
+                samples[name] += timing.burst(call)
+    result.seconds = {name: statistics.median(times) for name, times in samples.items()}
+    return result
+
+
+def find_fault(outputs: Sequence[Array], expected: Sequence[Array], limits: Sequence[float]) -> str | None:
+    """How the outputs are wrong, if they are."""
+    found, wanted = ([f"{array.dtype}{list(array.shape)}" for array in arrays] for arrays in (outputs, expected))
+    if found != wanted:
+        return f"wrong: the outputs are {found}, not {wanted}"
+    for index, (output, right, limit) in enumerate(zip(outputs, expected, limits, strict=True)):
+        if not (away := _distance(output, right)) <= limit:
+            return f"wrong: output {index} is {away:.3g} from the own runtime's, and the limit is {limit:.3g}"
+    return None
+
+
+def _limits(subject: Subject, expected: Sequence[Array], threads: int) -> list[float]:
+    """For floats a share of the range; for 8 bits twice the distance between LiteRT's two kernel sets, plus a step."""
+    if not (subject.is_quantized and subject.own_runtime == "litert"):
+        return [_FLOAT_LIMIT * float(np.ptp(array)) if array.dtype.kind == "f" else 0 for array in expected]
+    plain = litert(str(subject.path_for_others), subject.image.shape, threads, "BUILTIN_REF")(subject.image)
+    return [2 * _distance(a, b) + (a.itemsize == 1) for a, b in zip(plain, expected, strict=True)]
+
+
+def _distance(a: Array, b: Array) -> float:
+    """The largest difference, or the share of labels that differ."""
+    are_labels = a.dtype.kind != "f" and a.itemsize > 1
+    return float((a != b).mean() if are_labels else np.abs(a.astype(np.float64) - b).max())

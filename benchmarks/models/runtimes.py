@@ -1,0 +1,97 @@
+"""Each runtime's way from a model file to a function of NumPy arrays. None is imported before it is used."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+Run = Callable[[Any], Sequence[Any]]
+"""From the input array to the caller's own output arrays, in the file's order."""
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as the library loads.
+
+
+def _aclpy(path: str, shape: Sequence[int], threads: int) -> Run:
+    """Its threads are the device's."""
+    import aclpy as acl
+
+    model = acl.load(path)
+    return lambda image: list(model.run(image).values())
+
+
+def _onnxruntime(path: str, shape: Sequence[int], threads: int) -> Run:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda image: session.run(None, {name: image})
+
+
+def litert(path: str, shape: Sequence[int], threads: int, kernels: str = "AUTO") -> Run:
+    """The default kernels are XNNPACK's."""
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    interpreter = Interpreter(path, num_threads=threads, experimental_op_resolver_type=OpResolverType[kernels])
+    interpreter.allocate_tensors()
+    source = interpreter.get_input_details()[0]["index"]
+    results = [output["index"] for output in interpreter.get_output_details()]
+
+    def run(image: Any) -> list[Any]:
+        interpreter.set_tensor(source, image)
+        interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in results]
+
+    return run
+
+
+def _openvino(path: str, shape: Sequence[int], threads: int) -> Run:
+    from benchmarks.contenders.openvino import openvino
+
+    core = openvino.Core()
+    model = core.read_model(path)
+    if model.is_dynamic():
+        model.reshape(list(shape))
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    request = core.compile_model(model, "CPU", settings | {"ENABLE_HYPER_THREADING": True}).create_infer_request()
+    return lambda image: request.infer([image], share_inputs=True).to_tuple()
+
+
+def _tinygrad(path: str, shape: Sequence[int], threads: int) -> Run:
+    import aclpy as acl
+    from benchmarks.contenders import UnsupportedError
+    from benchmarks.contenders.tinygrad import Device, Tensor, TinyJit
+
+    if not path.endswith(".onnx"):
+        raise UnsupportedError("reads ONNX only")
+    if (device := Device["CL"].device_name.strip()) != acl.CLScheduler.get().device.name:
+        raise UnsupportedError(f"runs on another device, {device}")
+    runner = importlib.import_module("tinygrad.nn.onnx").OnnxRunner(path)
+    (name,) = runner.graph_inputs
+    enqueue = TinyJit(lambda source: [each.contiguous().realize() for each in runner({name: source}).values()])
+    return lambda image: [each.numpy() for each in enqueue(Tensor(image).realize())]
+
+
+class Runtime(NamedTuple):
+    """A library that runs model files."""
+
+    title: str
+    package: str
+    module: str
+    """Importing it loads the library."""
+    load: Callable[[str, Sequence[int], int], Run]
+    """From a path, the input's shape and a number of threads."""
+
+
+ACLPY = "aclpy"
+RUNTIMES = {
+    ACLPY: Runtime("aclpy", "aclpy", "aclpy", _aclpy),
+    "onnxruntime": Runtime("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime),
+    "litert": Runtime("LiteRT", "ai-edge-litert", "ai_edge_litert.interpreter", litert),
+    "openvino": Runtime("OpenVINO", "openvino", "benchmarks.contenders.openvino", _openvino),
+    "tinygrad": Runtime("tinygrad", "tinygrad", "benchmarks.contenders.tinygrad", _tinygrad),
+}
+PEERS = ("openvino", "tinygrad")
