@@ -166,6 +166,17 @@ def test_resizing(w, real, fields, size):
         assert np.abs(ours - theirs).max() <= (1e-5 if ours.dtype.kind == "f" else 0.501)
 
 
+def test_nearest_positions_round_as_in_litert():
+    """Where a position is a whole number, dividing by the scale and multiplying by its inverse can pick two pixels."""
+    for size, resized in [(14, 46), (22, 26), (26, 22), (39, 33), (50, 82), (62, 14)]:
+        w = Writer()
+        data = w.finish(
+            w.add("RESIZE_NEAREST_NEIGHBOR", [w.input(1, 1, size, 1), [1, resized]], options("ResizeNearestNeighbor"))
+        )
+        (ours,) = acl.load(data, backends=("reference",)).run(w.feeds).values()
+        np.testing.assert_array_equal(ours, litert(data, w.feeds.values())[0])
+
+
 @pytest.mark.parametrize("name", ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "HARD_SWISH", "LEAKY_RELU"])
 def test_activations(w, real, name):
     table = options("LeakyRelu", alpha=0.3) if name == "LEAKY_RELU" else None

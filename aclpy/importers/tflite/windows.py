@@ -184,4 +184,4 @@ def _resize(layer: Layer) -> Value:
             raise ModelError("align_corners and half_pixel_centers are both set, but exclude each other")
         coordinates = Coordinates.HALF_PIXEL if linear else Coordinates.TF_HALF_PIXEL_FOR_NN
     nearest = Nearest.ROUND_PREFER_CEIL if corners and not linear else Nearest.FLOOR
-    return layer.add(Resize((height, width), linear, coordinates, nearest), layer[0])
+    return layer.add(Resize((height, width), linear, coordinates, nearest, reciprocal=True), layer[0])
