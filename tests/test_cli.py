@@ -1,5 +1,6 @@
 """The `aclpy` command."""
 
+import json
 import subprocess
 import sys
 
@@ -7,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aclpy import reference
-from aclpy.cli import main
+from aclpy import CLScheduler, reference
+from aclpy.cli import _COMMANDS, main
 from aclpy.cli.picture import read_photo
 from aclpy.ops.depth_space import SpaceToDepth
 
@@ -29,12 +30,49 @@ def test_devices_marks_one_default():
     assert done.stdout.count("[default]") == 1
 
 
+def test_devices_lists_them_as_json(capsys):
+    assert main(["devices", "--json"]) == 0
+    (default,) = (device for device in json.loads(capsys.readouterr().out) if device["default"])
+    assert default["name"] == CLScheduler.get().device.name
+
+
+@pytest.mark.parametrize("command", _COMMANDS)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert f"usage: aclpy {command}" in capsys.readouterr().out
+
+
+def test_run_imports_no_other_command_and_no_rich():
+    code = "import sys, aclpy.cli; aclpy.cli.main(['run', 'missing', 'missing']); print(*sys.modules)"
+    modules = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    assert "aclpy.cli.run" in modules
+    assert not modules & {"rich", "aclpy.cli.selftest", "aclpy.ops.cases", "onnx", "tflite"}
+
+
+@pytest.mark.parametrize(
+    "option", ["--size=0x3", "--size=big", "--scale=1/0", "--mean=nan", "--channels=xyz", "--precision=f64"]
+)
+def test_a_malformed_option_is_named(option, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "model", "input", option])
+    assert f"argument {option.partition('=')[0]}" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["devices", "--device", "no such device"], "matches no usable"),
         (["demo", "--device", "no such device"], "matches no usable"),
         (["selftest", "--device", "no such device"], "matches no usable"),
+        (["run", "missing.onnx", "x.png"], "missing.onnx cannot be read"),
+        (["run", "m.onnx", "x.png", "--device", "no such device"], "matches no usable"),
+        (["run", "m.onnx", "x.png", "-o", "y.txt"], "must end in .npy or .png"),
+        (["run", "m.onnx", "x.png", "-o", "missing/y.png"], "cannot be written"),
+        (["run", "m.onnx", "x.png", "--range", "1,0"], "the lower first"),
+        (["inspect", "red\x1b[31m.onnx"], "red\\x1b[31m.onnx cannot be read"),
+        (["bench", "."], "not a regular file"),
+        (["tune", "missing.onnx"], "missing.onnx cannot be read"),
         (["demo", "missing.png"], "missing.png cannot be read"),
         (["demo", __file__], "cannot be read as an image"),
         (["demo", "--output", "missing/stages.png"], "cannot be written"),

@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 import aclpy as acl
@@ -13,6 +14,7 @@ from aclpy.plan import Effort, Plan
 from aclpy.runtime import tuner as tuner_module
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import Engine
+from aclpy.runtime.folders import temporary_folder
 from aclpy.runtime.trial import Trial
 
 INFO = acl.TensorInfo((1, 8, 6, 10), acl.DataType.F32)
@@ -186,3 +188,86 @@ def test_bad_paths_and_modes(tmp_path):
         CLTuner().load_from_file(None)
     with pytest.raises(acl.ArgumentError, match="mode is 'RAPID'"):
         CLTuner(mode="RAPID")
+
+
+def test_a_literal_version_1_entry_still_selects_its_plan(tmp_path, monkeypatch):
+    (tmp_path / "old.json").write_text(
+        """{"format": "aclpy-tuner", "version": 1, "entries": [{
+        "device": "Some GPU", "driver": "1.0", "kernels": "e3b0c44298fc1c14", "plan": "NORMAL",
+        "work": "general x8 Old() [((1, 8, 6, 10), DataType.F32, DataLayout.NCHW)]"}]}"""
+    )
+    monkeypatch.setattr(Offering, "__repr__", lambda self: "Old()")
+    monkeypatch.setattr(tuner_module, "program_text", lambda file, defines: "")
+    context, tuner = acl.CLScheduler.get().engine.context, CLTuner(tune_new_kernels=False)
+    target = replace(context.device.target, compute_units=8)
+    other = Context(replace(context.device, name="Some GPU", driver="1.0", target=target), context.queue)
+    tuner.load_from_file(tmp_path / "old.json")
+    assert chosen(tuner, plans="general", context=other) == "NORMAL"
+
+
+def test_work_without_a_winner_lists_no_plans(races, monkeypatch):
+    tuner, engine = CLTuner(), acl.CLScheduler.get().engine
+    chosen(tuner)
+    tuner.set_tune_new_kernels(False)
+    monkeypatch.setattr(Offering, "plans", lambda *_: pytest.fail("the plans were listed"))
+    assert tuner.choose(engine.context, engine.target, Offering(1), [INFO]) is None
+
+
+@pytest.mark.parametrize(("seconds", "winner"), [([1.01, 1.0], "RAPID"), ([1.1, 1.0], "NORMAL")])
+def test_the_best_guess_stays_unless_it_clearly_loses(monkeypatch, seconds, winner):
+    monkeypatch.setattr(Trial, "race", lambda *_, **__: seconds)
+    assert chosen(CLTuner()) == winner
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """A cache folder of the test's own, and a scheduler whose settings come back."""
+    monkeypatch.setattr(acl.CLScheduler.get(), "_engine", acl.CLScheduler.get().engine)
+    monkeypatch.setenv("ACLPY_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def shuffling_model(**options):
+    network = acl.Network()
+    network.output("y", acl.nn.depth_to_space(network.input("x", INFO), 2))
+    return network.compile(**options)
+
+
+def test_a_tuned_model_and_later_ones_take_the_winners(races, cache):
+    model, x = shuffling_model(), np.random.default_rng(0).random(INFO.shape, np.float32)
+    assert model.layers[0].plan != "general"
+    assert model.tune(mode=CLTunerMode.RAPID).parent == cache
+    assert model.layers[0].plan == shuffling_model().layers[0].plan == "general"
+    np.testing.assert_array_equal(model.run(x)["y"], acl.reference.depth_to_space(x, 2))
+    assert len(races) == 1
+
+    acl.CLScheduler.get().set_tuner(CLTuner(tune_new_kernels=False))
+    assert shuffling_model().layers[0].plan != "general"
+
+
+def test_tuning_again_searches_again_and_mends_a_damaged_file(races, cache):
+    path = shuffling_model().tune(mode=CLTunerMode.RAPID)
+    path.write_bytes(path.read_bytes()[:50])
+    with pytest.warns(acl.AclWarning, match="is not used"):
+        model = shuffling_model()
+    assert model.layers[0].plan != "general"
+    model.tune(mode=CLTunerMode.RAPID)
+    model.tune(mode=CLTunerMode.RAPID)
+    assert shuffling_model().layers[0].plan == "general"
+    assert len(races) == 3
+
+
+def test_tuning_without_a_cache_folder_warns_and_lasts_for_the_process(races, cache):
+    cache.write_text("a file in the folder's place")
+    with pytest.warns(acl.AclWarning, match="ends with this process"):
+        path = shuffling_model().tune(mode=CLTunerMode.RAPID)
+    plan = shuffling_model().layers[0].plan
+    path.unlink()
+    assert (path.parent, plan) == (temporary_folder(), "general")
+
+
+def test_tuning_needs_a_device_and_a_mode(cache):
+    with pytest.raises(acl.StateError, match="needs a device"):
+        shuffling_model(backends=("reference",)).tune()
+    with pytest.raises(acl.ArgumentError, match="mode is 'rapid'"):
+        shuffling_model().tune(mode="rapid")

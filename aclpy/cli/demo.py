@@ -16,6 +16,7 @@ from rich.table import Table
 import aclpy as acl
 from aclpy import reference
 from aclpy.cli.picture import read_photo, write_sheet
+from aclpy.graph.text import printable
 from aclpy.info import Array
 from aclpy.runtime.trial import mismatch
 
@@ -45,13 +46,13 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     photo = read_photo(arguments.image)
     scheduler = acl.CLScheduler.get()
     scheduler.default_init(device=arguments.device)
-    console.print(f"Device: {scheduler.device}\nImage:  {arguments.image.name}, {_size(photo)}\n")
+    console.print(f"Device: {scheduler.device}\nImage:  {printable(arguments.image.name)}, {_size(photo)}\n")
     stages = list(_stages(photo))
     console.print(_table(stages))
 
     panels = [(stage.name, f"{stage.caption}, {_size(stage.output)}", stage.output) for stage in stages]
     write_sheet(arguments.output, [("Input", _size(photo), photo), *panels])
-    console.print(f"\nWrote {arguments.output}")
+    console.print(f"\nWrote {printable(arguments.output)}")
     faults = [f"{stage.name}: {fault}" for stage in stages if (fault := mismatch(stage.output, stage.expected))]
     for fault in faults:
         console.print(f"MISMATCH in {fault}", style="bold red")

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import json
 
 from rich.console import Console
 
+from aclpy.cli import options
 from aclpy.runtime.devices import Device, choose_device, list_devices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has none of its own."""
+    options.add_json(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     chosen = choose_device(arguments.device)  # If none works, its error lists them all.
+    if arguments.json:
+        print(json.dumps([_fields(device, device.index == chosen.index) for device in list_devices()], indent=1))
+        return 0
     mark = "default" if arguments.device is None else "selected"
     for device in list_devices():
         if device.index == chosen.index:
@@ -25,6 +30,11 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         if device.fault:
             console.print(f"     unusable: {device.fault}", style="red")
     return 0
+
+
+def _fields(device: Device, is_chosen: bool) -> dict[str, object]:
+    names = "index", "name", "kind", "platform", "driver", "fault", "memory_bytes", "max_allocation_bytes"
+    return {**{name: getattr(device, name) for name in names}, "default": is_chosen, **vars(device.target)}
 
 
 def limits(device: Device) -> str:

@@ -1,4 +1,4 @@
-"""The demo's pictures: reading a photo, and laying out labelled stages."""
+"""Reading photos, and laying out the demo's labelled stages."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageOps
 
 from aclpy.errors import FileError
 from aclpy.info import Array
@@ -15,23 +15,34 @@ _LONGEST_SIDE = 1024
 _PANEL, _MARGIN, _CAPTION, _COLUMNS = 512, 16, 46, 3
 
 
-def read_photo(path: Path) -> Array:
-    """Upright RGB in [0, 1] as (1, H, W, 3), on white where it is transparent, and shrunk if it is large."""
+def open_upright(path: Path) -> Image.Image:
+    """An image of any mode as 8-bit RGBA, turned as its EXIF data says."""
     try:
         with Image.open(path) as file:
             photo = ImageOps.exif_transpose(file) or file
             if photo.mode.startswith("I;16") or photo.mode == "I":  # Pillow would clip these to 8 bits.
                 photo = Image.fromarray(np.clip(np.asarray(photo) >> 8, 0, 255).astype(np.uint8))
-            photo = photo.convert("RGBA")
+            return photo.convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise FileError(f"{path} cannot be read as an image: {error}") from error
+
+
+def on_white(photo: Image.Image) -> Image.Image:
+    """RGBA as RGB."""
+    return Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo).convert("RGB")
+
+
+def read_photo(path: Path) -> Array:
+    """Upright RGB in [0, 1] as (1, H, W, 3), on white where it is transparent, and shrunk if it is large."""
+    photo = open_upright(path)
     photo.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    opaque = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo).convert("RGB")
-    return np.asarray(np.asarray(opaque, np.float32)[None] / 255)
+    return np.asarray(np.asarray(on_white(photo), np.float32)[None] / 255)
 
 
 def write_sheet(path: Path, panels: Sequence[tuple[str, str, Array]]) -> None:
     """Saves (title, caption, image) panels as one PNG. Images are as `read_photo` gives them."""
+    from PIL import ImageDraw, ImageFont  # `aclpy run` starts sooner without them.
+
     pictures = [_fitted(image) for _, _, image in panels]
     width, height = _PANEL + _MARGIN, max(picture.height for picture in pictures) + _CAPTION + _MARGIN
     rows = -(-len(panels) // _COLUMNS)

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from aclpy.acl.scheduler import CLScheduler
 from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError, DeviceError, StateError, attributed_to
 from aclpy.graph import feeds as feeding
-from aclpy.graph.backends import OnDevice, OnHost, Workspace
+from aclpy.graph import tuning
+from aclpy.graph.backends import OnDevice, OnHost
 from aclpy.graph.core import Graph, Value
 from aclpy.graph.definition import Definition, Port
 from aclpy.graph.feeds import Feed
 from aclpy.graph.passes import optimize
-from aclpy.graph.schedule import Layer
+from aclpy.graph.profile import Profile, profile_of, random_feeds
+from aclpy.graph.schedule import Layer, Workspace
 from aclpy.info import Array, TensorInfo
+from aclpy.ops import checks
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.devices import check_not_forked
+from aclpy.runtime.tuner import CLTunerMode
 
 BACKENDS = ("opencl", "reference")
 PRECISIONS = ("f32", "f16")
@@ -43,7 +48,7 @@ class Model:
         self.precision = precision
         self._workspace = self._open_device()
         self._runners: Cache[OnDevice | OnHost] = Cache(_SIZES_KEPT)
-        self._latest: OnDevice | OnHost | None = None
+        self._latest: tuple[_Shapes, Mapping[str, Array]] | None = None
         shapes = None if definition.host_inputs else self._fixed_shapes()
         self._traced = None if shapes is None else self._trace(shapes, {})
         """The graph of a model with fixed sizes, until it is built. Tracing it now reports its faults at once."""
@@ -73,12 +78,12 @@ class Model:
     @property
     def layers(self) -> tuple[Layer, ...]:
         """The layers that are left after the passes, with the back end and plan of each, for the latest sizes."""
-        return self._latest_runner("layers").layers
+        return self._runner(*self._latest_sizes("layers")).layers
 
     @property
     def activation_bytes(self) -> int:
         """The device memory that the tensors between layers share, for the latest sizes."""
-        return self._latest_runner("activation_bytes").activation_bytes
+        return self._runner(*self._latest_sizes("activation_bytes")).activation_bytes
 
     def prepare(self, shapes: Mapping[str, Sequence[int]] | Sequence[int] | None = None) -> None:
         """Builds the kernels for inputs of these shapes, by default the fixed ones. The first `run` does so itself."""
@@ -103,6 +108,43 @@ class Model:
             feeds = self._feeds(inputs)
             return dict(self._runner(*self._split(feeds)).run(feeds))
 
+    def profile(self, inputs: Any = None, runs: int = 20) -> Profile:
+        """Each layer's plan, median time and share of the roofline, and the median time of a whole `run`.
+
+        `inputs` are as for `run`. By default they are random, of the latest sizes or the fixed ones.
+        """
+        with attributed_to("Model.profile"):
+            workspace, runs = self._device("profile"), checks.integer("runs", runs, 1)
+            feeds = self._sample("profile", inputs)
+            self.run(feeds)
+            graph = self._optimized(*self._split(feeds))
+            return profile_of(graph, workspace.engine, "reference" in self.backends, feeds, self.run, runs)
+
+    def tune(self, inputs: Any = None, mode: CLTunerMode = CLTunerMode.NORMAL) -> Path:
+        """Times each layer's plans at the sizes of `inputs`, which are as for `profile`, and takes the fastest.
+
+        Returns the file in the cache folder from which later models take them too.
+        """
+        with attributed_to("Model.tune"):
+            workspace, sizes = self._device("tune"), self._split(self._sample("tune", inputs))
+            workspace.engine, path = tuning.tune(self._optimized(*sizes), workspace.engine, mode)
+            self._runners = Cache(_SIZES_KEPT)
+            self._runner(*sizes)
+            return path
+
+    def _device(self, member: str) -> Workspace:
+        if not self._workspace:
+            raise StateError(f"Model.{member} needs a device, but this model runs on the back end 'reference'")
+        check_not_forked()
+        return self._workspace
+
+    def _sample(self, member: str, inputs: Any) -> dict[str, Array]:
+        if inputs is None:
+            shapes, values = self._latest_sizes(member)
+            return {**random_feeds(self.inputs, shapes), **values}
+        feeds = self._feeds(inputs)
+        return {name: feed.numpy() if isinstance(feed, CLTensor) else feed for name, feed in feeds.items()}
+
     def _feeds(self, inputs: Any) -> dict[str, Feed]:
         given = feeding.by_name(self.inputs, inputs)
         return {port.name: feeding.checked(port, given[port.name]) for port in self.inputs}
@@ -117,13 +159,17 @@ class Model:
         if self._workspace:
             check_not_forked()  # Before any lock, which a thread of the parent may have held.
         key: Hashable = (*shapes.values(), *(array.tobytes() for array in values.values()))
-        self._latest = runner = self._runners.get(key, lambda: self._build(shapes, values))
+        runner = self._runners.get(key, lambda: self._build(shapes, values))
+        self._latest = shapes, values
         return runner
 
     def _build(self, shapes: _Shapes, values: Mapping[str, Array]) -> OnDevice | OnHost:
-        traced, self._traced = self._traced, None
-        graph = optimize(traced or self._trace(shapes, values), self.precision)
+        graph = self._optimized(shapes, values)
         return OnDevice(graph, self._workspace, "reference" in self.backends) if self._workspace else OnHost(graph)
+
+    def _optimized(self, shapes: _Shapes, values: Mapping[str, Array]) -> Graph:
+        traced, self._traced = self._traced, None
+        return optimize(traced or self._trace(shapes, values), self.precision)
 
     def _trace(self, shapes: _Shapes, values: Mapping[str, Array]) -> Graph:
         graph = Graph()
@@ -142,20 +188,20 @@ class Model:
         is_fixed = all(shape is not None and all(isinstance(size, int) for size in shape) for shape in shapes.values())
         return shapes if is_fixed else None
 
-    def _latest_runner(self, member: str) -> OnDevice | OnHost:
+    def _latest_sizes(self, member: str) -> tuple[_Shapes, Mapping[str, Array]]:
         if self._latest is not None:
             return self._latest
         shapes = self._fixed_shapes()
         if shapes is None or self._definition.host_inputs:
             raise StateError(f"Model.{member} depends on the inputs; call run first")
-        return self._runner(shapes, {})
+        return shapes, {}
 
     def _open_device(self) -> Workspace | None:
         """None if the reference comes first, or comes second and there is no device."""
         if self.backends[0] == "reference":
             return None
         try:
-            return Workspace(CLScheduler.get().engine)
+            return Workspace(tuning.with_saved_winners(CLScheduler.get().engine))
         except DeviceError:
             if "reference" not in self.backends:
                 raise

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,6 +24,10 @@ def plans_of_all_families(operator: Operator, inputs: Infos, target: Target) -> 
                 yield plan
 
 
+def _is_empty(operator: Operator, inputs: Infos) -> bool:
+    return not any(info.size for info in operator.infer(inputs))
+
+
 class Engine:
     """A context, with the family of plans to prefer on it and perhaps a tuner."""
 
@@ -41,19 +46,23 @@ class Engine:
 
     def build(self, operator: Operator, inputs: Infos, forced: str | None = None) -> Executable:
         """An executable of the caller's own. `forced` names a plan, or a technique for its best guess."""
-        if not any(info.size for info in operator.infer(inputs)):
-            return Executable(self.context, Plan("empty", ()), inputs)
-        if forced is not None:
+        if forced is not None and not _is_empty(operator, inputs):
             offered = list(plans_of_all_families(operator, inputs, self.target))
             for plan in offered:
                 if forced in (plan.name, plan.technique):
                     return Executable(self.context, plan, inputs)
             techniques = ", ".join(dict.fromkeys(plan.technique for plan in offered))
             raise PlanError(f"plan is {forced!r}, but this work on this device has only plans of {techniques}")
+        return Executable.first_of(self.context, self.plans_for(operator, inputs), inputs)
+
+    def plans_for(self, operator: Operator, inputs: Infos) -> Iterator[Plan]:
+        """The plans in the order in which to try them."""
+        if _is_empty(operator, inputs):
+            return iter([Plan("empty", ())])
+        plans = operator.plans(inputs, self.target)
         if self.tuner and (tuned := self.tuner.choose(self.context, self.target, operator, inputs)):
-            plans = [tuned, *(plan for plan in operator.plans(inputs, self.target) if plan.name != tuned.name)]
-            return Executable.first_of(self.context, plans, inputs)
-        return Executable.first_of(self.context, operator.plans(inputs, self.target), inputs)
+            return itertools.chain([tuned], (plan for plan in plans if plan.name != tuned.name))
+        return plans
 
     def shared(self, operator: Operator, inputs: Infos) -> Executable:
         """An executable that is kept for the next call with the same work."""

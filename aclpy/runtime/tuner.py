@@ -25,6 +25,8 @@ from aclpy.runtime.trial import Trial
 _FORMAT, _VERSION = "aclpy-tuner", 1
 _KEY_FIELDS = ("device", "driver", "kernels", "work")
 _Key = tuple[str, ...]
+_LEAST_GAIN = 1.03
+"""A smaller lead is noise, and does not pay for another program: layers share their best guesses' programs."""
 
 
 class CLTunerMode(Named):
@@ -48,6 +50,8 @@ class CLTuner:
         self.tune_new_kernels = tune_new_kernels
         self.set_tuner_mode(mode)
         self._winners: dict[_Key, str] = {}
+        self._works: set[str] = set()
+        """Those that have a winner on some device. A whole key needs all plans and their sources."""
 
     def set_tuner_mode(self, mode: CLTunerMode) -> None:
         """Sets how hard later searches are. Winners that it already has stay."""
@@ -63,7 +67,7 @@ class CLTuner:
         """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
         path = _checked_path(path)
         try:
-            self._winners.update(_read(path))
+            self._add(_read(path))
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
 
@@ -94,15 +98,21 @@ class CLTuner:
 
     def choose(self, context: Context, target: Target, operator: Operator, inputs: Infos) -> Plan | None:
         """The winner for this work, after a search if that is needed and allowed."""
-        plans = list(operator.plans(inputs, target))
         operands = [info and (info.shape, info.data_type, info.data_layout) for info in inputs]
         work = f"{target.family} x{target.compute_units} {operator!r} {operands}"
+        if not self.tune_new_kernels and work not in self._works:
+            return None
+        plans = list(operator.plans(inputs, target))
         key = context.device.name, context.device.driver, _digest(plans), work
         winner = next((plan for plan in plans if plan.name == self._winners.get(key)), None)
         if winner is None and self.tune_new_kernels and len(plans) > 1:
             winner = self._search(context, operator, inputs, plans)
-            self._winners[key] = winner.name
+            self._add({key: winner.name})
         return winner
+
+    def _add(self, winners: dict[_Key, str]) -> None:
+        self._winners.update(winners)
+        self._works.update(key[-1] for key in winners)
 
     def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> Plan:
         effort = Effort[self.mode.name]
@@ -123,7 +133,16 @@ class CLTuner:
         if not runners:
             raise PlanError(f"no plan gives right results on {context.device.name}")
         seconds = trial.race(runners, rounds=5 + 2 * effort)
-        return runners[seconds.index(min(seconds))].plan
+        return runners[0 if seconds[0] <= min(seconds) * _LEAST_GAIN else seconds.index(min(seconds))].plan
+
+
+def is_tuner_file(path: Path) -> bool:
+    """Whether `load_from_file` would take it."""
+    try:
+        _read(path)
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def _checked_path(path: object) -> Path:

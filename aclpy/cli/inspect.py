@@ -1,0 +1,84 @@
+"""Shows a model's inputs, outputs and layers, or lists all that aclpy does not support in it. It needs no device."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import Counter
+from typing import Any
+
+from aclpy import Model
+from aclpy.cli import options
+from aclpy.cli.shapes import is_open, shapes_for
+from aclpy.errors import ArgumentError, ModelError
+from aclpy.graph.definition import Definition, Port
+from aclpy.graph.profile import multiply_adds
+from aclpy.graph.text import printable, shape_text, shortened, table
+from aclpy.importers import read
+
+_METADATA_WIDTH = 80
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_sizes(parser, shapes=True)
+    options.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report: dict[str, Any] = {"supported": True, "problems": [], "inputs": [], "outputs": [], "metadata": {}}
+    report |= {"layers": None, "multiply_adds": None}
+    try:
+        definition = read(arguments.model)
+        report["inputs"], report["outputs"] = (list(map(_fields, p)) for p in (definition.inputs, definition.outputs))
+        report["metadata"] = dict(definition.metadata)
+        report |= _traced(definition, arguments)
+    except ModelError as error:
+        headline, *problems = str(error).split("\n  ")
+        report |= {"supported": False, "problems": problems or [headline]}
+    print(json.dumps(report, indent=1) if arguments.json else _text(report))
+    return int(not report["supported"])
+
+
+def _fields(port: Port) -> dict[str, Any]:
+    return {"name": port.name, "shape": port.shape, "type": port.dtype.name, "scale": port.scale, "offset": port.offset}
+
+
+def _traced(definition: Definition, arguments: argparse.Namespace) -> dict[str, Any]:
+    """Some faults show only once the sizes are known."""
+    model, is_asked = Model(definition, backends=("reference",)), arguments.size or arguments.shape
+    if not is_asked and (definition.host_inputs or any(map(is_open, model.inputs))):
+        return {}
+    try:
+        model.prepare(shapes_for(model.inputs, arguments))
+    except ArgumentError as error:
+        if is_asked:
+            raise
+        raise ModelError(f"with a batch of 1: {error}") from None
+    kinds = Counter(layer.kind for layer in model.layers)
+    return {"layers": dict(kinds.most_common()), "multiply_adds": sum(map(multiply_adds, model.layers))}
+
+
+def _text(report: dict[str, Any]) -> str:
+    rows = [
+        (side, port["name"], shape_text(port["shape"]), port["type"], _quantization(port))
+        for side in ("input", "output")
+        for port in report[f"{side}s"]
+    ]
+    parts = [table(("port", "name", "shape", "type", ""), rows)] if rows else []
+    if report["metadata"]:
+        entries = ([shortened(printable(text), _METADATA_WIDTH) for text in e] for e in report["metadata"].items())
+        parts.append(table(("metadata", ""), entries))
+    if not report["supported"]:
+        parts.append("\n  ".join(["Not supported:", *map(printable, report["problems"])]))
+    elif report["layers"] is None:
+        parts.append("All operators are supported. The layers depend on the inputs: see --size and --shape.")
+    else:
+        parts.append(table(("operator", ">layers"), report["layers"].items()))
+        count, millions = sum(report["layers"].values()), report["multiply_adds"] / 1e6
+        parts.append(f"All operators are supported: {count} layers after fusing, {millions:.1f} million multiply-adds.")
+    return "\n\n".join(parts)
+
+
+def _quantization(port: dict[str, Any]) -> str:
+    return "" if port["scale"] is None else f"scale {port['scale']:g}, offset {port['offset']}"

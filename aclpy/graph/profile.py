@@ -1,0 +1,186 @@
+"""Where a model's time goes."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aclpy.errors import ArgumentError, FileError
+from aclpy.graph.backends import OnDevice
+from aclpy.graph.core import Graph
+from aclpy.graph.definition import Port
+from aclpy.graph.schedule import Layer, Workspace
+from aclpy.graph.text import printable, shape_text, shortened, table
+from aclpy.info import Array, TensorInfo
+from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.filter_operator import FilterOperator
+from aclpy.ops.images import random_tensor, sizes_of
+from aclpy.ops.matmul import MatMul
+from aclpy.ops.movement import Gather, Slice
+from aclpy.runtime.context import CLEvent
+from aclpy.runtime.engine import Engine
+from aclpy.runtime.roofline import roofline_of, span_of
+
+_NAME_WIDTH = 36
+
+
+class LayerProfile(NamedTuple):
+    """One layer's work and its median time, by the device's clock. A layer on the back end "reference" has no time."""
+
+    name: str
+    kind: str
+    plan: str | None
+    shape: tuple[int, ...]
+    """Its first output's."""
+    multiply_adds: int
+    nbytes: int
+    """What it must read and write."""
+    start: float
+    """In seconds after the first layer's."""
+    seconds: float
+    roofline_seconds: float
+    """The longer of its multiply-adds at the device's F32 peak and its bytes at the rate of a copy."""
+
+    @property
+    def roofline_share(self) -> float:
+        """1 for a layer that runs at the device's limit."""
+        return self.roofline_seconds / self.seconds if self.seconds else 0.0
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What `Model.profile` gives. It prints as a table."""
+
+    device: str
+    multiply_add_rate: float
+    """The device's peak in F32, a second."""
+    seconds: float
+    """The median wall time of a run, from arrays to arrays."""
+    layers: tuple[LayerProfile, ...]
+
+    def __str__(self) -> str:
+        busy = sum(layer.seconds for layer in self.layers)
+        least = sum(layer.roofline_seconds for layer in self.layers if layer.seconds)
+        rows = [
+            (
+                shortened(printable(layer.name), _NAME_WIDTH),
+                layer.kind,
+                shape_text(layer.shape),
+                layer.plan or "reference",
+                f"{layer.seconds * 1e3:.3f}",
+                f"{layer.seconds / (busy or 1):.1%}",
+                f"{layer.roofline_share:.0%}",
+            )
+            for layer in self.layers
+        ]
+        total = f"all {len(rows)} layers", "", "", "", f"{busy * 1e3:.3f}", "", f"{least / (busy or 1):.0%}"
+        return (
+            f"{table(('layer', 'operator', 'output', 'plan', '>ms', '>time', '>roofline'), [*rows, total])}\n\n"
+            f"A run takes {self.seconds * 1e3:.3f} ms on {self.device} "
+            f"(F32 peak: {2 * self.multiply_add_rate / 1e9:.0f} GFLOPS)."
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """All figures, ready for `json.dumps`."""
+        layers = [{**layer._asdict(), "roofline_share": layer.roofline_share} for layer in self.layers]
+        return {**vars(self), "layers": layers}
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes the layers in Chrome's trace format, which Perfetto and chrome://tracing open."""
+        if not isinstance(path, str | os.PathLike):
+            raise ArgumentError(f"Profile.save_trace: path is {path!r}, but must be a string or a path")
+        events = [
+            {
+                "name": printable(layer.name),
+                "cat": layer.kind,
+                "ph": "X",
+                "pid": 0,
+                "tid": 0,
+                "ts": layer.start * 1e6,
+                "dur": layer.seconds * 1e6,
+                "args": {"plan": layer.plan, "output": shape_text(layer.shape), "roofline": layer.roofline_share},
+            }
+            for layer in self.layers
+        ]
+        try:
+            Path(path).write_text(json.dumps({"traceEvents": events, "otherData": {"device": self.device}}), "utf-8")
+        except (OSError, ValueError) as error:
+            raise FileError(f"{path} cannot be written: {error}") from None
+
+
+def profile_of(
+    graph: Graph,
+    engine: Engine,
+    falls_back: bool,
+    feeds: Mapping[str, Array],
+    run: Callable[[Mapping[str, Array]], object],
+    runs: int,
+) -> Profile:
+    """`run` gives the wall time. The layers' come from a twin whose queue keeps times, which costs a little."""
+    seconds = median_seconds(lambda: run(feeds), runs)
+    timed = Engine(engine.context.timed(), engine.plans, engine.tuner)
+    twin = OnDevice(graph, Workspace(timed, relays=False), falls_back)
+    twin.run(feeds)
+    medians = np.median([_gaps_and_durations(twin, feeds) for _ in range(runs)], axis=0)
+    roofline, layers, end = roofline_of(engine.context), [], 0.0
+    for layer, (gap, duration) in zip(twin.layers, medians.tolist(), strict=True):
+        work = multiply_adds(layer), traffic(layer)
+        title = layer.name, layer.kind, layer.plan, layer.outputs[0].shape
+        layers.append(LayerProfile(*title, *work, end + gap, duration, roofline.least_seconds(*work)))
+        end = end + gap + duration
+    return Profile(engine.context.device.name, roofline.multiply_add_rate, seconds, tuple(layers))
+
+
+def median_seconds(call: Callable[[], object], runs: int) -> float:
+    """By the host's clock."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def random_feeds(ports: Sequence[Port], shapes: Mapping[str, Sequence[int]]) -> dict[str, Array]:
+    """Inputs to time a model on."""
+    rng = np.random.default_rng(0)
+    return {port.name: random_tensor(TensorInfo(shapes[port.name], port.data_type), rng).array for port in ports}
+
+
+def multiply_adds(layer: Layer) -> int:
+    """Those of a direct convolution or matrix product. All other layers count as bound by memory."""
+    operator, (source, weights, *_), output = layer.operator, (*layer.inputs, None), layer.outputs[0]
+    if source and weights and isinstance(operator, FilterOperator):
+        n, _, h, w = sizes_of(source if isinstance(operator, Deconvolution) else output)
+        return n * h * w * weights.size
+    if source and isinstance(operator, MatMul):
+        return output.size * source.shape[-2 if operator.transpose_a else -1]
+    return 0
+
+
+def traffic(layer: Layer) -> int:
+    """The bytes of its inputs and outputs, each once."""
+    read, written = (sum(info.total_size for info in infos if info) for infos in (layer.inputs, layer.outputs))
+    return written + (min(read, written) if isinstance(layer.operator, Slice | Gather) else read)
+
+
+def _gaps_and_durations(twin: OnDevice, feeds: Mapping[str, Array]) -> list[tuple[float, float]]:
+    """For each layer of one run, the seconds since the one before it ended, and its own."""
+    timeline: list[list[CLEvent]] = []
+    twin.run(feeds, timeline)
+    times, previous = [], None
+    for events in timeline:
+        if not events:
+            times.append((0.0, 0.0))
+            continue
+        start, end = span_of(events)
+        times.append((0.0 if previous is None else max(start - previous, 0) * 1e-9, (end - start) * 1e-9))
+        previous = end
+    return times

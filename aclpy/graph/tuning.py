@@ -1,0 +1,57 @@
+"""Tuning a whole graph, and the file in the cache folder that keeps the winners for later models."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import warnings
+from pathlib import Path
+
+from aclpy.errors import AclWarning, FileError, PlanError
+from aclpy.graph.core import Graph
+from aclpy.graph.progress import with_progress
+from aclpy.runtime.engine import Engine
+from aclpy.runtime.folders import cache_folder, wanted_cache_folder
+from aclpy.runtime.tuner import CLTuner, CLTunerMode, is_tuner_file
+
+_FILE = "tuner-v1.json"
+"""With the format's version in its name, a file that cannot be read is damaged, and never a newer release's."""
+
+
+def with_saved_winners(engine: Engine) -> Engine:
+    """An engine that looks up what `tune` has saved, unless this one has a tuner of its own."""
+    if engine.tuner:
+        return engine
+    folders = [wanted_cache_folder()]  # It may be read-only, and still hold winners.
+    with contextlib.suppress(FileError):
+        folders.append(cache_folder())
+    paths = [folder / _FILE for folder in dict.fromkeys(folders) if os.path.exists(folder / _FILE)]
+    if not paths:
+        return engine
+    tuner = CLTuner(tune_new_kernels=False)
+    for path in paths:
+        tuner.load_from_file(path)
+    return Engine(engine.context, engine.plans, tuner)
+
+
+def tune(graph: Graph, engine: Engine, mode: CLTunerMode) -> tuple[Engine, Path]:
+    """Searches afresh for each layer. Gives an engine that takes the winners, and the file that has them."""
+    tuner, path = CLTuner(mode=mode), cache_folder() / _FILE
+    if path.parent != wanted_cache_folder():
+        message = f"{wanted_cache_folder()} takes no files, so the tuning ends with this process; set ACLPY_CACHE_DIR"
+        warnings.warn(message, AclWarning, stacklevel=3)
+    try:
+        for node in with_progress(graph.nodes, "Tuning layers"):
+            try:
+                if any(value.info.size for value in node.outputs):
+                    tuner.choose(engine.context, engine.target, node.operator, node.infos)
+            except PlanError as error:
+                warnings.warn(f"layer {node.name!r} is not tuned: {error}", AclWarning, stacklevel=3)
+    finally:  # An interrupted search keeps what it has found.
+        if not is_tuner_file(path):
+            with contextlib.suppress(OSError):
+                path.unlink()
+        tuner.save_to_file(path)
+    tuner.set_tune_new_kernels(False)
+    tuner.load_from_file(path)
+    return Engine(engine.context, engine.plans, tuner), path
