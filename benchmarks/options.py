@@ -18,19 +18,19 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Times aclpy against its peers.")
     add = parser.add_argument
     add("--set", choices=[*SETS, "all"], default="all", help="which layers (default: all)")
-    add("--only", type=_pattern, default="", metavar="REGEX", help="only layers whose name matches")
-    add("--types", type=_list_of(DTYPES), default=list(DTYPES), help="any of f32,f16,q8")
-    add("--layouts", type=_list_of(LAYOUTS), default=LAYOUTS, help="any of nchw,nhwc")
+    add("--only", type=pattern, default="", metavar="REGEX", help="only layers whose name matches")
+    add("--types", type=list_of(DTYPES), default=list(DTYPES), help="any of f32,f16,q8")
+    add("--layouts", type=list_of(LAYOUTS), default=LAYOUTS, help="any of nchw,nhwc")
     peers = (*CPU_PEERS, *GPU_PEERS, "none")
-    add("--peers", type=_list_of(peers), help=f"any of {','.join(peers)} (default: all for the device)")
-    add("--rounds", type=_positive, default=5, help="bursts for each contender (default: 5)")
+    add("--peers", type=list_of(peers), help=f"any of {','.join(peers)} (default: all for the device)")
+    add("--rounds", type=positive, default=5, help="bursts for each contender (default: 5)")
     add("--device", help="an index, or a piece of the device's or platform's name")
     add("--plans", choices=["auto", *FAMILIES], default="auto", help="the family of kernels to prefer")
     add("--tune", action="store_true", help="let CLTuner choose the plans")
     add("--out", type=Path, default=Path("benchmark-results"), metavar="DIR", help="for the JSON and the chart")
-    add("--time-limit", type=_positive, metavar="SECONDS", help="start no further layer after it (on a GPU: 75)")
+    add("--time-limit", type=positive, metavar="SECONDS", help="start no further layer after it (on a GPU: 75)")
     add("--gpu-mode", action="store_true", help="time with events and large batches on any device")
-    add("--traffic", type=_positive, metavar="MB", help="of a layer in GPU mode (default: 256; on a CPU, 8)")
+    add("--traffic", type=positive, metavar="MB", help="of a layer in GPU mode (default: 256; on a CPU, 8)")
     options = parser.parse_args(arguments)
 
     chosen = SETS if options.set == "all" else [options.set]
@@ -41,7 +41,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     def parse_list(text: str) -> list[str]:
         wanted = set(text.lower().split(","))
         if not wanted <= {choice.lower() for choice in choices}:
@@ -51,14 +51,14 @@ def _list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     return parse_list
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def pattern(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
     except re.error as error:
         raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} must be a positive integer")
     return int(text)

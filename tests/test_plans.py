@@ -13,8 +13,11 @@ import aclpy as acl
 from aclpy import ops
 from aclpy.ops.cases import CASES
 from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.filter_operator import FilterOperator
+from aclpy.ops.matmul import MatMul
 from aclpy.ops.unpooling import MaxUnpooling
 from aclpy.plan import Effort, Local, Operator, Plan, Scratch, Target
+from aclpy.runtime import roofline
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
@@ -85,7 +88,7 @@ def test_case_names_are_distinct():
 def test_every_operator_has_a_case():
     modules = [importlib.import_module(found.name) for found in pkgutil.iter_modules(ops.__path__, "aclpy.ops.")]
     classes = {member for module in modules for _, member in inspect.getmembers(module, inspect.isclass)}
-    operators = {each for each in classes if hasattr(each, "infer") and each is not Operator}
+    operators = {each for each in classes if hasattr(each, "infer") and each not in (Operator, FilterOperator)}
     assert operators == {type(case.operator) for case in CASES}
 
 
@@ -95,7 +98,7 @@ def test_every_kernel_is_reached():
         for path in kernel_folder().glob("*.cl")
         for name in re.findall(r"^KERNEL\b[^{;]*?\bvoid\s+(\w+)", path.read_text(), re.MULTILINE)
     }
-    assert written == {(launch.file, launch.kernel) for launch in rapid_launches()}
+    assert written == {(launch.file, launch.kernel) for launch in (*rapid_launches(), *roofline.launches(CPU))}
 
 
 def test_every_curve_is_reached():
@@ -182,6 +185,10 @@ def test_scratch_memory_is_no_larger_than_the_tensors(target):
         source, output = case.inputs[0], case.operator.infer(case.inputs)[0]
         tensor_bytes = (source.size + output.size) * source.data_type.dtype.itemsize
         allowed = 4 * output.size if isinstance(case.operator, MaxUnpooling) else tensor_bytes
+        if isinstance(case.operator, MatMul):  # Each product's operands, with b padded to whole panels and slabs.
+            *batch, rows, columns = output.shape
+            depth = source.shape[-2 if case.operator.transpose_a else -1]
+            allowed = 4 * (output.size + np.prod(batch) * (rows * depth + (depth + 15) * (columns + 127)))
         for plan in plans_on(target, case):
             scratches = {a for launch in plan.launches for a in launch.arguments if isinstance(a, Scratch)}
             assert sum(scratch.nbytes for scratch in scratches) <= allowed, (case.name, plan.name)

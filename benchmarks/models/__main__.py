@@ -16,16 +16,16 @@ from benchmarks.models import report
 from benchmarks.models.race import race, threads_beside
 from benchmarks.models.runtimes import ACLPY, PEERS
 from benchmarks.models.subjects import Subject, find
-from benchmarks.options import _list_of, _pattern, _positive
+from benchmarks.options import list_of, pattern, positive
 
 
 def main(arguments: Sequence[str]) -> int:
     """The whole benchmark. Progress goes to the standard error."""
     parser = argparse.ArgumentParser("python -m benchmarks.models", description="Times models beside their runtimes.")
     add, choices = parser.add_argument, (*PEERS, "none")
-    add("--only", type=_pattern, default="", metavar="REGEX", help="only models whose name matches")
-    add("--peers", type=_list_of(choices), default=PEERS, help=f"any of {','.join(choices)} (default: all)")
-    add("--rounds", type=_positive, default=15, help="bursts for each runtime (default: 15)")
+    add("--only", type=pattern, default="", metavar="REGEX", help="only models whose name matches")
+    add("--peers", type=list_of(choices), default=PEERS, help=f"any of {','.join(choices)} (default: all)")
+    add("--rounds", type=positive, default=15, help="bursts for each runtime (default: 15)")
     chosen = parser.parse_args(arguments)
     paths = find(chosen.only)
 

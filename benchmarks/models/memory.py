@@ -15,7 +15,7 @@ from benchmarks.models import report
 from benchmarks.models.children import Children
 from benchmarks.models.runtimes import ACLPY, RUNTIMES
 from benchmarks.models.subjects import Subject, find
-from benchmarks.options import _pattern, _positive
+from benchmarks.options import pattern, positive
 
 _SIDES = range(32, 481, 32)
 
@@ -24,11 +24,11 @@ def main(arguments: Sequence[str]) -> None:
     """Prints two Markdown tables."""
     parser = argparse.ArgumentParser("python -m benchmarks.models.memory", description=__doc__)
     add = parser.add_argument
-    add("--only", type=_pattern, default="", metavar="REGEX", help="the models to weigh (default: all)")
-    add("--repeated", type=_pattern, default="mnist", metavar="REGEX", help="the models to run many times")
-    add("--resized", type=_pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
-    add("--runs", type=_positive, default=10_000, help="of each repeated model (default: 10000)")
-    add("--sizes", type=_positive, default=200, help=f"up to {len(_SIDES) ** 2} (default: 200)")
+    add("--only", type=pattern, default="", metavar="REGEX", help="the models to weigh (default: all)")
+    add("--repeated", type=pattern, default="mnist", metavar="REGEX", help="the models to run many times")
+    add("--resized", type=pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
+    add("--runs", type=positive, default=10_000, help="of each repeated model (default: 10000)")
+    add("--sizes", type=positive, default=200, help=f"up to {len(_SIDES) ** 2} (default: 200)")
     chosen = parser.parse_args(arguments)
     weighed, repeated, resized = find(chosen.only), find(chosen.repeated), find(chosen.resized)
     sizes = _sizes(chosen.sizes)

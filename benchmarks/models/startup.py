@@ -15,7 +15,7 @@ from benchmarks.models import report
 from benchmarks.models.children import Children
 from benchmarks.models.runtimes import ACLPY, RUNTIMES
 from benchmarks.models.subjects import Subject, find
-from benchmarks.options import _pattern, _positive
+from benchmarks.options import pattern, positive
 
 _NEW_SIZES = ((480, 736), (320, 320), (96, 416), (960, 544))
 
@@ -24,9 +24,9 @@ def main(arguments: Sequence[str]) -> None:
     """Prints two Markdown tables."""
     parser = argparse.ArgumentParser("python -m benchmarks.models.startup", description=__doc__)
     add = parser.add_argument
-    add("--only", type=_pattern, default="selfie", metavar="REGEX", help="the models to start (default: selfie)")
-    add("--resized", type=_pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
-    add("--rounds", type=_positive, default=5, help="processes with warm caches (default: 5)")
+    add("--only", type=pattern, default="selfie", metavar="REGEX", help="the models to start (default: selfie)")
+    add("--resized", type=pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
+    add("--rounds", type=positive, default=5, help="processes with warm caches (default: 5)")
     chosen = parser.parse_args(arguments)
     started, resized = find(chosen.only), find(chosen.resized)
 

@@ -8,7 +8,11 @@ import pytest
 from selection import ROOMY, selected_plans
 
 from aclpy.ops.cases import CASES
+from aclpy.plan import Effort
+from aclpy.runtime import roofline
+from aclpy.runtime.relay import fits_a_relay
 from aclpy.runtime.sources import kernel_folder, program_text
+from aclpy.runtime.tasks import Task, relay_text
 
 # clang 14 declares vload_half only where cl_khr_fp16 is on offer. No kernel enables it.
 CLANG = "clang -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp16 -O2 -Wall -Werror"
@@ -42,7 +46,8 @@ def programs(machine):
     """The text of each program, with its file and with a case and a plan that need it."""
     is_cpu = machine in CPU_FLAGS
     target = replace(ROOMY, vector_width=VECTOR_WIDTHS[machine], vector_registers=32) if is_cpu else ROOMY
-    return {
+    measuring = roofline.launches(replace(target, family="cpu") if is_cpu else target)[0]
+    return {program_text(measuring.file, measuring.defines): (measuring.file, "the roofline")} | {
         program_text(launch.file, launch.defines): (launch.file, f"{case.name} {plan.name}")
         for case in CASES
         for plan in selected_plans(case, target)
@@ -69,7 +74,20 @@ def test_kernels_compile_without_warnings(file, machine):
 
 @pytest.mark.parametrize("machine", GPU_FLAGS)
 def test_every_file_is_compiled(machine):
-    assert files_built_for(machine) == {path.name for path in kernel_folder().glob("*.cl")}
+    assert files_built_for(machine) == {path.name for path in kernel_folder().glob("*.cl")} - {"relay.cl"}
+
+
+@pytest.mark.parametrize("machine", CPU_FLAGS)
+def test_every_cpu_kernel_can_join_a_relay(machine):
+    """Side by side, they would clash in any name that the relay's text fails to keep apart."""
+    target = replace(ROOMY, family="cpu", vector_width=VECTOR_WIDTHS[machine], vector_registers=32)
+    plans = (plan for case in CASES for plan in case.operator.plans(case.inputs, target) if plan.effort is Effort.RAPID)
+    tasks = list(dict.fromkeys(Task.of(launch) for plan in plans for launch in plan.launches if fits_a_relay(launch)))
+    text = relay_text([*tasks, *{task.file: task for task in tasks}.values()])
+    assert not run_clang(
+        f"{CLANG} {CPU_FLAGS[machine]} -fsyntax-only -Wno-unused-command-line-argument", text.encode()
+    )[1]
+    assert not compile_errors(relay_text(tasks[:2]), machine)
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS | CPU_FLAGS)

@@ -2,7 +2,7 @@
 
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
-from aclpy.ops.cases.case import F16, F32, QS8, Case
+from aclpy.ops.cases.case import F16, F32, NHWC, QS8, Case
 from aclpy.ops.matmul import MatMul
 from aclpy.quantization import QuantizationInfo
 
@@ -22,7 +22,11 @@ CASES = (
         TensorInfo((7, 1), F32),
     ),
     Case.of(
-        "shared", MatMul(False, True, activation=_RELU), TensorInfo((3, 11, 19), F16), TensorInfo((5, 19), F16), None
+        "shared",
+        MatMul(False, True, activation=_RELU),
+        TensorInfo((3, 11, 19), F16, None, NHWC),
+        TensorInfo((5, 19), F16),
+        None,
     ),
     Case.of(
         "bias",
