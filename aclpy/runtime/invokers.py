@@ -16,7 +16,7 @@ _thread = threading.local()
 
 
 def bare_kernel(program: Any, name: str) -> cl.Kernel:
-    """It serves `set_arg` and `enqueue_nd_range_kernel` only. Kernels that others make are not affected."""
+    """It serves `set_arg` and `enqueue_nd_range_kernel` only. Kernels that others make are whole."""
     _intercept()
     _thread.is_bare = True
     try:
@@ -25,14 +25,23 @@ def bare_kernel(program: Any, name: str) -> cl.Kernel:
         _thread.is_bare = False
 
 
+class _NoDatabase:
+    def __getitem__(self, key: object) -> None:
+        raise KeyError(key)
+
+    def store_if_not_present(self, key: object, value: object) -> None:
+        pass
+
+
 @functools.cache
 def _intercept() -> None:
-    invoker: Any
+    """Importing pyopencl's module would open the database. If the user has not done so, it gets none."""
+    before, cl._PYOPENCL_NO_CACHE = cl._PYOPENCL_NO_CACHE, True
     try:
-        invoker = importlib.import_module("pyopencl.invoker")
-    except Exception:  # It opens the database, whose failures have many types.
-        cl._PYOPENCL_NO_CACHE = True
-        invoker = importlib.import_module("pyopencl.invoker")
+        invoker: Any = importlib.import_module("pyopencl.invoker")
+    finally:
+        cl._PYOPENCL_NO_CACHE = before
+    vars(invoker).setdefault("invoker_cache", _NoDatabase())
     generate = invoker.generate_enqueue_and_set_args
 
     def generate_unless_bare(*arguments: Any, **keywords: Any) -> Any:

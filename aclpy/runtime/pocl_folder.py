@@ -21,6 +21,7 @@ from aclpy.runtime.binaries import Entry
 from aclpy.runtime.folders import cache_folder, write_fault
 
 _GRACE_SECONDS = 60  # A new folder is not locked at once.
+_FOREIGN_GRACE_SECONDS = 7 * 24 * 3600  # On a shared disk, another machine's lock may not show.
 
 _root: Path | None = None
 
@@ -31,15 +32,16 @@ def make() -> Path | None:
     if sys.platform == "win32":
         return None
     with contextlib.suppress(OSError):
-        parent = cache_folder() / "building"
+        parent, host = cache_folder() / "building", f"{os.uname().nodename}."
         parent.mkdir(exist_ok=True)
         for other in parent.iterdir():
             with contextlib.suppress(OSError):
-                if time.time() - other.stat().st_mtime > _GRACE_SECONDS:
+                grace = _GRACE_SECONDS if other.name.startswith(host) else _FOREIGN_GRACE_SECONDS
+                if time.time() - other.stat().st_mtime > grace:
                     descriptor = _lock(other)
                     shutil.rmtree(other, ignore_errors=True)
                     os.close(descriptor)
-        _root = Path(tempfile.mkdtemp(dir=parent), "pocl")  # PoCL makes this as it starts.
+        _root = Path(tempfile.mkdtemp(prefix=host, dir=parent), "pocl")  # PoCL makes this as it starts.
         atexit.register(_remove, _root.parent, owner=os.getpid())
         _lock(_root.parent)
     return _root
