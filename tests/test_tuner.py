@@ -9,6 +9,7 @@ import pytest
 
 import aclpy as acl
 from aclpy import CLTuner, CLTunerMode
+from aclpy.graph import tuning
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.plan import Effort, Plan
 from aclpy.runtime import tuner as tuner_module
@@ -114,7 +115,7 @@ def test_a_saved_winner_serves_only_the_same_work_device_driver_and_source(races
     context = acl.CLScheduler.get().engine.context
     for change in ({"name": "another"}, {"driver": "another"}):
         assert chosen(reader, context=Context(replace(context.device, **change), context.queue)) == "RAPID"
-    monkeypatch.setattr(tuner_module, "program_text", lambda file, defines: "edited")
+    monkeypatch.setattr(tuner_module, "_kernels_digest", lambda: "edited")
     assert chosen(reader) == "RAPID"
     assert len(races) == 1
 
@@ -193,11 +194,11 @@ def test_bad_paths_and_modes(tmp_path):
 def test_a_literal_version_1_entry_still_selects_its_plan(tmp_path, monkeypatch):
     (tmp_path / "old.json").write_text(
         """{"format": "aclpy-tuner", "version": 1, "entries": [{
-        "device": "Some GPU", "driver": "1.0", "kernels": "e3b0c44298fc1c14", "plan": "NORMAL",
+        "device": "Some GPU", "driver": "1.0", "kernels": "0123456789abcdef", "plan": "NORMAL",
         "work": "general x8 Old() [((1, 8, 6, 10), DataType.F32, DataLayout.NCHW)]"}]}"""
     )
     monkeypatch.setattr(Offering, "__repr__", lambda self: "Old()")
-    monkeypatch.setattr(tuner_module, "program_text", lambda file, defines: "")
+    monkeypatch.setattr(tuner_module, "_kernels_digest", lambda: "0123456789abcdef")
     context, tuner = acl.CLScheduler.get().engine.context, CLTuner(tune_new_kernels=False)
     target = replace(context.device.target, compute_units=8)
     other = Context(replace(context.device, name="Some GPU", driver="1.0", target=target), context.queue)
@@ -221,7 +222,8 @@ def test_the_best_guess_stays_unless_it_clearly_loses(monkeypatch, seconds, winn
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    """A cache folder of the test's own, and a scheduler whose settings come back."""
+    """A cache folder of the test's own, a scheduler whose settings come back, and winners that win together too."""
+    monkeypatch.setattr(tuning, "_is_faster", lambda *_: True)
     monkeypatch.setattr(acl.CLScheduler.get(), "_engine", acl.CLScheduler.get().engine)
     monkeypatch.setenv("ACLPY_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
@@ -243,6 +245,15 @@ def test_a_tuned_model_and_later_ones_take_the_winners(races, cache):
 
     acl.CLScheduler.get().set_tuner(CLTuner(tune_new_kernels=False))
     assert shuffling_model().layers[0].plan != "general"
+
+
+def test_winners_that_lose_together_give_way_to_the_best_guesses(races, cache, monkeypatch):
+    model = shuffling_model()
+    guess = model.layers[0].plan
+    model.tune(mode=CLTunerMode.RAPID)
+    monkeypatch.setattr(tuning, "_is_faster", lambda *_: False)
+    model.tune(mode=CLTunerMode.RAPID)
+    assert model.layers[0].plan == shuffling_model().layers[0].plan == guess != "general"
 
 
 def test_tuning_again_searches_again_and_mends_a_damaged_file(races, cache):

@@ -126,9 +126,10 @@ class Model:
         Returns the file in the cache folder from which later models take them too.
         """
         with attributed_to("Model.tune"):
-            workspace, sizes = self._device("tune"), self._split(self._sample("tune", inputs))
-            workspace.engine, path = tuning.tune(self._optimized(*sizes), workspace.engine, mode)
-            self._runners = Cache(_SIZES_KEPT)
+            engine, feeds = self._device("tune").engine, self._sample("tune", inputs)
+            sizes = self._split(feeds)
+            engine, path = tuning.tune(self._optimized(*sizes), engine, "reference" in self.backends, feeds, mode)
+            self._workspace, self._runners = Workspace(engine), Cache(_SIZES_KEPT)
             self._runner(*sizes)
             return path
 

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import os
+import statistics
 import warnings
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from aclpy.errors import AclWarning, FileError, PlanError
+from aclpy.graph.backends import OnDevice
 from aclpy.graph.core import Graph
+from aclpy.graph.profile import median_seconds
 from aclpy.graph.progress import with_progress
+from aclpy.graph.schedule import Workspace
+from aclpy.info import Array
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.folders import cache_folder, wanted_cache_folder
 from aclpy.runtime.tuner import CLTuner, CLTunerMode, is_tuner_file
 
 _FILE = "tuner-v1.json"
 """With the format's version in its name, a file that cannot be read is damaged, and never a newer release's."""
+_ROUNDS, _RUNS = 7, 3
 
 
 def with_saved_winners(engine: Engine) -> Engine:
@@ -34,9 +42,12 @@ def with_saved_winners(engine: Engine) -> Engine:
     return Engine(engine.context, engine.plans, tuner)
 
 
-def tune(graph: Graph, engine: Engine, mode: CLTunerMode) -> tuple[Engine, Path]:
+def tune(
+    graph: Graph, engine: Engine, falls_back: bool, feeds: Mapping[str, Array], mode: CLTunerMode
+) -> tuple[Engine, Path]:
     """Searches afresh for each layer. Gives an engine that takes the winners, and the file that has them."""
     tuner, path = CLTuner(mode=mode), cache_folder() / _FILE
+    tuned, untuned = Engine(engine.context, engine.plans, tuner), Engine(engine.context, engine.plans)
     if path.parent != wanted_cache_folder():
         message = f"{wanted_cache_folder()} takes no files, so the tuning ends with this process; set ACLPY_CACHE_DIR"
         warnings.warn(message, AclWarning, stacklevel=3)
@@ -47,11 +58,20 @@ def tune(graph: Graph, engine: Engine, mode: CLTunerMode) -> tuple[Engine, Path]
                     tuner.choose(engine.context, engine.target, node.operator, node.infos)
             except PlanError as error:
                 warnings.warn(f"layer {node.name!r} is not tuned: {error}", AclWarning, stacklevel=3)
+        tuner.set_tune_new_kernels(False)
+        ours, theirs = (OnDevice(graph, Workspace(each), falls_back) for each in (tuned, untuned))
+        if not _is_faster(ours, theirs, feeds):
+            tuner.revert_to_best_guesses()
     finally:  # An interrupted search keeps what it has found.
         if not is_tuner_file(path):
             with contextlib.suppress(OSError):
                 path.unlink()
         tuner.save_to_file(path)
-    tuner.set_tune_new_kernels(False)
     tuner.load_from_file(path)
-    return Engine(engine.context, engine.plans, tuner), path
+    return tuned, path
+
+
+def _is_faster(tuned: OnDevice, untuned: OnDevice, feeds: Mapping[str, Array]) -> bool:
+    """Plans that win alone, with their operands in cache, may lose together."""
+    rounds = [[median_seconds(partial(each.run, feeds), _RUNS) for each in (tuned, untuned)] for _ in range(_ROUNDS)]
+    return statistics.median(ours - theirs for ours, theirs in rounds) < 0

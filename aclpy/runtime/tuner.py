@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import functools
 import hashlib
 import json
 import os
@@ -19,7 +20,7 @@ from aclpy.info import Named
 from aclpy.plan import Effort, Infos, Operator, Plan, Target
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.sources import program_text
+from aclpy.runtime.sources import kernel_folder
 from aclpy.runtime.trial import Trial
 
 _FORMAT, _VERSION = "aclpy-tuner", 1
@@ -50,8 +51,7 @@ class CLTuner:
         self.tune_new_kernels = tune_new_kernels
         self.set_tuner_mode(mode)
         self._winners: dict[_Key, str] = {}
-        self._works: set[str] = set()
-        """Those that have a winner on some device. A whole key needs all plans and their sources."""
+        self._guesses: dict[_Key, str] = {}
 
     def set_tuner_mode(self, mode: CLTunerMode) -> None:
         """Sets how hard later searches are. Winners that it already has stay."""
@@ -67,7 +67,7 @@ class CLTuner:
         """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
         path = _checked_path(path)
         try:
-            self._add(_read(path))
+            self._winners.update(_read(path))
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
 
@@ -100,21 +100,23 @@ class CLTuner:
         """The winner for this work, after a search if that is needed and allowed."""
         operands = [info and (info.shape, info.data_type, info.data_layout) for info in inputs]
         work = f"{target.family} x{target.compute_units} {operator!r} {operands}"
-        if not self.tune_new_kernels and work not in self._works:
+        key = context.device.name, context.device.driver, _kernels_digest(), work
+        if name := self._winners.get(key):  # Plans take time to make, so none is made beyond the winner.
+            for plan in operator.plans(inputs, target):
+                if plan.name == name:
+                    return plan
+        if not self.tune_new_kernels or len(plans := list(operator.plans(inputs, target))) < 2:
             return None
-        plans = list(operator.plans(inputs, target))
-        key = context.device.name, context.device.driver, _digest(plans), work
-        winner = next((plan for plan in plans if plan.name == self._winners.get(key)), None)
-        if winner is None and self.tune_new_kernels and len(plans) > 1:
-            winner = self._search(context, operator, inputs, plans)
-            self._add({key: winner.name})
+        guess, winner = self._search(context, operator, inputs, plans)
+        self._guesses[key], self._winners[key] = guess.name, winner.name
         return winner
 
-    def _add(self, winners: dict[_Key, str]) -> None:
-        self._winners.update(winners)
-        self._works.update(key[-1] for key in winners)
+    def revert_to_best_guesses(self) -> None:
+        """Wherever it has searched, the first plan that was right becomes the winner."""
+        self._winners.update(self._guesses)
 
-    def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> Plan:
+    def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> tuple[Plan, Plan]:
+        """The first plan that is right, and the winner."""
         effort = Effort[self.mode.name]
         trial = Trial(context, operator, operator.sample(inputs, seed=0))
         runners = []
@@ -133,7 +135,8 @@ class CLTuner:
         if not runners:
             raise PlanError(f"no plan gives right results on {context.device.name}")
         seconds = trial.race(runners, rounds=5 + 2 * effort)
-        return runners[0 if seconds[0] <= min(seconds) * _LEAST_GAIN else seconds.index(min(seconds))].plan
+        winner = 0 if seconds[0] <= min(seconds) * _LEAST_GAIN else seconds.index(min(seconds))
+        return runners[0].plan, runners[winner].plan
 
 
 def is_tuner_file(path: Path) -> bool:
@@ -151,9 +154,10 @@ def _checked_path(path: object) -> Path:
     return Path(path)
 
 
-def _digest(plans: Sequence[Plan]) -> str:
-    files = sorted({launch.file for plan in plans for launch in plan.launches})
-    return hashlib.sha256("".join(program_text(file, {}) for file in files).encode()).hexdigest()[:16]
+@functools.cache
+def _kernels_digest() -> str:
+    sources = sorted(path for path in kernel_folder().iterdir() if path.suffix in (".cl", ".h"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
 def _read(path: Path) -> dict[_Key, str]:
