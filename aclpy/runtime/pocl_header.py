@@ -1,4 +1,4 @@
-"""The wheel parses 13,000 declarations of built-ins for each program. These are the few that one program can need."""
+"""The wheel parses a megabyte of built-ins' declarations for each program. These are those that one can need."""
 
 from __future__ import annotations
 

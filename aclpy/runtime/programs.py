@@ -18,6 +18,8 @@ from aclpy.runtime.devices import Device
 from aclpy.runtime.invokers import bare_kernel
 
 _COMPILER_BYTES = 256 << 20
+_QUICK_FRONT_END = f"{pocl_header.SKIP_OPTION}\t-O1"
+"""The wheel runs -O3 twice later, so clang's -O2 adds nothing. PoCL knows no -O1, but ends a -D only at a space."""
 
 _pocl_lock = threading.Lock()
 
@@ -115,7 +117,7 @@ class _PoclProgram(Program):
         before, handle = pocl_folder.programs(), None
         if pocl.is_wheel(self._device.handle) and (declarations := pocl_header.declarations_for(text)):
             with contextlib.suppress(PlanError):  # A name may be pasted in a way that was not foreseen.
-                handle = self._built(declarations + text, pocl_header.SKIP_OPTION)
+                handle = self._built(declarations + text, _QUICK_FRONT_END)
         return self._built(text) if handle is None else handle, pocl_folder.programs() - before
 
 
@@ -126,7 +128,7 @@ class _BitcodeProgram(_PoclProgram):
     """
 
     def __init__(self, context: cl.Context, device: Device, text: str, kernel: str) -> None:
-        self._suffix = f"_{binaries.key_of(text, _options())[:24]}"
+        self._suffix = f"_{binaries.key_of(text, _options(), _QUICK_FRONT_END)[:24]}"
         self._name = kernel + self._suffix
         super().__init__(context, device, f"#define {kernel} {self._name}\n{text}")
 

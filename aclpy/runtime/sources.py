@@ -9,7 +9,7 @@ from pathlib import Path
 from aclpy.errors import DeviceError
 from aclpy.plan import Defines
 
-_INCLUDE = re.compile(r'#include "(.+)"')
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
 @functools.cache
@@ -34,11 +34,20 @@ def _with_headers(file: str) -> str:
 
     def paste(name: str) -> str:
         seen.add(name)
-        lines = [f'#line 1 "{name}"']
-        for number, line in enumerate((kernel_folder() / name).read_text("utf-8").splitlines(), 1):
-            if include := _INCLUDE.fullmatch(line):
-                line = "" if include[1] in seen else f'{paste(include[1])}#line {number + 1} "{name}"'
-            lines.append("" if line == "#pragma once" else line)
-        return "\n".join(lines) + "\n"
+        line, pieces = 1, [f'#line 1 "{name}"\n']
+        for index, piece in enumerate(_pieces(name)):
+            if index % 2 == 0:
+                line += piece.count("\n")
+                pieces.append(piece)
+            elif piece not in seen:
+                pieces.append(f'{paste(piece)}#line {line + 1} "{name}"')
+        return "".join(pieces)
 
     return paste(file)
+
+
+@functools.cache
+def _pieces(name: str) -> list[str]:
+    """A file's text, and the name of each header that interrupts it, in turns."""
+    text = (kernel_folder() / name).read_text("utf-8").removesuffix("\n") + "\n"
+    return _INCLUDE.split(text.replace("#pragma once\n", "\n"))

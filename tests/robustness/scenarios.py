@@ -260,7 +260,8 @@ def under_ctrl_c():
             interruptions += 1
         assert_array_equal(model.run(x)["y"], pooled(x))
         if interruptions == 60:
-            return is_over.set()
+            is_over.set()
+            break
 
 
 def with_tensors_dropped_early():
