@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,12 +10,10 @@ from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Storage
 from aclpy.graph.feeds import Feed
-from aclpy.graph.schedule import Layer, Schedule
+from aclpy.graph.schedule import Layer, Schedule, Workspace
 from aclpy.info import Array, TensorInfo
 from aclpy.runtime.context import CLEvent
-from aclpy.runtime.engine import Engine
-from aclpy.runtime.memory import Memory
-from aclpy.runtime.pools import Arena, Constants
+from aclpy.runtime.memory import Memory, host_array, watch
 
 _LINE_BYTES = 64
 
@@ -35,21 +32,12 @@ class OnHost:
         return self._graph.evaluate(arrays)
 
 
-class Workspace:
-    """What a model's graphs for all sizes share on a device."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.arena, self.constants = Arena(engine.context), Constants(engine.context)
-        self.lock = threading.Lock()
-
-
 class OnDevice:
     """A graph on a device. Threads take turns with it."""
 
     def __init__(self, graph: Graph, workspace: Workspace, falls_back: bool) -> None:
         self._context, self._lock = workspace.engine.context, workspace.lock
-        self._schedule = Schedule(graph, workspace.engine, falls_back, workspace.arena, workspace.constants)
+        self._schedule = Schedule(graph, workspace, falls_back)
         self._inputs, self._outputs = graph.inputs, graph.outputs
         self._staging: dict[Storage, Memory] = {}
         self.layers, self.activation_bytes = self._schedule.layers, self._schedule.activation_bytes
@@ -76,10 +64,15 @@ class OnDevice:
                     edges[value.storage] = self._memory_for(array, value.storage, in_place, writing=True)
             try:
                 events = self._schedule.enqueue(edges)
-                if not stays:
-                    self._context.finish([event for layer in events for event in layer])
+                launches = [event for layer in events for event in layer]
+                if stays:
+                    sources = {value.storage for value in self._inputs.values()}
+                    written = [memory for storage, memory in edges.items() if storage not in sources]
+                    watch(self._context, "a model's layer", launches, map(edges.get, sources), written)
+                else:
+                    self._context.finish(launches)
             except BaseException:
-                self._context.finish()  # Kernels may still be using the arrays.
+                self._context.drain()  # Kernels may still be using the arrays.
                 raise
             if timeline is not None:
                 timeline[:] = events
@@ -120,6 +113,6 @@ class OnDevice:
 
 def _aligned(info: TensorInfo) -> Array:
     """An array that starts on a cache line, so that kernels' stores do not straddle two."""
-    space = np.empty(info.total_size + _LINE_BYTES, np.uint8)
+    space = host_array((info.total_size + _LINE_BYTES,), np.uint8)
     start = -space.ctypes.data % _LINE_BYTES
     return space[start : start + info.total_size].view(info.data_type.dtype).reshape(info.shape)
