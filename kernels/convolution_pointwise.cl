@@ -1,6 +1,6 @@
 // A product of dense rows for a CPU: a 1x1 convolution in NHWC, a fully connected layer or a batch of matrices.
-// A work-item takes a block of rows and a slice of the panels. It reads F32 rows where they are, and
-// converts any others first.
+// A work-item takes a block of rows and a slice of the panels. It goes through the block in chunks that stay
+// in its cache, reads F32 rows where they are, and converts any others first.
 #define IN_PLACE !(QUANTIZED | HALF)
 #if IN_PLACE
 #define ROWS __global
@@ -11,8 +11,30 @@
 
 typedef struct {
     Extent blocks, slices;  // then the batch
-    int rows, block_rows, slice_panels;
+    int rows, block_rows, chunk_rows, slice_panels;
 } Blocking;
+
+// Takes `count` rows through some panels. The last tile moves back until it fits, or else repeats the last row.
+INLINE void multiply_chunk(
+    const ROWS unit *chunk, const int count, const __global number *weights, const __global float *terms,
+    const __global element *residual, __global element *dst, const int first_panel, const int end_panel,
+    const Product product, const Epilogue e)
+{
+    int in_row[TILE_CELLS], out_row[TILE_CELLS];
+    FOR_EACH_CELL(m) in_row[m] = min(m, count - 1) * product.group_in, out_row[m] = min(m, count - 1) * product.group_out;
+    for (int panel = first_panel; panel < end_panel; panel++) {
+        const __global float *table = terms + panel * PANEL;
+        for (int step = 0; step < count; step += TILE_CELLS) {
+            const int first = max(min(step, count - TILE_CELLS), 0), out = first * product.group_out;
+            const ROWS unit *rows[TILE_CELLS];
+            FOR_EACH_CELL(m) rows[m] = chunk + first * product.group_in + in_row[m];
+            numberv sums[TILE_CELLS][TILE_VECTORS];
+            start(sums, table);
+            multiply(sums, rows, weights + (size_t)panel * product.depth * PANEL, product.depth);
+            write_tile(dst + out, residual ? residual + out : 0, out_row, sums, table, panel, product.group_out, e);
+        }
+    }
+}
 
 KERNEL void convolution_pointwise(
     const __global element *restrict src, const __global number *restrict weights,
@@ -20,31 +42,21 @@ KERNEL void convolution_pointwise(
     __local unit *restrict converted, const Product product, const Blocking b, const Epilogue e)
 {
     uint position = get_global_id(0);
-    const int first_row = take(&position, b.blocks) * b.block_rows, count = min(b.block_rows, b.rows - first_row);
+    const int first_row = take(&position, b.blocks) * b.block_rows, end_row = min(first_row + b.block_rows, b.rows);
     const int first_panel = take(&position, b.slices) * b.slice_panels, matrix = position;
-    src += matrix * product.in_group + first_row * product.group_in;
-#if IN_PLACE
-    const ROWS unit *block = src;
-#else
-    const ROWS unit *block = converted;
-    copy_run(converted, src, count * product.group_in, e);
-#endif
+    const int end_panel = min(first_panel + b.slice_panels, product.panels);
+    weights += (size_t)matrix * product.panels * product.depth * PANEL;
 
-    for (int panel = first_panel; panel < min(first_panel + b.slice_panels, product.panels); panel++) {
-        const __global number *own = weights + (size_t)(matrix * product.panels + panel) * product.depth * PANEL;
-        const __global float *table = terms + panel * PANEL;
-        for (int first = 0; first < count; first += TILE_CELLS) {
-            const ROWS unit *rows[TILE_CELLS];
-            int pixels[TILE_CELLS];
-            FOR_EACH_CELL(m) {
-                const int row = min(first + m, count - 1);  // the last fills the last tile
-                rows[m] = block + row * product.group_in;
-                pixels[m] = matrix * product.out_group + (first_row + row) * product.group_out;
-            }
-            numberv sums[TILE_CELLS][TILE_VECTORS];
-            start(sums, table);
-            multiply(sums, rows, own, product.depth);
-            write_tile(dst, residual, pixels, sums, table, panel, product.group_out, e);
-        }
+    for (int row = first_row; row < end_row; row += b.chunk_rows) {
+        const int count = min(b.chunk_rows, end_row - row);
+        const int in = matrix * product.in_group + row * product.group_in;
+        const int out = matrix * product.out_group + row * product.group_out;
+#if IN_PLACE
+        const ROWS unit *chunk = src + in;
+#else
+        const ROWS unit *chunk = converted;
+        copy_run(converted, src + in, count * product.group_in, e);
+#endif
+        multiply_chunk(chunk, count, weights, terms, residual ? residual + out : 0, dst + out, first_panel, end_panel, product, e);
     }
 }

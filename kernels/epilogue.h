@@ -26,7 +26,7 @@ INLINE floatv clamped(floatv x, const float low, const float high)
 
 INLINE floatv hard_swish(const floatv x)
 {
-    return x * clamped(x + 3, 0, 6) * (1.0f / 6);
+    return x * clamped(x * (1.0f / 6) + 0.5f, 0, 1);
 }
 
 // A ratio of polynomials, fitted for relative error up to where erf rounds to 1. It has no branches, and is
@@ -93,7 +93,7 @@ INLINE elementv requantized(const floatv widened, const Epilogue e)
 
 INLINE floatv sloped(const floatv x, const floatv slope)
 {
-    return x < 0 ? x * slope : x;
+    return AS(int, x) < 0 ? x * slope : x;  // by the sign bit, which a blend reads without a comparison
 }
 
 // What each output channel adds to its sum and multiplies it by. A 32-bit bias comes as its low

@@ -87,7 +87,7 @@ INLINE void multiply(
 
 // These kernels are costly to build and a model's layers differ in their tails, so one build serves them all.
 // Each stage covers a whole tile, which leaves its test next to no cost.
-enum { STAGE_SLOPES = 1, STAGE_HARD_SWISH = 2, STAGE_AFFINE = 4, STAGE_LONG_SUMS = 8 };
+enum { STAGE_SLOPES = 1, STAGE_LOW = 2, STAGE_HIGH = 4, STAGE_HARD_SWISH = 8, STAGE_AFFINE = 16, STAGE_LONG_SUMS = 32 };
 
 // A float sum starts from its bias.
 INLINE void start(numberv sums[TILE_CELLS][TILE_VECTORS], const __global float *table)
@@ -100,18 +100,22 @@ INLINE void activate(
     const Epilogue e)
 {
 #if QUANTIZED
-    if (e.stages & STAGE_LONG_SUMS) FOR_EACH_SUM(m, v) values[m][v] = finish_integer(sums[m][v], terms_from(table, v * VEC, e), e);
-    else FOR_EACH_SUM(m, v) values[m][v] = finish(CONVERT(float, sums[m][v]), terms_from(table, v * VEC, e), e);
+    if (e.stages & STAGE_LONG_SUMS) {
+        FOR_EACH_SUM(m, v) values[m][v] = finish_integer(sums[m][v], terms_from(table, v * VEC, e), e);
+    } else {
+        FOR_EACH_SUM(m, v) values[m][v] = finish(CONVERT(float, sums[m][v]), terms_from(table, v * VEC, e), e);
+    }
 #else
-    if (e.stages & STAGE_SLOPES) FOR_EACH_SUM(m, v) sums[m][v] = sloped(sums[m][v], LOAD(float, table + e.pitch + v * VEC));
+    const __global float *slopes = table + e.pitch;
+    if (e.stages & STAGE_SLOPES) FOR_EACH_SUM(m, v) sums[m][v] = sloped(sums[m][v], LOAD(float, slopes + v * VEC));
+    if (e.stages & STAGE_LOW) FOR_EACH_SUM(m, v) sums[m][v] = sums[m][v] < e.low ? (floatv)e.low : sums[m][v];
+    if (e.stages & STAGE_HIGH) FOR_EACH_SUM(m, v) sums[m][v] = sums[m][v] > e.high ? (floatv)e.high : sums[m][v];
+#ifdef CURVE
     FOR_EACH_SUM(m, v) {
         const floatv x = sums[m][v];
-#ifdef CURVE
         sums[m][v] = CURVE;
-#else
-        sums[m][v] = clamped(x, e.low, e.high);
-#endif
     }
+#endif
     if (e.stages & STAGE_HARD_SWISH) FOR_EACH_SUM(m, v) sums[m][v] = hard_swish(sums[m][v]);
     if (e.stages & STAGE_AFFINE) FOR_EACH_SUM(m, v) sums[m][v] = sums[m][v] * e.gain + e.shift;
     FOR_EACH_SUM(m, v) values[m][v] = narrow(sums[m][v]);
@@ -138,11 +142,16 @@ INLINE void write_tile(
 #endif
     elementv values[TILE_CELLS][TILE_VECTORS];
     activate(values, sums, table, e);
-    if (channels >= VEC) {
+    if ((TILE_VECTORS > 1) | (channels >= VEC)) {  // a tile of several vectors gets no fewer channels
         FOR_EACH_SUM(m, v) STORE(ELEMENT, dst + pixels[m] + channel_of(panel, v, channels), values[m][v]);
         return;
     }
     element lanes[TILE_CELLS][VEC];
     FOR_EACH_CELL(m) STORE_N(__private, ELEMENT, VEC, lanes[m], values[m][0]);
-    ROLLED for (int c = 0; c < channels; c++) FOR_EACH_CELL(m) dst[pixels[m] + c] = lanes[m][c];
+    int c = 0;
+#if VEC > 4
+    ROLLED for (; c + 4 <= channels; c += 4)
+        FOR_EACH_CELL(m) STORE_N(__global, ELEMENT, 4, dst + pixels[m] + c, LOAD_N(__private, ELEMENT, 4, lanes[m] + c));
+#endif
+    ROLLED for (; c < channels; c++) FOR_EACH_CELL(m) dst[pixels[m] + c] = lanes[m][c];
 }

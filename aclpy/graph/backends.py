@@ -70,14 +70,13 @@ class OnDevice:
                     written = [memory for storage, memory in edges.items() if storage not in sources]
                     watch(self._context, "a model's layer", launches, map(edges.get, sources), written)
                 else:
-                    self._context.finish(launches)
+                    reads = [e for storage, array in pending.items() for e in edges[storage].start_reading(array)]
+                    self._context.finish(launches + reads)
             except BaseException:
                 self._context.drain()  # Kernels may still be using the arrays.
                 raise
             if timeline is not None:
                 timeline[:] = events
-            for storage, array in pending.items():
-                edges[storage].read_into(array)
             return {
                 name: results[name] if name in results else self._copy(name, edges, stays) for name in self._outputs
             }

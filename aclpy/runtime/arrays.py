@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 import weakref
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from aclpy.errors import AclError, ArgumentError, DeviceError
+from aclpy.errors import ArgumentError, DeviceError
 from aclpy.info import TensorInfo
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
@@ -101,5 +100,4 @@ def _region(buffer: Any, offset: int, nbytes: int, context: Context) -> cl.Memor
 
 def _outlive_queue(context: Context, owner: object) -> None:
     """OpenCL does not count references to host memory, so this holds `owner` until no kernel can use it."""
-    with contextlib.suppress(AclError):
-        context.finish()
+    context.drain()

@@ -98,15 +98,16 @@ class Memory:
 
     def read(self, info: TensorInfo) -> Array:
         """Waits for the queue, and returns a copy."""
-        return self.read_into(host_array(info.shape, info.data_type.dtype))
-
-    def read_into(self, array: Array) -> Array:
-        """Waits for the queue. If this memory lies `over` the array, nothing is copied."""
+        array = host_array(info.shape, info.data_type.dtype)
         if array.size:
             self._copy(array, self.handle)
             self.context.after_waiting()
             self.check()
         return array
+
+    def start_reading(self, array: Array) -> list[cl.Event]:
+        """Enqueues a copy into `array`, which costs nothing if this memory lies `over` it."""
+        return [self._copy(array, self.handle, waits=False)] if array.size else []
 
     def check(self) -> None:
         """Raises if the work that computed the contents is known to have failed."""
@@ -125,10 +126,10 @@ class Memory:
         (space, start), (other_space, other_start) = _location(self.handle), _location(other.handle)
         return space == other_space and start < other_start + other.nbytes and other_start < start + self.nbytes
 
-    def _copy(self, destination: Any, source: Any) -> None:
+    def _copy(self, destination: Any, source: Any, waits: bool = True) -> cl.Event:
         check_not_forked()
         try:
-            cl.enqueue_copy(self.context.queue, destination, source, is_blocking=True)
+            return cl.enqueue_copy(self.context.queue, destination, source, is_blocking=waits)
         except cl.Error as error:
             raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
 

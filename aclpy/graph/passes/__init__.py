@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph
+from aclpy.graph.passes.blocks import shuffle_thin_deconvolution
 from aclpy.graph.passes.chains import inline_numbers, merge_chain
 from aclpy.graph.passes.constants import fold_constant, fold_constant_but_weights
 from aclpy.graph.passes.curves import recognize_curve
@@ -42,5 +43,5 @@ def optimize(graph: Graph, precision: str = "f32") -> Graph:
     graph = choose_layouts(graph)
     if had_permutes:  # Those that cancelled may have stood between layers that fuse.
         graph = rewrite(rewrite(graph, *_MERGE, fuse_quantized), remove_identity, *_FUSE)
-    graph = pair_unpooling(rewrite(graph, fold_depth_permute))
+    graph = pair_unpooling(rewrite(graph, fold_depth_permute, shuffle_thin_deconvolution))
     return store_as_half(graph) if precision == "f16" else graph

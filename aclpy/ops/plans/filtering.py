@@ -10,7 +10,7 @@ import numpy as np
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import staircase
 from aclpy.ops.filtering import Filtering
-from aclpy.ops.images import is_planar, sizes_of, strides_of
+from aclpy.ops.images import is_planar, sizes_of, strides_of, zero_of
 from aclpy.ops.plans import common, packing, panels, phases, pointwise, winograd
 from aclpy.ops.plans.stencil import Stencil, Tile
 from aclpy.ops.window import ceil_div
@@ -113,8 +113,24 @@ def _depthwise_stencil(work: Filtering, target: Target) -> Iterator[Plan]:
         terms, epilogue = packing.terms(work, np.arange(work.group_out))
         return packing.tail_defines(work), [Input(0), Packed(1, pack), terms, Output(0), geometry, walk, epilogue]
 
+    def bind_pixels(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        defines, arguments = bind(tile, geometry, walk)
+        padding = Table(lambda: np.full(channels, zero_of(work.source), work.source.data_type.dtype))
+        return defines, [*arguments[:3], padding, *arguments[3:]]
+
     tiles = _depthwise_tiles(work, stencil, target)
-    yield from stencil.plans(target, "stencil", tiles, "depthwise_stencil.cl", "depthwise_stencil", bind)
+    if _lists_pixels(work, target):
+        yield from stencil.plans(target, "pixels", tiles, "depthwise_pixels.cl", "depthwise_pixels", bind_pixels)
+    else:
+        yield from stencil.plans(target, "stencil", tiles, "depthwise_stencil.cl", "depthwise_stencil", bind)
+
+
+def _lists_pixels(work: Filtering, target: Target) -> bool:
+    """Whether a tile's list of pixels is short, and each is used often enough to repay its place in it."""
+    y, x = work.window
+    is_plain = target.family == "cpu" and not is_planar(work.source) and not work.transposed and work.group_out == 1
+    is_short = all(s.kernel <= 5 and (s.stride == 1 or s.dilation == 1) for s in work.window)
+    return is_plain and is_short and work.window.taps >= 4 * y.stride * x.stride
 
 
 def _thin(work: Filtering, target: Target) -> Iterator[Plan]:

@@ -22,9 +22,11 @@ class _Stage(enum.IntEnum):
     """The stages of panels.h."""
 
     SLOPES = 1
-    HARD_SWISH = 2
-    AFFINE = 4
-    LONG_SUMS = 8
+    LOW = 2
+    HIGH = 4
+    HARD_SWISH = 8
+    AFFINE = 16
+    LONG_SUMS = 32
 
 
 def curve_defines(activation: Activation, output: TensorInfo) -> Defines:
@@ -45,7 +47,10 @@ def staged_defines(work: Filtering) -> Defines:
 
 
 def epilogue_of(work: Filtering, pitch: int = 0) -> Epilogue:
+    low, high = work.activation.bounds or (-np.inf, np.inf)
     stages = {
+        _Stage.LOW: low > -np.inf,
+        _Stage.HIGH: high < np.inf,
         _Stage.SLOPES: bool(work.tail.slopes),
         _Stage.HARD_SWISH: work.activation.function is ActivationFunction.HARD_SWISH,
         _Stage.AFFINE: work.tail.is_affine,

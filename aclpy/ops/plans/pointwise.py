@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
 from aclpy.info import DataType
@@ -28,26 +27,29 @@ def plans(phases: Phases, target: Target) -> Iterator[Plan]:
 
 
 def _launch(phases: Phases, tile: Tile, target: Target) -> Launch | None:
-    """Blocks of rows stay in the first cache while all panels pass, unless the weights are the larger load."""
     work, rows, batch = phases.work, phases.cells, phases.work.filters.groups
     panels = tile.packing(work)
-    depth = ceil_div(work.group_in, 2 if panels.pairs else 1)
-    budget = 16 << 10 if 4 * depth * panels.channels.size <= 128 << 10 else 128 << 10
-    most_tiles = max(min(budget, target.local_bytes // 2) // (4 * depth * tile.cells), 1)
-    tiles, wanted = ceil_div(rows, tile.cells), ceil_div(2 * target.compute_units, batch)
-    blocks = ceil_div(tiles, most_tiles)
-    if rows >= panels.channels.size:  # Cores divide the larger side, so that each reads only its part of that.
-        blocks = common.round_up(blocks, wanted)
-    block_rows = ceil_div(tiles, blocks) * tile.cells
-    blocks = ceil_div(rows, block_rows)
-    slice_panels = ceil_div(panels.count, 1 if blocks >= 4 * wanted else wanted // math.gcd(wanted, blocks))
-    slices = ceil_div(panels.count, slice_panels)
+    depth, columns = ceil_div(work.group_in, 2 if panels.pairs else 1), panels.channels.size
+    tiles, wanted = ceil_div(rows, tile.cells), ceil_div(common.enough_items(target), batch)
+    # Cores divide the larger side, so that each reads only its part of that.
+    if rows >= columns:
+        blocks, slices = min(wanted, tiles), 1
+    else:
+        slices = min(wanted if work.source.data_type is DataType.F32 else 2 * target.compute_units, panels.count)
+        blocks = min(ceil_div(wanted, 2 * slices), tiles)
+    block_rows, slice_panels = ceil_div(tiles, blocks) * tile.cells, ceil_div(panels.count, slices)
+    blocks, slices = ceil_div(rows, block_rows), ceil_div(panels.count, slice_panels)
+    # A chunk's input and output stay in the first cache, or in the second if the weights do not.
+    own_columns = slice_panels * tile.panel
+    budget = 24 << 10 if 4 * depth * own_columns <= 128 << 10 else 128 << 10
+    chunk_tiles = max(min(budget, target.local_bytes // 2) // (4 * (depth + min(own_columns, 64)) * tile.cells), 1)
+    chunk_rows = min(chunk_tiles * tile.cells, block_rows)
 
-    converted = Local(4 if work.source.data_type is DataType.F32 else 4 * depth * min(block_rows, rows) + 4)
+    converted = Local(4 if work.source.data_type is DataType.F32 else 4 * depth * chunk_rows + 4)
     if converted.nbytes > target.local_bytes:
         return None
     *operands, epilogue = phases.operands(panels, depth, 1)
-    blocking = common.extent(blocks), common.extent(slices), rows, block_rows, slice_panels
+    blocking = common.extent(blocks), common.extent(slices), rows, block_rows, chunk_rows, slice_panels
     arguments: list[Argument] = [*operands, Output(0), converted, phases.product(depth, 1, panels), blocking, epilogue]
     name = "convolution_pointwise"
     return Launch(f"{name}.cl", name, tile.defines(work), arguments, batch * blocks * slices, 1)

@@ -45,4 +45,4 @@ def tiles_for(work: Filtering, target: Target) -> list[Tile]:
         slots = max(sums, tile.cells + tile.vectors, 8) + 0.5
         return ceil_div(work.group_out, tile.panel) * slots / tile.cells
 
-    return sorted(map(tile_of, (2, 3, 4, 1)), key=cost)
+    return sorted(map(tile_of, (2, 3, 4, 1) if work.group_out >= lanes else (1,)), key=cost)
