@@ -32,6 +32,8 @@ class Target:
     local_bytes: int = 16 << 10
     has_fast_local_memory: bool = False
     """True on desktop GPUs. On CPUs and mobile GPUs local memory is no faster than global."""
+    may_stream: bool = True
+    """Whether large outputs may bypass the cache. It takes another build, which a model's new size cannot wait for."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ INLINE int list_cells(
     __local Cell *cells, const Block block, const Geometry g, const Strides out, const Product p, const Blocking b)
 {
     int count = 0;
-    for (int image = 0; image < block.images; image++) {
-        for (int row = 0; row < block.rows; row++) {
+    ROLLED for (int image = 0; image < block.images; image++) {
+        ROLLED for (int row = 0; row < block.rows; row++) {
             const int patch_row = image * b.patch_h + row * p.step_h + b.halo_top, y = (block.y + row) * p.cell_h;
-            for (int column = 0; column < block.columns; column++) {
+            ROLLED for (int column = 0; column < block.columns; column++) {
                 const int x = (block.x + column) * p.cell_w;
                 const int held = ((image * block.rows + row) * p.cell_h * block.columns + column) * p.cell_w;
                 const Cell cell = {
@@ -29,7 +29,7 @@ INLINE int list_cells(
         }
     }
     // Intel's CPU compiler miscounts this loop if it ends on `spare % TILE_CELLS`.
-    for (int spare = count; spare < CEIL_DIV(count, TILE_CELLS) * TILE_CELLS; spare++) cells[spare] = cells[count - 1];
+    ROLLED for (int spare = count; spare < CEIL_DIV(count, TILE_CELLS) * TILE_CELLS; spare++) cells[spare] = cells[count - 1];
     return count;
 }
 
@@ -55,15 +55,15 @@ INLINE void write_planes(
     const int held_h = block.rows * p.cell_h, held_w = block.columns * p.cell_w;
     const int height = min(held_h, g.out_h - top), width = min(held_w, g.out_w - left), planes = min(p.group_out, VEC);
     ROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-        for (int image = 0; image < block.images; image++) {
-            for (int y = 0; y < height; y++) {
+        ROLLED for (int image = 0; image < block.images; image++) {
+            ROLLED for (int y = 0; y < height; y++) {
                 const __local int *from = held + (image * held_h + y) * held_w * PANEL + v * VEC;
                 __global element *to = dst + offset_of(out, block.n + image, channel_of(panel, v, p.group_out), top + y, left);
                 if (width < VEC) {
-                    for (int x = 0; x < width; x++) store_lanes(to + x, out.c, FROM_BITS(LOAD_LOCAL(int, from + x * PANEL)), planes);
+                    ROLLED for (int x = 0; x < width; x++) store_lanes(to + x, out.c, FROM_BITS(LOAD_LOCAL(int, from + x * PANEL)), planes);
                     continue;
                 }
-                for (int step = 0; step < width; step += VEC) {
+                ROLLED for (int step = 0; step < width; step += VEC) {
                     const int x = min(step, width - VEC);
                     intv square[VEC];
                     UNROLLED for (int i = 0; i < VEC; i++) square[i] = LOAD_LOCAL(int, from + (x + i) * PANEL);
@@ -87,15 +87,15 @@ KERNEL void convolution_panels(
     fill_patch(patch, src, block, g, in, product, b, e);
     const int cell_count = list_cells(cells, block, g, out, product, b);
 
-    for (int panel = block.first_panel; panel < block.end_panel; panel++) {
+    ROLLED for (int panel = block.first_panel; panel < block.end_panel; panel++) {
         const int number_of_panel = block.group * product.panels + panel;
         const __global float *table = terms + number_of_panel * PANEL;
-        for (int p = 0; p < product.cell_h * product.cell_w; p++) {
+        ROLLED for (int p = 0; p < product.cell_h * product.cell_w; p++) {
             const Phase phase = phases[p];
             if (!has_room(cells, phase)) continue;
             const int origin = PLANAR ? (phase.y * block.columns * product.cell_w + phase.x) * PANEL
                                       : block.group * product.out_group + phase.y * out.y + phase.x * out.x;
-            for (int first = 0; first < cell_count; first += TILE_CELLS) {
+            ROLLED for (int first = 0; first < cell_count; first += TILE_CELLS) {
                 int places[TILE_CELLS], pixels[TILE_CELLS];
                 FOR_EACH_CELL(m) {
                     const __local Cell *cell = cells + first + m;
@@ -105,7 +105,7 @@ KERNEL void convolution_panels(
                 }
                 numberv sums[TILE_CELLS][TILE_VECTORS];
                 start(sums, table);
-                for (int tap = phase.first_tap; tap < phase.end_tap; tap++) {
+                ROLLED for (int tap = phase.first_tap; tap < phase.end_tap; tap++) {
                     const __local unit *rows[TILE_CELLS];
                     FOR_EACH_CELL(m) rows[m] = patch + (taps[tap].y * b.patch_w + taps[tap].x) * b.pitch + places[m];
                     const size_t line = (size_t)(number_of_panel * product.taps + tap) * product.depth;

@@ -22,9 +22,9 @@ INLINE void multiply_chunk(
 {
     int in_row[TILE_CELLS], out_row[TILE_CELLS];
     FOR_EACH_CELL(m) in_row[m] = min(m, count - 1) * product.group_in, out_row[m] = min(m, count - 1) * product.group_out;
-    for (int panel = first_panel; panel < end_panel; panel++) {
+    ROLLED for (int panel = first_panel; panel < end_panel; panel++) {
         const __global float *table = terms + panel * PANEL;
-        for (int step = 0; step < count; step += TILE_CELLS) {
+        ROLLED for (int step = 0; step < count; step += TILE_CELLS) {
             const int first = max(min(step, count - TILE_CELLS), 0), out = first * product.group_out;
             const ROWS unit *rows[TILE_CELLS];
             FOR_EACH_CELL(m) rows[m] = chunk + first * product.group_in + in_row[m];
@@ -47,7 +47,7 @@ KERNEL void convolution_pointwise(
     const int end_panel = min(first_panel + b.slice_panels, product.panels);
     weights += (size_t)matrix * product.panels * product.depth * PANEL;
 
-    for (int row = first_row; row < end_row; row += b.chunk_rows) {
+    ROLLED for (int row = first_row; row < end_row; row += b.chunk_rows) {
         const int count = min(b.chunk_rows, end_row - row);
         const int in = matrix * product.in_group + row * product.group_in;
         const int out = matrix * product.out_group + row * product.group_out;

@@ -38,7 +38,7 @@ INLINE void transform_cell(
         const int y = corner.y - g.pad_top + i / SIDE, x = corner.x - g.pad_left + i % SIDE;
         pixels[i] = inside(y, g.in_h) && inside(x, g.in_w) ? src + ((corner.n * g.in_h + y) * g.in_w + x) * g.in_c : zeros;
     }
-    for (int step = 0; step < g.in_c; step += VEC) {
+    ROLLED for (int step = 0; step < g.in_c; step += VEC) {
         const ptrdiff_t c = min(step, g.in_c - VEC);
         floatv d[POINTS];
         UNROLLED for (int i = 0; i < POINTS; i++) d[i] = widen(LOAD(ELEMENT, pixels[i] + c));
@@ -57,13 +57,13 @@ KERNEL void convolution_winograd(
     uint position = get_global_id(0);
     const int first_cell = take(&position, b.blocks) * b.block_cells, count = min(b.block_cells, b.cells - first_cell);
     const int first_panel = position * b.slice_panels;
-    for (int cell = 0; cell < count; cell++)
+    ROLLED for (int cell = 0; cell < count; cell++)
         transform_cell(spectra + cell * g.in_c, src, zeros, corner_of(first_cell + cell, b), g, b);
 
-    for (int panel = first_panel; panel < min(first_panel + b.slice_panels, panels); panel++) {
+    ROLLED for (int panel = first_panel; panel < min(first_panel + b.slice_panels, panels); panel++) {
         floatv sums[TILE_CELLS][TILE_VECTORS];
-        for (int point = 0; point < POINTS; point++) {
-            for (int first = 0; first < count; first += TILE_CELLS) {
+        ROLLED for (int point = 0; point < POINTS; point++) {
+            ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
                 const __local float *rows[TILE_CELLS];
                 FOR_EACH_CELL(m) rows[m] = spectra + point * b.spectrum_pitch + min(first + m, count - 1) * g.in_c;
                 FOR_EACH_SUM(m, v) sums[m][v] = 0;
@@ -74,7 +74,7 @@ KERNEL void convolution_winograd(
         }
 
         const __global float *table = terms + panel * PANEL;
-        for (int first = 0; first < count; first += TILE_CELLS) {
+        ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
             int corners[TILE_CELLS], down[TILE_CELLS], across[TILE_CELLS];
             ROLLED for (int m = 0; m < TILE_CELLS; m++) {
                 const Place corner = corner_of(first_cell + min(first + m, count - 1), b);

@@ -44,7 +44,8 @@ INLINE void copy_run(__local unit *to, const __global element *from, const int c
         ROLLED for (int i = 0; i < count; i++) to[i] = to_unit(from[i], e);
         return;
     }
-    for (ptrdiff_t i = 0; i < count - VEC; i += VEC) STORE_LOCAL(UNIT, to + i, to_units(LOAD(ELEMENT, from + i), e));
+    ROLLED for (ptrdiff_t i = 0; i < count - VEC; i += VEC)
+        STORE_LOCAL(UNIT, to + i, to_units(LOAD(ELEMENT, from + i), e));
     STORE_LOCAL(UNIT, to + count - VEC, to_units(LOAD(ELEMENT, from + count - VEC), e));
 }
 

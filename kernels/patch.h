@@ -52,8 +52,8 @@ INLINE void fill_pixels(
             ROLLED for (int x = 0; x < pixels; x++) patch[x * pitch + c] = to_unit(src[c * in.c + x], e);
         return;
     }
-    for (int c = 0; c < channels; c += VEC * PAIR) {
-        for (int step = 0; step < pixels; step += VEC) {
+    ROLLED for (int c = 0; c < channels; c += VEC * PAIR) {
+        ROLLED for (int step = 0; step < pixels; step += VEC) {
             const int x = min(step, pixels - VEC);
             intv square[VEC];
             UNROLLED for (int i = 0; i < VEC; i++) {
@@ -71,14 +71,14 @@ INLINE void fill_pixels(
     const int pitch, const Epilogue e)
 {
     const int runs = in.x == pitch ? 1 : pixels, run = in.x == pitch ? pixels * channels : channels;
-    for (int x = 0; x < runs; x++) copy_run(patch + x * pitch, src + x * in.x, run, e);
+    ROLLED for (int x = 0; x < runs; x++) copy_run(patch + x * pitch, src + x * in.x, run, e);
 }
 #endif
 
 // It clears whole vectors, so what follows is written later, and the patch ends in a spare one.
 INLINE void clear(__local unit *start, const int count)
 {
-    for (int i = 0; i < count; i += VEC) STORE_LOCAL(UNIT, start + i, (VECTOR(UNIT))0);
+    ROLLED for (int i = 0; i < count; i += VEC) STORE_LOCAL(UNIT, start + i, (VECTOR(UNIT))0);
 }
 
 INLINE void fill_patch(
@@ -88,8 +88,8 @@ INLINE void fill_patch(
     const int top = block.y * product.step_h - b.halo_top, left = block.x * product.step_w - b.halo_left;
     const int begin = clamp(-left, 0, b.patch_w), end = clamp(g.in_w - left, begin, b.patch_w);
     src += block.group * product.in_group;
-    for (int image = 0; image < block.images; image++) {
-        for (int row = 0; row < b.patch_h; row++, patch += b.patch_w * b.pitch) {
+    ROLLED for (int image = 0; image < block.images; image++) {
+        ROLLED for (int row = 0; row < b.patch_h; row++, patch += b.patch_w * b.pitch) {
             const int pixels = inside(top + row, g.in_h) ? end - begin : 0;
             clear(patch, begin * b.pitch);
             if (pixels > 0) {

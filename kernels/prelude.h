@@ -12,7 +12,12 @@
 #endif
 
 #define UNROLLED _Pragma("unroll")
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+// These loops are vectorized by hand. A second go at them only lengthens the build.
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#else
 #define ROLLED _Pragma("unroll 1")
+#endif
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)

@@ -80,7 +80,8 @@ class Schedule:
         self._lifetimes = lifetimes.lifetimes_of(graph)
         self._offsets, self.activation_bytes = lifetimes.place(self._lifetimes, arena.alignment, arena.bank_bytes)
         with progress("Building kernels"):
-            plans = {node: workspace.engine.plans_for(node.operator, node.infos) for node in graph.nodes}
+            engine = workspace.engine.for_models()
+            plans = {node: engine.plans_for(node.operator, node.infos) for node in graph.nodes}
             first = {node: next(each) for node, each in plans.items()}
             relayed = {node: plan for node, plan in first.items() if Relayed.suits(node, plan)}
             self._tasks = tasks = workspace.tasks_for(list(relayed.values()))

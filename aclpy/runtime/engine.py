@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
@@ -43,6 +44,12 @@ class Engine:
         self.tuner = tuner
         self.target = replace(context.device.target, family=families[plans])
         self._shared: Cache[Executable] = Cache(64)
+
+    def for_models(self) -> Engine:
+        """The same engine, whose plans need the same kernels at any size."""
+        engine = copy.copy(self)
+        engine.target = replace(self.target, may_stream=False)
+        return engine
 
     def build(self, operator: Operator, inputs: Infos, forced: str | None = None) -> Executable:
         """An executable of the caller's own. `forced` names a plan, or a technique for its best guess."""

@@ -115,7 +115,7 @@ def should_stream(target: Target, tensors: Sequence[TensorInfo], width: int, run
     The work must overflow the cache, and each store must be a whole line: parts of lines are ten times slower.
     """
     overflows = sum(info.total_size for info in tensors) > target.cache_bytes // 2
-    return target.family == "cpu" and overflows and width == 4 and run % LINE_LANES == 0
+    return target.family == "cpu" and target.may_stream and overflows and width == 4 and run % LINE_LANES == 0
 
 
 def general_launch(

@@ -26,7 +26,8 @@ def suits(work: Filtering, target: Target) -> bool:
 
 def pays(work: Filtering) -> bool:
     """Whether the products outweigh the transforms, and the reading of 16 weights in place of 9."""
-    return min(work.group_in, work.group_out) >= 12 and _cells(work) >= 32
+    weights_stay_cached = work.group_in * work.group_out <= 64 * 64
+    return min(work.group_in, work.group_out) >= 12 and (weights_stay_cached or _cells(work) >= 32)
 
 
 def plans(work: Filtering, target: Target) -> Iterator[Plan]:
