@@ -55,7 +55,7 @@ def tune(
         for node in with_progress(graph.nodes, "Tuning layers"):
             try:
                 if any(value.info.size for value in node.outputs):
-                    tuner.choose(engine.context, engine.target, node.operator, node.infos)
+                    tuner.choose(engine.context, engine.for_models().target, node.operator, node.infos)
             except PlanError as error:
                 warnings.warn(f"layer {node.name!r} is not tuned: {error}", AclWarning, stacklevel=3)
         tuner.set_tune_new_kernels(False)
