@@ -29,7 +29,8 @@ INLINE int list_cells(
         }
     }
     // Intel's CPU compiler miscounts this loop if it ends on `spare % TILE_CELLS`.
-    ROLLED for (int spare = count; spare < CEIL_DIV(count, TILE_CELLS) * TILE_CELLS; spare++) cells[spare] = cells[count - 1];
+    ROLLED for (int spare = count; spare < CEIL_DIV(count, TILE_CELLS) * TILE_CELLS; spare++)
+        cells[spare] = cells[count - 1];
     return count;
 }
 
@@ -55,12 +56,14 @@ INLINE void write_planes(
     const int held_h = block.rows * p.cell_h, held_w = block.columns * p.cell_w;
     const int height = min(held_h, g.out_h - top), width = min(held_w, g.out_w - left), planes = min(p.group_out, VEC);
     ROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+        const int c = channel_of(panel, v, p.group_out);
         ROLLED for (int image = 0; image < block.images; image++) {
             ROLLED for (int y = 0; y < height; y++) {
                 const __local int *from = held + (image * held_h + y) * held_w * PANEL + v * VEC;
-                __global element *to = dst + offset_of(out, block.n + image, channel_of(panel, v, p.group_out), top + y, left);
+                __global element *to = dst + offset_of(out, block.n + image, c, top + y, left);
                 if (width < VEC) {
-                    ROLLED for (int x = 0; x < width; x++) store_lanes(to + x, out.c, FROM_BITS(LOAD_LOCAL(int, from + x * PANEL)), planes);
+                    ROLLED for (int x = 0; x < width; x++)
+                        store_lanes(to + x, out.c, FROM_BITS(LOAD_LOCAL(int, from + x * PANEL)), planes);
                     continue;
                 }
                 ROLLED for (int step = 0; step < width; step += VEC) {

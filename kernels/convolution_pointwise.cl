@@ -21,7 +21,10 @@ INLINE void multiply_chunk(
     const Product product, const Epilogue e)
 {
     int in_row[TILE_CELLS], out_row[TILE_CELLS];
-    FOR_EACH_CELL(m) in_row[m] = min(m, count - 1) * product.group_in, out_row[m] = min(m, count - 1) * product.group_out;
+    FOR_EACH_CELL(m) {
+        in_row[m] = min(m, count - 1) * product.group_in;
+        out_row[m] = min(m, count - 1) * product.group_out;
+    }
     ROLLED for (int panel = first_panel; panel < end_panel; panel++) {
         const __global float *table = terms + panel * PANEL;
         ROLLED for (int step = 0; step < count; step += TILE_CELLS) {
@@ -57,6 +60,7 @@ KERNEL void convolution_pointwise(
         const ROWS unit *chunk = converted;
         copy_run(converted, src + in, count * product.group_in, e);
 #endif
-        multiply_chunk(chunk, count, weights, terms, residual ? residual + out : 0, dst + out, first_panel, end_panel, product, e);
+        const __global element *addends = residual ? residual + out : 0;
+        multiply_chunk(chunk, count, weights, terms, addends, dst + out, first_panel, end_panel, product, e);
     }
 }

@@ -36,7 +36,8 @@ INLINE void transform_cell(
     const __global element *pixels[POINTS];
     UNROLLED for (int i = 0; i < POINTS; i++) {
         const int y = corner.y - g.pad_top + i / SIDE, x = corner.x - g.pad_left + i % SIDE;
-        pixels[i] = inside(y, g.in_h) && inside(x, g.in_w) ? src + ((corner.n * g.in_h + y) * g.in_w + x) * g.in_c : zeros;
+        const bool is_inside = inside(y, g.in_h) && inside(x, g.in_w);
+        pixels[i] = is_inside ? src + ((corner.n * g.in_h + y) * g.in_w + x) * g.in_c : zeros;
     }
     ROLLED for (int step = 0; step < g.in_c; step += VEC) {
         const ptrdiff_t c = min(step, g.in_c - VEC);
@@ -89,7 +90,8 @@ KERNEL void convolution_winograd(
                 ROLLED for (int i = 0; i < 3; i++) {
                     UNROLLED for (int j = 0; j < 3; j++) {
                         const float sign = (y * i > 0) == (x * j > 0) ? 1 : -1;
-                        const __local float *tile = products + (first * POINTS + ((y + i) * SIDE + x + j) * TILE_CELLS) * PANEL;
+                        const int point = (y + i) * SIDE + x + j;
+                        const __local float *tile = products + (first * POINTS + point * TILE_CELLS) * PANEL;
                         FOR_EACH_SUM(m, v) sums[m][v] += sign * LOAD_LOCAL(float, tile + m * PANEL + v * VEC);
                     }
                 }

@@ -36,7 +36,8 @@ KERNEL void depthwise_pixels(
                     const floatv value = centered(widen(LOAD(ELEMENT, pixels[r][q] + c)), e);
                     FOR_EACH_OUTPUT(ty, tx) {
                         const int ky = tap_y(ty, r), kx = tap_x(tx, q);
-                        if (ky >= 0 && kx >= 0) sums[ty][tx] += value * LOAD(float, filter + (ky * KERNEL_W + kx) * VEC);
+                        if (ky < 0 || kx < 0) continue;
+                        sums[ty][tx] += value * LOAD(float, filter + (ky * KERNEL_W + kx) * VEC);
                     }
                 }
             }

@@ -15,7 +15,8 @@ KERNEL void matmul_spread(
     dst[get_global_id(0)] = src[offset_in(in, starts, position, row, column)];
 }
 
-INLINE number weight_at(const __global element *src, const int k, const int rows, const Matrix in, const float alpha, const int zero)
+INLINE number weight_at(
+    const __global element *src, const int k, const int rows, const Matrix in, const float alpha, const int zero)
 {
 #if QUANTIZED
     return k < rows ? src[k * in.row] - zero : 0;
@@ -39,7 +40,8 @@ KERNEL void matmul_pack(
     for (int lane = 0; lane < run; lane++) {
         const __global element *column = src + columns[lane] * in.column;
 #if PAIRS
-        dst[lane] = (weight_at(column, 2 * k, rows, in, alpha, zero) & 0xffff) | weight_at(column, 2 * k + 1, rows, in, alpha, zero) << 16;
+        const int even = weight_at(column, 2 * k, rows, in, alpha, zero);
+        dst[lane] = (even & 0xffff) | weight_at(column, 2 * k + 1, rows, in, alpha, zero) << 16;
 #else
         dst[lane] = weight_at(column, k, rows, in, alpha, zero);
 #endif

@@ -152,7 +152,8 @@ INLINE void write_tile(
     int c = 0;
 #if VEC > 4
     ROLLED for (; c + 4 <= channels; c += 4)
-        FOR_EACH_CELL(m) STORE_N(__global, ELEMENT, 4, dst + pixels[m] + c, LOAD_N(__private, ELEMENT, 4, lanes[m] + c));
+        FOR_EACH_CELL(m)
+            STORE_N(__global, ELEMENT, 4, dst + pixels[m] + c, LOAD_N(__private, ELEMENT, 4, lanes[m] + c));
 #endif
     ROLLED for (; c < channels; c++) FOR_EACH_CELL(m) dst[pixels[m] + c] = lanes[m][c];
 }

@@ -61,7 +61,8 @@ INLINE void fill_pixels(
                 square[i] = number_bits(LOAD(ELEMENT, src + even * in.c + x), LOAD(ELEMENT, src + odd * in.c + x), e);
             }
             transpose(square);
-            UNROLLED for (int i = 0; i < VEC; i++) STORE_LOCAL(NUMBER, patch + (x + i) * pitch + c, AS(NUMBER, square[i]));
+            UNROLLED for (int i = 0; i < VEC; i++)
+                STORE_LOCAL(NUMBER, patch + (x + i) * pitch + c, AS(NUMBER, square[i]));
         }
     }
 }

@@ -79,7 +79,8 @@ INLINE void write_channels(
 {
     if ((pixel < 0) | (c >= product.group_out)) return;
 #if !QUANTIZED
-    if (residual) sum += e.residual_gain * widen(read_lanes(residual, pixel, c, out.c, product.group_out, WHOLE_OUT, 0));
+    if (residual)
+        sum += e.residual_gain * widen(read_lanes(residual, pixel, c, out.c, product.group_out, WHOLE_OUT, 0));
 #endif
     const elementv value = finish_sum(sum, terms, e);
     if (WHOLE_OUT) STORE(ELEMENT, dst + pixel + c, value);

@@ -53,10 +53,10 @@ static __attribute__((always_inline)) uint drain(
 }
 
 __kernel void relay(
-    const __global uint *table, __global Counter *counters, __local char *scratch, const uint stages, const uint workers,
-    __global char *b0, __global char *b1, __global char *b2, __global char *b3, __global char *b4, __global char *b5,
-    __global char *b6, __global char *b7, __global char *b8, __global char *b9, __global char *b10, __global char *b11,
-    __global char *b12, __global char *b13, __global char *b14, __global char *b15)
+    const __global uint *table, __global Counter *counters, __local char *scratch, const uint stages,
+    const uint workers, __global char *b0, __global char *b1, __global char *b2, __global char *b3, __global char *b4,
+    __global char *b5, __global char *b6, __global char *b7, __global char *b8, __global char *b9, __global char *b10,
+    __global char *b11, __global char *b12, __global char *b13, __global char *b14, __global char *b15)
 {
     __global char *const buffers[] = {b0, b1, b2, b3, b4, b5, b6, b7, b8, b9, b10, b11, b12, b13, b14, b15};
     __global Counter *const arrivals = counters, *const departures = counters + 1;

@@ -14,7 +14,8 @@ typedef struct {
     __local char *scratch;
 } Arguments;
 
-#define TASK(name) static __attribute__((noinline, flatten)) void name(Item item_, const uint end_, Arguments *arguments_)
+#define TASK(name) \
+    static __attribute__((noinline, flatten)) void name(Item item_, const uint end_, Arguments *arguments_)
 
 #define get_global_id(axis) ((size_t)item_.id)
 #define get_global_size(axis) ((size_t)item_.count)
