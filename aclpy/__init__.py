@@ -1,97 +1,101 @@
 """Arm Compute Library's CL functions in Python, on any OpenCL device."""
 
-from aclpy import nn, reference
-from aclpy.acl.arithmetic import (
-    CLArithmeticAddition,
-    CLArithmeticDivision,
-    CLArithmeticSubtraction,
-    CLElementwiseMax,
-    CLElementwiseMin,
-    CLElementwisePower,
-    CLElementwiseSquaredDiff,
-    CLPixelWiseMultiplication,
-    CLPReluLayer,
-)
-from aclpy.acl.conversion import CLCast, CLDequantizationLayer, CLQuantizationLayer
-from aclpy.acl.convolution import CLConvolutionLayer, CLDeconvolutionLayer, CLDepthwiseConvolutionLayer
-from aclpy.acl.depth_space import CLDepthToSpaceLayer, CLSpaceToDepthLayer
-from aclpy.acl.descriptors import (
-    ActivationLayerInfo,
-    BiStrides,
-    Coordinates,
-    FullyConnectedLayerInfo,
-    GEMMInfo,
-    GpuMatMulSettings,
-    MatMulInfo,
-    PadStrideInfo,
-    PermutationVector,
-    PixelValue,
-    PoolingLayerInfo,
-    ScaleKernelInfo,
-    Size2D,
-    WeightsInfo,
-)
-from aclpy.acl.enums import (
-    BorderMode,
-    ConvertPolicy,
-    DimensionRoundingType,
-    InterpolationPolicy,
-    PaddingMode,
-    PoolingType,
-    ReductionOperation,
-    RoundingPolicy,
-    SamplingPolicy,
-)
-from aclpy.acl.function import CLFunction
-from aclpy.acl.matrix import CLGEMM, CLFullyConnectedLayer, CLMatMul
-from aclpy.acl.movement import (
-    CLConcatenateLayer,
-    CLPadLayer,
-    CLPermute,
-    CLReshapeLayer,
-    CLSlice,
-    CLSplit,
-    CLStridedSlice,
-)
-from aclpy.acl.pooling import CLMaxUnpoolingLayer, CLPoolingLayer
-from aclpy.acl.reduction import CLArgMinMaxLayer, CLLogSoftmaxLayer, CLReduceMean, CLSoftmaxLayer
-from aclpy.acl.scale import CLScale
-from aclpy.acl.scheduler import CLScheduler
-from aclpy.acl.shape import TensorShape
-from aclpy.acl.status import ErrorCode, Status
-from aclpy.acl.tensor import CLTensor
-from aclpy.acl.unary import (
-    CLAbsLayer,
-    CLActivationLayer,
-    CLBatchNormalizationLayer,
-    CLExpLayer,
-    CLFloor,
-    CLLogLayer,
-    CLNegLayer,
-    CLRoundLayer,
-    CLRsqrtLayer,
-    CLSinLayer,
-)
-from aclpy.errors import (
-    AclError,
-    AclWarning,
-    AllocationError,
-    ArgumentError,
-    DeviceError,
-    FileError,
-    ModelError,
-    PlanError,
-    StateError,
-)
-from aclpy.graph.definition import Port
-from aclpy.graph.model import Model
-from aclpy.graph.network import Network
-from aclpy.importers import load
-from aclpy.importers.session import InferenceSession
-from aclpy.info import DataLayout, DataType, HostTensor, TensorInfo
-from aclpy.ops.activation import ActivationFunction
-from aclpy.quantization import QuantizationInfo
-from aclpy.runtime.tuner import CLTuner, CLTunerMode
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from aclpy import nn, reference
+    from aclpy.acl.arithmetic import (
+        CLArithmeticAddition,
+        CLArithmeticDivision,
+        CLArithmeticSubtraction,
+        CLElementwiseMax,
+        CLElementwiseMin,
+        CLElementwisePower,
+        CLElementwiseSquaredDiff,
+        CLPixelWiseMultiplication,
+        CLPReluLayer,
+    )
+    from aclpy.acl.conversion import CLCast, CLDequantizationLayer, CLQuantizationLayer
+    from aclpy.acl.convolution import CLConvolutionLayer, CLDeconvolutionLayer, CLDepthwiseConvolutionLayer
+    from aclpy.acl.depth_space import CLDepthToSpaceLayer, CLSpaceToDepthLayer
+    from aclpy.acl.descriptors import (
+        ActivationLayerInfo,
+        BiStrides,
+        Coordinates,
+        FullyConnectedLayerInfo,
+        GEMMInfo,
+        GpuMatMulSettings,
+        MatMulInfo,
+        PadStrideInfo,
+        PermutationVector,
+        PixelValue,
+        PoolingLayerInfo,
+        ScaleKernelInfo,
+        Size2D,
+        WeightsInfo,
+    )
+    from aclpy.acl.enums import (
+        BorderMode,
+        ConvertPolicy,
+        DimensionRoundingType,
+        InterpolationPolicy,
+        PaddingMode,
+        PoolingType,
+        ReductionOperation,
+        RoundingPolicy,
+        SamplingPolicy,
+    )
+    from aclpy.acl.function import CLFunction
+    from aclpy.acl.matrix import CLGEMM, CLFullyConnectedLayer, CLMatMul
+    from aclpy.acl.movement import (
+        CLConcatenateLayer,
+        CLPadLayer,
+        CLPermute,
+        CLReshapeLayer,
+        CLSlice,
+        CLSplit,
+        CLStridedSlice,
+    )
+    from aclpy.acl.pooling import CLMaxUnpoolingLayer, CLPoolingLayer
+    from aclpy.acl.reduction import CLArgMinMaxLayer, CLLogSoftmaxLayer, CLReduceMean, CLSoftmaxLayer
+    from aclpy.acl.scale import CLScale
+    from aclpy.acl.scheduler import CLScheduler
+    from aclpy.acl.shape import TensorShape
+    from aclpy.acl.status import ErrorCode, Status
+    from aclpy.acl.tensor import CLTensor
+    from aclpy.acl.unary import (
+        CLAbsLayer,
+        CLActivationLayer,
+        CLBatchNormalizationLayer,
+        CLExpLayer,
+        CLFloor,
+        CLLogLayer,
+        CLNegLayer,
+        CLRoundLayer,
+        CLRsqrtLayer,
+        CLSinLayer,
+    )
+    from aclpy.errors import (
+        AclError,
+        AclWarning,
+        AllocationError,
+        ArgumentError,
+        DeviceError,
+        FileError,
+        ModelError,
+        PlanError,
+        StateError,
+    )
+    from aclpy.graph.definition import Port
+    from aclpy.graph.model import Model
+    from aclpy.graph.network import Network
+    from aclpy.importers import load
+    from aclpy.importers.session import InferenceSession
+    from aclpy.info import DataLayout, DataType, HostTensor, TensorInfo
+    from aclpy.ops.activation import ActivationFunction
+    from aclpy.quantization import QuantizationInfo
+    from aclpy.runtime.tuner import CLTuner, CLTunerMode
 
 __version__ = "0.1.0"
 
@@ -194,3 +198,57 @@ __all__ = [
     "nn",
     "reference",
 ]
+
+_MODULES = (
+    "aclpy.errors",
+    "aclpy.quantization",
+    "aclpy.info",
+    "aclpy.runtime.tuner",
+    "aclpy.acl.scheduler",
+    "aclpy.acl.status",
+    "aclpy.acl.shape",
+    "aclpy.acl.tensor",
+    "aclpy.ops.activation",
+    "aclpy.graph.definition",
+    "aclpy.graph.model",
+    "aclpy.importers",
+    "aclpy.importers.session",
+    "aclpy.acl.arithmetic",
+    "aclpy.acl.conversion",
+    "aclpy.acl.convolution",
+    "aclpy.acl.depth_space",
+    "aclpy.acl.descriptors",
+    "aclpy.acl.enums",
+    "aclpy.acl.function",
+    "aclpy.acl.matrix",
+    "aclpy.acl.movement",
+    "aclpy.acl.pooling",
+    "aclpy.acl.reduction",
+    "aclpy.acl.scale",
+    "aclpy.acl.unary",
+    "aclpy.graph.network",
+)
+"""Where the names are defined. They are imported in turn until one is found, so those that a model needs lead."""
+_PACKAGES = ("acl", "graph", "importers", "ops", "runtime")
+
+
+def _find(name: str) -> object:
+    if name in _PACKAGES:  # Their modules are their attributes only once they are imported.
+        for module in (*_MODULES, "aclpy.nn"):
+            importlib.import_module(module)
+    if name in (*_PACKAGES, "errors", "info", "nn", "plan", "quantization", "reference"):
+        return importlib.import_module(f"aclpy.{name}")
+    for module in _MODULES if name in __all__ else ():
+        member = getattr(importlib.import_module(module), name, None)
+        if getattr(member, "__module__", None) == module:
+            globals()[name] = member
+            return member
+    raise AttributeError(f"module 'aclpy' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # A type checker would accept any name.
+    __getattr__ = _find

@@ -20,6 +20,7 @@ from aclpy.graph.profile import Profile, profile_of, random_feeds
 from aclpy.graph.schedule import Layer, Workspace
 from aclpy.info import Array, TensorInfo
 from aclpy.ops import checks
+from aclpy.runtime import heap
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.devices import check_not_forked
 from aclpy.runtime.tuner import CLTunerMode
@@ -41,7 +42,7 @@ class Model:
         listed = (backends,) if isinstance(backends, str) else backends
         if not isinstance(listed, Sequence) or not listed or not all(name in BACKENDS for name in listed):
             raise ArgumentError(f"backends is {backends!r}, but must list 'opencl', 'reference' or both")
-        if precision not in PRECISIONS:
+        if not isinstance(precision, str) or precision not in PRECISIONS:
             raise ArgumentError(f"precision is {precision!r}, but must be 'f32' or 'f16'")
         self._definition = definition
         self.backends = tuple(listed)
@@ -166,7 +167,10 @@ class Model:
 
     def _build(self, shapes: _Shapes, values: Mapping[str, Array]) -> OnDevice | OnHost:
         graph = self._optimized(shapes, values)
-        return OnDevice(graph, self._workspace, "reference" in self.backends) if self._workspace else OnHost(graph)
+        runner = OnDevice(graph, self._workspace, "reference" in self.backends) if self._workspace else OnHost(graph)
+        del graph  # With it go the weights that the passes made.
+        heap.trim()
+        return runner
 
     def _optimized(self, shapes: _Shapes, values: Mapping[str, Array]) -> Graph:
         traced, self._traced = self._traced, None

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from aclpy.plan import Argument, Launch, Local
 from aclpy.runtime.sources import program_text
 
-_KERNEL = re.compile(r"^KERNEL\b[^{;]*?\bvoid (?P<name>\w+)\((?P<head>[^{;]*?)\)(?P<body>\n\{\n.*?^\})", re.M | re.S)
-_MACRO = re.compile(r"^#define (\w+)", re.M)
+# Every start searches half a megabyte with these. One that begins with a newline is far quicker than one with `^`.
+_KERNEL = re.compile(r"\nKERNEL\b[^{;]*?\bvoid (?P<name>\w+)\((?P<head>[^{;]*?)\)(?P<body>\n\{(?:\n.*)*?\n\})")
+_MACRO = re.compile(r"\n#define (\w+)")
 
 # What a kernel's text declares at file scope.
-_FUNCTION = re.compile(r"^INLINE .*?\b([a-z]\w*|[A-Z_]+(?=\(const|\(numberv))\(", re.M)
-_TYPE = re.compile(r"^(?:typedef.*|\}) \**(\w+);", re.M)
-_MADE_BY_MACRO = re.compile(r"^[A-Z_]+\((\w+)[,)]", re.M)
-_ENUMERATION = re.compile(r"^enum \{(.*?)\};", re.M | re.S)
+_FUNCTION = re.compile(r"\nINLINE .*?\b([a-z]\w*|[A-Z_]+(?=\(const|\(numberv))\(")
+_TYPE = re.compile(r"\n(?:typedef.*|\}) \**(\w+);")
+_MADE_BY_MACRO = re.compile(r"\n[A-Z_]+\((\w+)[,)]")
+_ENUMERATION = re.compile(r"\nenum \{(.*?)\};", re.S)
 _ENUMERATOR = re.compile(r"(?:^|,)\s*(\w+)")
 
 
@@ -61,9 +62,9 @@ def _as_function(task: Task, number: int) -> str:
             names.append(name)
         loop = f"for (; item_.id < end_; item_.id++) {task.kernel}({', '.join(names)});"
         function = f"INLINE void {task.kernel}(const Item item_, {kernel['head']}){kernel['body']}"
-        return f"{function} TASK(task_{number}) {{ {' '.join(reads)} {loop} }}"
+        return f"\n{function} TASK(task_{number}) {{ {' '.join(reads)} {loop} }}"
 
-    return _KERNEL.sub(rewritten, program_text(task.file, dict(task.defines)))
+    return _KERNEL.sub(rewritten, "\n" + program_text(task.file, dict(task.defines)))
 
 
 def _isolated(text: str, number: int) -> str:

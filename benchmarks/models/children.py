@@ -17,18 +17,23 @@ from benchmarks.models.race import threads_beside
 from benchmarks.models.runtimes import ACLPY
 from benchmarks.models.subjects import ROOT, Subject
 
-_CACHES = ("ACLPY_CACHE_DIR", "POCL_CACHE_DIR", "XDG_CACHE_HOME")
+_CACHES = ("ACLPY_CACHE_DIR", "XDG_CACHE_HOME")
+_UNSET = ("POCL_CACHE_DIR", "POCL_KERNEL_CACHE", "PYTHONDONTWRITEBYTECODE")
 
 
 class Children:
-    """Processes for one model. They share caches, which the first finds empty."""
+    """Processes for one model. They have bytecode, as after `pip install`, and caches that the first finds empty."""
 
     def __init__(self, subject: Subject, scratch: Path) -> None:
         self.subject, folder = subject, Path(tempfile.mkdtemp(dir=scratch))
         self._image = folder / "input.npy"
         np.save(self._image, subject.image)
         self._threads = threads_beside(choose_device())
-        self._environment = os.environ | {name: tempfile.mkdtemp(dir=folder) for name in _CACHES}
+        self._environment = {name: value for name, value in os.environ.items() if name not in _UNSET}
+        self._environment |= {name: tempfile.mkdtemp(dir=folder) for name in _CACHES}
+        self._environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        self.probe(subject.own_runtime, "first_result")
+        self.probe(ACLPY, "import_only")
 
     def probe(self, runtime: str, method: str, *arguments: object) -> Any:
         """What that method of `Probe` returns."""

@@ -27,6 +27,10 @@ class Probe:
     def __init__(self, runtime: str, path: str, image: str, threads: int) -> None:
         self._runtime, self._path, self._image, self._threads = runtime, path, np.load(image), threads
 
+    def import_only(self) -> None:
+        """Leaves the bytecode of what aclpy needs for the model, and builds no kernel."""
+        importlib.import_module("aclpy").load(self._path)
+
     def first_result(self) -> float:
         """The time of day at which it is there."""
         self._load()(self._image)
@@ -45,6 +49,7 @@ class Probe:
         """The resident bytes when idle, with the library and any driver loaded; after some runs; and at the peak."""
         library = importlib.import_module(RUNTIMES[self._runtime].module)
         if self._runtime == ACLPY:
+            importlib.import_module("aclpy.importers")  # The package imports its parts at their first use.
             library.CLScheduler.get().default_init()
         idle, run = _resident(), self._load()
         for _ in range(_SETTLING_RUNS):

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-from onnx import AttributeProto
 
 from aclpy.errors import ModelError
 from aclpy.graph.core import Value
@@ -19,15 +17,16 @@ from aclpy.importers.onnx import flow, tensors
 from aclpy.importers.onnx.converters import CONVERTERS
 from aclpy.importers.onnx.definition import OnnxDefinition
 from aclpy.importers.onnx.operators.quantized import with_quantization
+from aclpy.importers.onnx.protos import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
 from aclpy.importers.onnx.steps import Step, as_tensor
 from aclpy.importers.onnx.tensors import text
 
 _OWN_DOMAINS = ("", "ai.onnx")
-_NEWEST_OPSET = max(29, onnx.defs.onnx_opset_version())
+_NEWEST_OPSET = 29
 _CONSTANT_FORMS = ("value", "value_float", "value_floats", "value_int", "value_ints")
 
 
-def read(source: bytes | onnx.ModelProto, folder: Path | None = None) -> OnnxDefinition:
+def read(source: bytes | ModelProto, folder: Path | None = None) -> OnnxDefinition:
     """A model's definition. `folder` holds its external data. Raises `ModelError`."""
     model = _parsed(source)
     opset, reader = _opset(model), _Reader(folder)
@@ -71,9 +70,9 @@ def read(source: bytes | onnx.ModelProto, folder: Path | None = None) -> OnnxDef
     )
 
 
-def _parsed(source: bytes | onnx.ModelProto) -> onnx.ModelProto:
+def _parsed(source: bytes | ModelProto) -> ModelProto:
     try:
-        model = source if isinstance(source, onnx.ModelProto) else onnx.ModelProto.FromString(source)
+        model = source if isinstance(source, ModelProto) else ModelProto.FromString(source)
     except (DecodeError, UnicodeDecodeError) as error:
         raise ModelError(f"this is not an ONNX model, or one that is cut short or damaged: {error}") from None
     if not model.graph.output:
@@ -81,7 +80,7 @@ def _parsed(source: bytes | onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def _opset(model: onnx.ModelProto) -> int:
+def _opset(model: ModelProto) -> int:
     if not model.opset_import:
         raise ModelError("this ONNX model names no opset: it is cut short or damaged")
     versions = [entry.version for entry in model.opset_import if entry.domain in _OWN_DOMAINS]
@@ -89,7 +88,10 @@ def _opset(model: onnx.ModelProto) -> int:
         raise ModelError("this ONNX model names no opset for ONNX's own operators: it is cut short or damaged")
     opset = versions[-1] if versions else _NEWEST_OPSET
     if not 1 <= opset <= _NEWEST_OPSET:
-        raise ModelError(f"this ONNX model has opset {opset}, but the newest known is {_NEWEST_OPSET}")
+        from onnx.defs import onnx_opset_version
+
+        if not 1 <= opset <= (newest := max(_NEWEST_OPSET, onnx_opset_version())):
+            raise ModelError(f"this ONNX model has opset {opset}, but the newest known is {newest}")
     return opset
 
 
@@ -109,7 +111,7 @@ class _Reader:
         except ModelError as error:
             self.problems.append(f"{subject}: {error}")
 
-    def ports(self, side: str, declarations: Iterable[onnx.ValueInfoProto]) -> list[Port]:
+    def ports(self, side: str, declarations: Iterable[ValueInfoProto]) -> list[Port]:
         ports: dict[str, Port] = {}
         for declared in declarations:
             with self.noting(f"{side} {text(declared.name)!r}"):
@@ -118,14 +120,14 @@ class _Reader:
                     raise ModelError("its name must be neither empty nor another's")
         return list(ports.values())
 
-    def weights(self, graph: onnx.GraphProto) -> None:
+    def weights(self, graph: GraphProto) -> None:
         for tensor in graph.initializer:
             with self.noting(f"initializer {text(tensor.name)!r}"):
                 self.constants[text(tensor.name)] = Value.constant(tensors.decode(tensor, self.folder))
         for sparse in graph.sparse_initializer:
             self.problems.append(f"initializer {text(sparse.values.name)!r}: sparse tensors are not supported")
 
-    def step(self, node: onnx.NodeProto) -> Step:
+    def step(self, node: NodeProto) -> Step:
         operator = text(node.op_type) if node.domain in _OWN_DOMAINS else f"{text(node.domain)}.{text(node.op_type)}"
         outputs = list(map(text, node.output))
         step = Step(text(node.name) or "".join(outputs[:1]), operator, list(map(text, node.input)), outputs)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, numpy_helper
 
 from aclpy.errors import ModelError
+from aclpy.graph.core import Value
 from aclpy.graph.definition import Port, Size
+from aclpy.importers.onnx.protos import TensorProto, TensorShapeProto, ValueInfoProto
 from aclpy.info import Array, DataType
+from aclpy.quantization import QuantizationInfo
 
 TYPES: dict[int, DataType] = {
     TensorProto.FLOAT: DataType.F32,
@@ -28,6 +30,29 @@ TYPES: dict[int, DataType] = {
 }
 BOOL: int = TensorProto.BOOL
 """Truth values exist only inside a model, as U8."""
+QUANTIZED = {DataType.U8: DataType.QASYMM8, DataType.S8: DataType.QASYMM8_SIGNED}
+PLAIN = {data_type.dtype: data_type for data_type in TYPES.values()}
+
+
+def plain(x: Value) -> Value:
+    """The stored integers of a quantized value."""
+    return x.quantized(PLAIN[x.info.data_type.dtype], None) if x.info.data_type.is_quantized else x
+
+
+def in_unit_steps(x: Value) -> Value:
+    """8-bit integers as quantized ones of the same value, which more operators take. `plain` undoes it."""
+    data_type = QUANTIZED.get(x.info.data_type)
+    return x.quantized(data_type, QuantizationInfo(1.0)) if data_type else x
+
+
+_LISTS: dict[int, tuple[str, type]] = {
+    TensorProto.FLOAT: ("float_data", np.float32),
+    TensorProto.DOUBLE: ("double_data", np.float64),
+    TensorProto.INT64: ("int64_data", np.int64),
+    TensorProto.UINT32: ("uint64_data", np.uint64),
+    TensorProto.UINT64: ("uint64_data", np.uint64),
+}
+"""The field that lists a tensor's elements, and its type. All others are in `int32_data`."""
 
 
 def text(field: str | bytes) -> str:
@@ -51,11 +76,24 @@ def decode(tensor: TensorProto, folder: Path | None) -> Array:
         if tensor.data_location == TensorProto.EXTERNAL:
             stored = _external(tensor, math.prod(shape) * dtype.itemsize, folder)
             return np.frombuffer(stored, dtype.newbyteorder("<")).reshape(shape)
-        return numpy_helper.to_array(tensor).astype(dtype, copy=False)
+        return _inline(tensor, dtype).reshape(shape)
     except ModelError:
         raise
     except (ValueError, TypeError, OverflowError) as error:
         raise ModelError(f"the data does not fit {dtype} of shape {shape}: {error}") from None
+
+
+def _inline(tensor: TensorProto, dtype: np.dtype[Any]) -> Array:
+    if tensor.HasField("segment"):
+        raise ModelError("tensors in segments are not supported")
+    if tensor.HasField("raw_data"):
+        array = np.frombuffer(tensor.raw_data, dtype.newbyteorder("<"))
+    else:
+        field, listed = _LISTS.get(tensor.data_type, ("int32_data", np.int32))
+        array = np.array(getattr(tensor, field), listed)
+        if tensor.data_type == TensorProto.FLOAT16:  # The list has their bits.
+            array = array.astype(np.uint16).view(dtype)
+    return (array != 0 if tensor.data_type == BOOL else array).astype(dtype, copy=False)
 
 
 def _external(tensor: TensorProto, nbytes: int, folder: Path | None) -> bytes:
@@ -82,7 +120,7 @@ def _external(tensor: TensorProto, nbytes: int, folder: Path | None) -> bytes:
         raise ModelError(f"external data {location!r} cannot be read: {error}") from None
 
 
-def port(declared: onnx.ValueInfoProto) -> Port:
+def port(declared: ValueInfoProto) -> Port:
     """A graph's input or output."""
     kind, tensor = declared.type.WhichOneof("value"), declared.type.tensor_type
     if kind != "tensor_type":
@@ -93,7 +131,7 @@ def port(declared: onnx.ValueInfoProto) -> Port:
     return Port(text(declared.name), shape, TYPES[tensor.elem_type])
 
 
-def _size(dimension: onnx.TensorShapeProto.Dimension) -> Size:
+def _size(dimension: TensorShapeProto.Dimension) -> Size:
     """Some exporters write an unknown size as -1 or `?`."""
     if dimension.HasField("dim_value"):
         return dimension.dim_value if dimension.dim_value >= 0 else None

@@ -1,0 +1,55 @@
+"""`import aclpy` imports each part at its first use."""
+
+import ast
+import importlib
+import mmap
+import platform
+from pathlib import Path
+
+import pytest
+
+import aclpy as acl
+from tests.test_devices import python
+
+
+def test_each_name_is_the_one_that_type_checkers_see():
+    imports = [node for node in ast.walk(ast.parse(Path(acl.__file__).read_text())) if isinstance(node, ast.ImportFrom)]
+    homes = {alias.name: node.module for node in imports if node.module.startswith("aclpy") for alias in node.names}
+    assert sorted(homes) == sorted(acl.__all__)
+    for name, module in homes.items():
+        assert getattr(acl, name) is getattr(importlib.import_module(module), name)
+
+
+def test_the_package_alone_imports_nothing_and_lists_everything():
+    code = "import sys, aclpy; print('numpy' in sys.modules, set(aclpy.__all__) <= set(dir(aclpy)))"
+    assert python("-c", code) == "False True"
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="CLNothing"):
+        _ = acl.CLNothing
+
+
+def test_modules_are_attributes_after_a_plain_import():
+    code = "import aclpy; print(aclpy.runtime.programs.__name__, aclpy.nn.__name__, aclpy.reference.__name__)"
+    assert python("-c", code) == "aclpy.runtime.programs aclpy.nn aclpy.reference"
+
+
+def test_models_need_neither_nn_nor_the_cl_functions():
+    code = "import sys, aclpy; aclpy.load, aclpy.InferenceSession, aclpy.CLScheduler; print(*sys.modules)"
+    modules = set(python("-c", code).split())
+    assert "aclpy.graph.model" in modules
+    assert not modules & {"aclpy.nn", "aclpy.reference", "aclpy.acl.function", "aclpy.graph.network"}
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's heap is trimmed")
+def test_trimming_gives_back_pages_in_the_middle_of_the_heap():
+    code = """if True:
+        from aclpy.runtime import heap
+        pages = lambda: int(open("/proc/self/statm").read().split()[1])
+        blocks = [b"x" * (60_000 + number) for number in range(1000)][::100]
+        before = pages()
+        heap.trim()
+        print(before - pages())
+    """
+    assert int(python("-c", code)) * mmap.PAGESIZE > 40 << 20
