@@ -210,6 +210,12 @@ def test_a_wrong_input_is_told_what_is_expected(deep, inputs, message):
         deep.run(inputs)
 
 
+def test_a_network_takes_weights_from_a_memoryview():
+    x, weight = random(2, 5), random(3, 5)
+    model = model_of(lambda x: nn.linear(x, memoryview(weight)), x.shape, ("reference",))
+    np.testing.assert_allclose(*model.run(x).values(), x @ weight.T, atol=1e-5)
+
+
 def test_mistakes_in_building_are_refused():
     net, info = acl.Network(), TensorInfo((1, 4, 2, 2), DataType.F32)
     x = net.input("x", info)
@@ -217,6 +223,8 @@ def test_mistakes_in_building_are_refused():
         "no output": net.compile,
         "already has": lambda: net.input("x", info),
         "rank 4": lambda: net.input("z", info, dynamic_axes=[4]),
+        "list of axes": lambda: net.input("z", info, dynamic_axes=0),
+        "shape is 16": lambda: x.reshaped(16),
         "another network": lambda: acl.Network().output("y", x),
         "must be a Symbol": lambda: net.output("y", np.zeros(3)),
         "'opencl', 'reference' or both": lambda: model_of(nn.relu, (3,), ("cuda",)),

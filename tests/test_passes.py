@@ -24,6 +24,7 @@ from aclpy.ops.images import random_tensor, sizes_of
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
+from aclpy.ops.normalization import Normalize
 from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.resize import Resize
@@ -545,6 +546,20 @@ def test_an_image_becomes_a_sequence_without_a_copy(net):
 def test_a_channel_shuffle_is_one_permute_or_moves_dense_weights(net, kind, shuffle):
     y = net(Permute((0, 2, 1, 3, 4)), net.filter(net.input(2, 6, 5, 7)).reshaped((2, 2, 3, 5, 7)))
     net.check(net.filter(y.reshaped((2, 6, 5, 7)), kind), f"Permute Convolution {shuffle}{kind} Permute")
+
+
+def test_shuffled_channels_stay_last_through_other_layers(net):
+    y = net(Permute((0, 2, 1, 3, 4)), net.filter(net.input(2, 6, 5, 7)).reshaped((2, 2, 3, 5, 7)))
+    left, right = net(Split(1, (3, 3)), y.reshaped((2, 6, 5, 7)))
+    y = net.filter(net(Concatenate(1), left, net.filter(right)))
+    net.check(y, "Permute Convolution Permute Split Convolution Concatenate Convolution Permute")
+
+
+@pytest.mark.parametrize(("groups", "layers"), [(2, "Permute Normalize Permute"), (6, "Normalize")])
+def test_the_axes_of_a_normalization_stay_side_by_side(net, groups, layers):
+    y = net.filter(net.input(2, 6, 5, 7)).reshaped((2, groups, 6 // groups, 35))
+    y = net(Normalize((2, 3), 1e-5), y, None, None).reshaped((2, 6, 5, 7))
+    net.check(net.filter(y), f"Permute Convolution {layers} Convolution Permute")
 
 
 def test_no_permute_surrounds_a_lone_layer_or_follows_one_channel(net):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from aclpy.errors import ArgumentError, attributed_to
 from aclpy.graph.core import Graph, Storage, Value
 from aclpy.graph.definition import Port
 from aclpy.graph.model import Model
-from aclpy.info import HostTensor, TensorInfo
+from aclpy.info import HostTensor, TensorInfo, as_array
 from aclpy.ops import checks
 from aclpy.plan import Infos, Operator
 
@@ -31,6 +31,7 @@ class Symbol:
 
     def reshaped(self, shape: Sequence[int]) -> Symbol:
         """The same elements in another shape, without a layer."""
+        shape = TensorInfo(shape).shape
         result = Symbol(self.network, Value(self._storage, self.info).reshaped(shape).info, self._storage)
         self.network.record(Symbol.reshaped, (self, shape), {}, result)
         return result
@@ -73,6 +74,8 @@ class Network:
         with attributed_to("Network.input"):
             _check_name(name, self._inputs)
             info = checks.tensor("info", info, checks.ALL_TYPES).set_is_resizable(True)
+            if not isinstance(dynamic_axes, Iterable):
+                raise ArgumentError(f"dynamic_axes is {dynamic_axes!r}, but must be a list of axes")
             rank, axes = len(info.shape), [checks.integer("a dynamic axis", axis) for axis in dynamic_axes]
             if not all(-rank <= axis < rank for axis in axes):
                 raise ArgumentError(f"dynamic_axes is {axes}, but the input has rank {rank}")
@@ -122,7 +125,7 @@ class Network:
 
         def frozen(leaf: Any) -> Any:
             if not isinstance(leaf, Symbol):
-                return copy.deepcopy(leaf)
+                return as_array(leaf).copy() if isinstance(leaf, memoryview) else copy.deepcopy(leaf)
             operands.append(self._slot(leaf))
             return operands[-1]
 

@@ -67,11 +67,15 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike], run_options: object = None
     ) -> list[Array]:
         """The named outputs, or with no names all of them."""
+        if not isinstance(output_names, list | tuple | None):
+            raise ArgumentError(f"output_names is a {type(output_names).__name__}, but must be a list or None")
+        if not isinstance(input_feed, Mapping):
+            raise ArgumentError(f"input_feed is a {type(input_feed).__name__}, but must be a dict")
         known = [port.name for port in self.model.outputs]
         for name in output_names or ():
             if name not in known:
                 raise ArgumentError(f"output_names holds {name!r}, but the model's outputs are {known}")
-        outputs = self.model.run(dict(input_feed))
+        outputs = self.model.run(input_feed)
         return [outputs[name] for name in output_names or known]
 
     def get_inputs(self) -> list[NodeArg]:

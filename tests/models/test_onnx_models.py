@@ -58,6 +58,9 @@ def test_a_session_answers_as_onnx_runtime_does():
         assert [y.tolist() for y in ours.run(names, feed)] == [y.tolist() for y in theirs.run(names, feed)]
     with pytest.raises(acl.ArgumentError, match=r"'z'.*\['y', 'shape'\]"):
         ours.run(["z"], feed)
+    for names, given, word in [(3, feed, "output_names"), (None, feed["x"], "input_feed")]:
+        with pytest.raises(acl.ArgumentError, match=word):
+            ours.run(names, given)
 
 
 def test_importing_aclpy_does_not_import_onnx():

@@ -192,6 +192,38 @@ def test_shape_arithmetic_leaves_no_layer():
     assert [layer.name for layer in model.layers] == ["y"]
 
 
+@pytest.mark.parametrize("operator", ["ReduceMax", "ReduceMin", "ReduceSum", "ReduceMean"])
+def test_sizes_may_be_reduced_and_raised(operator):
+    nodes = [
+        node("Shape", ["x"], ["shape"]),
+        node(operator, ["shape"], ["size"]),
+        node("Cast", ["size"], ["real"], to=TensorProto.FLOAT),
+        node("Log", ["real"], ["logarithm"]),
+        node("Cast", ["logarithm"], ["exponent"], to=TensorProto.INT64),
+        node("Pow", ["size", "exponent"], ["power"]),
+        node("Expand", ["x", "power"], ["y"]),
+    ]
+    source = model_of(nodes, {"x": ("a", "b", 1)})
+    assert_agree(on_reference(source), oracle(source), {"x": noise(4, 9, 1)}, 0)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("operator", ["ArgMax", "ArgMin", "ReduceMax", "ReduceMin"])
+def test_extrema_of_8_bit_integers(operator, dtype):
+    """ONNX Runtime's quantizer leaves an ArgMax on the stored integers."""
+    x, is_place = np.random.default_rng(0).integers(0, 256, (5, 7)).astype(dtype), operator.startswith("Arg")
+    nodes = [node(operator, ["x"], ["y"], **({"axis": 0} if is_place else {"axes": [0]}))]
+    source = model_of(nodes, {"x": x}, {"y": np.zeros((1, 7), np.int64 if is_place else dtype)}, 17)
+    np.testing.assert_array_equal(on_reference(source).run(x)["y"], oracle(source).run(None, {"x": x})[0], strict=True)
+
+
+def test_an_nhwc_resize_is_one_layer():
+    resize = node("Resize", ["x", "", "scales"], ["y"], mode="linear")
+    model = on_reference(source := model_of([resize], {"x": (2, 5, 7, 3)}, scales=floats([1, 2, 3, 1])))
+    assert_agree(model, oracle(source), {"x": noise(2, 5, 7, 3)}, 1e-5)
+    assert [layer.kind for layer in model.layers] == ["Resize"]
+
+
 def test_ports_and_metadata():
     x = np.zeros((2, 3), np.uint8)
     nodes = [node("DequantizeLinear", ["x", "s", "z"], ["r"]), node("QuantizeLinear", ["r", "t"], ["y"])]

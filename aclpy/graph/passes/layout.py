@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.graph.passes.filters import Filter
-from aclpy.graph.passes.orders import Order, after_reshape, identity, long_axes, transposed
+from aclpy.graph.passes.orders import Order, after_reshape, are_adjacent, identity, long_axes, transposed
 from aclpy.graph.passes.rewriting import changed, source_of
 from aclpy.info import DataLayout, DataType, TensorInfo
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.images import is_planar
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.movement import Permute
+from aclpy.ops.normalization import Normalize
 from aclpy.ops.pooling import MaxPooling, MeanPooling
 from aclpy.ops.reduction import ArgExtremum, Reduce
 from aclpy.ops.resize import Resize
@@ -104,6 +106,9 @@ class _Layouts:
         full = [value and _with_rank(value, rank) for value in node.inputs]
         variables = [value for value in full if value and value.storage.contents is None]
         orders = [copy.order for value in variables for copy in self._views_of(value)]
+        orders += [_CHANNELS_LAST for value in variables if self._has_shuffled_channels_last(value)]
+        if isinstance(operator, Normalize):  # It has fast plans only for axes that lie side by side.
+            orders = [order for order in orders if are_adjacent(operator.axes, source_of(node).shape, order)]
 
         def cost(order: Order) -> tuple[int, bool]:
             moved = sum(value.info.size for value in variables if not self._lying_in(value, order))
@@ -113,6 +118,14 @@ class _Layouts:
         if best == identity(rank) or (permuted := operator.permuted(best)) is None:
             return self._keep(node)
         return self._add(node, permuted, [value and self.fetch(value, node.name, best) for value in full], best)
+
+    def _has_shuffled_channels_last(self, value: Value) -> bool:
+        """Whether the value is an image that lies in no order of its own axes, but with some channels innermost."""
+        if len(value.shape) != 4 or self._views_of(value):
+            return False
+        copy, plane = self._copies_of(value)[0], math.prod(value.shape[2:])
+        stride = math.prod(copy.shape[long_axes(copy.shape, copy.order)[-1] + 1 :])
+        return plane <= stride < plane * value.shape[1]
 
     def _keep(self, node: Node) -> None:
         inputs = tuple(value and self.fetch(value, node.name) for value in node.inputs)

@@ -22,6 +22,12 @@ def long_axes(shape: Sequence[int], order: Order) -> Order:
     return () if 0 in shape else tuple(axis for axis in order if shape[axis] != 1)
 
 
+def are_adjacent(axes: Sequence[int], shape: Sequence[int], order: Order) -> bool:
+    """Whether the order puts no other long axis between these."""
+    places = [place for place, axis in enumerate(long_axes(shape, order)) if axis in axes]
+    return not places or places[-1] - places[0] < len(places)
+
+
 def after_reshape(shape: tuple[int, ...], order: Order, new_shape: tuple[int, ...]) -> Order | None:
     """The order of the new axes that leaves each element where `order` put it.
 

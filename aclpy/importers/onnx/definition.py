@@ -11,9 +11,9 @@ import numpy as np
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.graph.definition import Port
-from aclpy.importers.onnx.operators.quantized import plain
 from aclpy.importers.onnx.site import Site, known
 from aclpy.importers.onnx.steps import Step
+from aclpy.importers.onnx.tensors import plain
 
 
 @dataclass

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
-from aclpy.importers.onnx.converters import Flag, Rule, converts
+from aclpy.importers.onnx.converters import Flag, Ints, Role, Rule, converts
 from aclpy.importers.onnx.operators.elementwise import cast, curve
 from aclpy.importers.onnx.site import Site, X, Y, along, axes_of, axis_of, known
+from aclpy.importers.onnx.tensors import in_unit_steps, plain
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction as F
 from aclpy.ops.formula import Operand, Unary, apply
@@ -62,21 +64,39 @@ _REDUCTIONS = {
     "ReduceL2": (curve(F.SQUARE), Reduction.SUM, curve(F.SQRT)),
     "ReduceSumSquare": (curve(F.SQUARE), Reduction.SUM, None),
 }
+_ON_HOST: dict[Reduction, Callable[..., Array]] = {
+    Reduction.MEAN: np.mean,
+    Reduction.SUM: np.sum,
+    Reduction.MAX: np.max,
+    Reduction.MIN: np.min,
+}
 
 
-@converts(*_REDUCTIONS, former=("axes",))
+def _reduced(at: Site, x: Value, function: Reduction, axes: Ints, keep_dims: bool) -> Value:
+    data_type = x.info.data_type
+    if data_type not in (DataType.F32, DataType.F16) and x.info.size and at.computes(x):
+        return Value.constant(
+            np.asarray(_ON_HOST[function](known(x), axes, keepdims=keep_dims)).astype(data_type.dtype)
+        )
+    # A quantized sum would saturate and a mean would round, but an extremum is exact.
+    x = in_unit_steps(x) if function in (Reduction.MAX, Reduction.MIN) else x
+    return plain(at.add(Reduce(function, axes, keep_dims), x))
+
+
+@converts(*_REDUCTIONS, role=Role.EITHER, former=("axes",))
 def _reduce(at: Site, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
     before, function, after = _REDUCTIONS[at.step.operator]
     chosen = axes_of(axes if axes is not None and axes.size else () if noop_with_empty_axes else None, len(x.shape))
     x = at.map(before, x) if before else x
-    x = at.add(Reduce(function, tuple(sorted(chosen)), bool(keepdims)), x) if chosen else x
+    x = _reduced(at, x, function, tuple(sorted(chosen)), bool(keepdims)) if chosen else x
     return at.map(after, x) if after else x
 
 
 @converts("ArgMax", "ArgMin")
 def _arg_extremum(at: Site, x: Value, *, axis: int = 0, keepdims: Flag = 1, select_last_index: Flag = 0) -> Value:
     largest = at.step.operator == "ArgMax"
-    return at.add(ArgExtremum(axis_of(axis, len(x.shape)), largest, bool(keepdims), bool(select_last_index)), x)
+    operator = ArgExtremum(axis_of(axis, len(x.shape)), largest, bool(keepdims), bool(select_last_index))
+    return at.add(operator, in_unit_steps(x))
 
 
 @converts("Softmax", "LogSoftmax")

@@ -11,7 +11,7 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
-from aclpy.importers.onnx.site import Site, X, Y, along, known, scalar
+from aclpy.importers.onnx.site import Site, X, Y, along, broadcasting, known, scalar
 from aclpy.importers.onnx.tensors import BOOL, TYPES, type_name
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
@@ -29,7 +29,7 @@ def curve(function: F, x: Formula = X, a: float = 0.0, b: float = 0.0) -> Apply:
     return apply(Activation(function, a, b), x)
 
 
-_ARITHMETIC = {
+_UNARY = {
     "Abs": curve(F.ABS),
     "Ceil": apply(Unary.CEIL, X),
     "Floor": apply(Unary.FLOOR, X),
@@ -38,8 +38,6 @@ _ARITHMETIC = {
     "Relu": curve(F.RELU),
     "Round": apply(Unary.ROUND, X),
     "Sqrt": curve(F.SQRT),
-}
-_CURVES = {
     "Erf": apply(Unary.ERF, X),
     "Exp": apply(Unary.EXP, X),
     "HardSwish": curve(F.HARD_SWISH),
@@ -51,13 +49,11 @@ _CURVES = {
     "Softsign": X / (curve(F.ABS) + 1.0),
     "Tanh": curve(F.TANH, X, 1.0, 1.0),
 }
-_UNARY = _ARITHMETIC | _CURVES
 _BINARY = {"Add": X + Y, "Sub": X - Y, "Mul": X * Y, "Div": X / Y}
 _VARIADIC = {"Sum": X + Y, "Min": apply(Binary.MIN, X, Y), "Max": apply(Binary.MAX, X, Y)}
 
 
-@converts(*_CURVES)
-@converts(*_ARITHMETIC, role=Role.EITHER)
+@converts(*_UNARY, role=Role.EITHER)
 def _unary(at: Site, x: Value) -> Value:
     return at.map(_UNARY[at.step.operator], x)
 
@@ -80,6 +76,9 @@ def _mean(at: Site, *terms: Value) -> Value:
 @converts("Pow", role=Role.EITHER)
 def _pow(at: Site, x: Value, exponent: Value) -> Value:
     data_type = x.info.data_type
+    if not data_type.is_float and at.computes(x, exponent):
+        powers = broadcasting(np.float_power, known(x), known(exponent))
+        return Value.constant(powers.astype(data_type.dtype))
     if exponent.contents is not None and exponent.info.size == 1 and len(exponent.shape) <= len(x.shape):
         power = float(exponent.contents.item())
         if power == 2:

@@ -19,21 +19,13 @@ from aclpy.importers.onnx.operators import dense, elementwise, windows
 from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
 from aclpy.importers.onnx.site import Site, X, Y, along, axis_of, known
 from aclpy.importers.onnx.steps import Step
-from aclpy.importers.onnx.tensors import TYPES
+from aclpy.importers.onnx.tensors import PLAIN, QUANTIZED, TYPES, plain
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.cast import Cast
 from aclpy.ops.formula import Operand, Unary, apply
 from aclpy.ops.movement import Concatenate
 from aclpy.quantization import QuantizationInfo
-
-_QUANTIZED = {DataType.U8: DataType.QASYMM8, DataType.S8: DataType.QASYMM8_SIGNED}
-_PLAIN = {data_type.dtype: data_type for data_type in TYPES.values()}
-
-
-def plain(x: Value) -> Value:
-    """The stored integers of a quantized value."""
-    return x.quantized(_PLAIN[x.info.data_type.dtype], None) if x.info.data_type.is_quantized else x
 
 
 def _checked(scale: Array, zero: Array | None) -> tuple[Array, Array]:
@@ -62,9 +54,9 @@ def _real(at: Site, x: Value, scale: Array, zero: Array | None, axis: int = 0) -
     if data_type.is_float or (zero is not None and zero.dtype != data_type.dtype):
         raise ArgumentError(f"a quantized operand is {data_type}, but must be an integer of its zero point's type")
     scale, zero = _checked(scale, zero)
-    if data_type in _QUANTIZED and _is_usable(scale):
+    if data_type in QUANTIZED and _is_usable(scale):
         if scale.size == 1:
-            return at.add(Cast(DataType.F32), x.quantized(_QUANTIZED[data_type], QuantizationInfo(scale, zero)))
+            return at.add(Cast(DataType.F32), x.quantized(QUANTIZED[data_type], QuantizationInfo(scale, zero)))
         if data_type is DataType.U8 and x.contents is not None and np.all(zero == 128):
             x, zero = Value.constant((x.contents ^ 128).view(np.int8)), zero - zero
         if x.info.data_type is DataType.S8 and not zero.any():
@@ -78,11 +70,11 @@ def _real(at: Site, x: Value, scale: Array, zero: Array | None, axis: int = 0) -
 
 def _stored(at: Site, x: Value, scale: Array, zero: Array | None, data_type: DataType, axis: int = 0) -> Value:
     """`round(x / scale) + zero`, saturated to the zero point's type, or without one to `data_type`."""
-    data_type = data_type if zero is None else _PLAIN[zero.dtype]
+    data_type = data_type if zero is None else PLAIN[zero.dtype]
     scale, zero = _checked(scale, zero)
     x = x if x.info.data_type.is_float else elementwise.cast(at, x, DataType.F32)
-    if data_type in _QUANTIZED and scale.size == 1 and _is_usable(scale):
-        return plain(at.add(Cast(_QUANTIZED[data_type], QuantizationInfo(scale, zero)), x))
+    if data_type in QUANTIZED and scale.size == 1 and _is_usable(scale):
+        return plain(at.add(Cast(QUANTIZED[data_type], QuantizationInfo(scale, zero)), x))
     x = elementwise.cast(at, x, DataType.F32)
     steps = at.map(apply(Unary.ROUND, X / Y) + Operand(2), x, *_operands(x, axis, scale, zero))
     return at.add(Cast(data_type), steps)
@@ -119,7 +111,7 @@ def _dequantize(
     block_size: Literal[0] = 0,
     output_dtype: Literal[0, 1, 10] = 0,
 ) -> Value:
-    return elementwise.cast(at, _real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, _PLAIN[x_scale.dtype]))
+    return elementwise.cast(at, _real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, PLAIN[x_scale.dtype]))
 
 
 @converts("QLinearConv")
@@ -277,7 +269,7 @@ def _average_pool(
 
 def with_quantization(port: Port, steps: Sequence[Step], constants: Mapping[str, Value]) -> Port:
     """An 8-bit port with its scale and offset, if the nodes that write and read it agree on constant ones."""
-    if port.data_type not in _QUANTIZED:
+    if port.data_type not in QUANTIZED:
         return port
     found: set[QuantizationInfo | None] = set()
     for step in steps:
@@ -288,7 +280,7 @@ def with_quantization(port: Port, steps: Sequence[Step], constants: Mapping[str,
                 found.add(_uniform(scale, given[f"{operand}_zero"], constants))
     if len(found) != 1 or (quantization := found.pop()) is None:
         return port
-    return dataclasses.replace(port, data_type=_QUANTIZED[port.data_type], quantization_info=quantization)
+    return dataclasses.replace(port, data_type=QUANTIZED[port.data_type], quantization_info=quantization)
 
 
 def _uniform(scale_name: str, zero_name: str, constants: Mapping[str, Value]) -> QuantizationInfo | None:

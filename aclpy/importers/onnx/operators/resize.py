@@ -10,11 +10,10 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Ints, converts
-from aclpy.importers.onnx.operators.quantized import plain
 from aclpy.importers.onnx.site import Site, axes_of, integers
+from aclpy.importers.onnx.tensors import in_unit_steps, plain
 from aclpy.info import Array, DataLayout, DataType
 from aclpy.ops.resize import Coordinates, Nearest, Resize
-from aclpy.quantization import QuantizationInfo
 
 _Mode = Literal["nearest", "linear"]
 _Coordinates = Literal[
@@ -85,14 +84,15 @@ def _sized(x: Value, axes: Ints, sizes: Ints, policy: str) -> _Targets:
 
 def _resampled(at: Site, x: Value, targets: _Targets, mode: _Mode, coordinates: Coordinates, nearest: Nearest) -> Value:
     def resize(image: Value, rows: tuple[int, float], columns: tuple[int, float]) -> Value:
-        if image.info.data_type is DataType.S8:
-            image = image.quantized(DataType.QASYMM8_SIGNED, QuantizationInfo(1.0))
+        image = in_unit_steps(image) if image.info.data_type is DataType.S8 else image
         size, scales = (rows[0], columns[0]), (rows[1], columns[1])
         return plain(at.add(Resize(size, mode == "linear", coordinates, nearest, scales), image))
 
     changes = {axis: target for axis, target in targets.items() if target != (x.shape[axis], 1.0)}
-    if changes and len(x.shape) == 4 and changes.keys() <= {2, 3}:
-        return resize(x, changes.get(2, (x.shape[2], 1.0)), changes.get(3, (x.shape[3], 1.0)))
+    for layout, axes in ((DataLayout.NCHW, (2, 3)), (DataLayout.NHWC, (1, 2))):
+        if changes and len(x.shape) == 4 and changes.keys() <= set(axes):
+            rows, columns = (changes.get(axis, (x.shape[axis], 1.0)) for axis in axes)
+            return resize(x.laid_out(layout), rows, columns).laid_out(DataLayout.NCHW)
     for axis, target in changes.items():
         before, (size, *after) = x.shape[:axis], x.shape[axis:]
         column = x.reshaped((math.prod(before), size, 1, math.prod(after))).laid_out(DataLayout.NHWC)

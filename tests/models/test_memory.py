@@ -1,0 +1,26 @@
+"""The memory plans of the trained models. No device is needed."""
+
+from aclpy.graph import lifetimes
+from aclpy.graph.core import Graph
+from aclpy.graph.passes import optimize
+from aclpy.importers import read
+from aclpy.info import TensorInfo
+
+IMAGE = (1, 3, 96, 192)
+"""For the sizes that a model leaves open."""
+
+
+def optimized(definition):
+    graph = Graph()
+    for port in definition.inputs:
+        shape = [size if isinstance(size, int) else IMAGE[axis] for axis, size in enumerate(port.shape)]
+        graph.input(port.name, TensorInfo(shape, port.data_type, port.quantization_info))
+    graph.outputs = dict(definition.trace(graph, graph.inputs))
+    return optimize(graph)
+
+
+def test_activations_take_little_more_than_the_largest_live_set(models):
+    for path in [*models.glob("*.onnx"), *models.glob("*.tflite")]:
+        lives = lifetimes.lifetimes_of(optimized(read(path)))
+        least, (_, taken) = lifetimes.largest_live_set(lives), lifetimes.place(lives, alignment=128, bank=1 << 30)
+        assert least <= taken <= 1.3 * least, path.name
