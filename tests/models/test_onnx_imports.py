@@ -48,3 +48,15 @@ def test_tensors_are_decoded_as_onnx_decodes_them(code):
 def test_a_tensor_that_is_not_whole_is_refused(fields):
     with pytest.raises(ModelError, match=r"does not fit|segments"):
         tensors.decode(TensorProto(data_type=TensorProto.FLOAT, dims=[2], **fields), None)
+
+
+def test_without_the_packages_the_error_names_onnx():
+    code = """if True:
+        import sys, aclpy
+        sys.modules.update(onnx=None, google=None)
+        try:
+            aclpy.load(b"model")
+        except aclpy.ModelError as error:
+            print(error)
+    """
+    assert "needs the package onnx;" in python("-c", code)
