@@ -8,7 +8,7 @@ import pytest
 import aclpy as acl
 from aclpy import ActivationLayerInfo, DataType, HostTensor, PadStrideInfo, QuantizationInfo, TensorInfo
 from aclpy.runtime.trial import mismatch
-from tests.support import LAYOUTS, NCHW, NHWC, assert_same, by_reference, in_layout, on_device, stored, upload
+from tests.support import LAYOUTS, NCHW, NHWC, assert_same, by_reference, in_layout, on_device, stored, upload, work_of
 from tests.test_validate import JUNK
 
 F32, Q8 = DataType.F32, DataType.QASYMM8
@@ -203,6 +203,39 @@ def test_the_policy_decides_overflow(policy, expected):
     assert_same(result(acl.CLCast, host([300, 3], DataType.S32), TensorInfo((0,), DataType.U8), policy), expected)
 
 
+@pytest.mark.parametrize("divisor", [1, 4, 255])
+@pytest.mark.parametrize("rounding", acl.RoundingPolicy, ids=str)
+def test_products_of_integers_are_exact_until_they_are_rounded(rounding, divisor):
+    x, y = np.int16([-32768, -10, -6, -1, 0, 2, 6, 14, 32767])[:, None], np.uint8([1, 3, 255])
+    exact = x.astype(float) * y / divisor
+    whole = {"TO_ZERO": np.trunc(exact), "TO_NEAREST_EVEN": np.rint(exact)}
+    whole = whole.get(rounding.name, np.trunc(exact + np.sign(exact) / 2)).astype(int)
+    for policy, expected in ((WRAP, whole.astype(np.int16)), (SATURATE, whole.clip(-32768, 32767))):
+        operands = host(x, DataType.S16), host(y, DataType.U8), OUT, np.float32(1 / divisor), policy, rounding
+        assert_same(result(acl.CLPixelWiseMultiplication, *operands), expected)
+
+
+@general
+def test_a_product_of_bytes_may_be_wider():
+    operands = host([255, 7], DataType.U8), host([255, 5], DataType.U8), TensorInfo((2,), DataType.S16)
+    assert_same(on_device(acl.CLPixelWiseMultiplication, *operands, 0.5, WRAP, TO_ZERO)[0], [32512, 17])
+
+
+def test_squared_difference_and_prelu_of_integers():
+    operands = host([3, 9, 0], DataType.U8), host([9, 3, 255], DataType.U8), OUT
+    assert_same(result(acl.CLElementwiseSquaredDiff, *operands), [36, 36, 255])
+    assert_same(result(acl.CLPReluLayer, host([-3, 9], DataType.S16), host([2], DataType.S16), OUT), [-6, 9])
+
+
+def test_numpy_arrays_as_sizes_give_a_hashable_operator():
+    two, image = np.array(2), f32(1, 4, 4)
+    given = image, image, None, OUT, PadStrideInfo(two, two, two, two), two - 1, two - 1
+    (work, _), (plain, _) = (
+        work_of(acl.CLDeconvolutionLayer, *a) for a in (given, (*given[:4], PadStrideInfo(2, 2, 2, 2), 1, 1))
+    )
+    assert hash(work) == hash(plain)
+
+
 def test_a_cast_ignores_quantization():
     assert_same(result(acl.CLCast, host([0, 255], Q8, HALVES), f32(2), SATURATE), [0, 255])
 
@@ -275,7 +308,8 @@ S32, BYTES = TensorInfo((4,), DataType.S32), TensorInfo((4,), Q8, HALVES)
         (acl.CLGEMM, (f32(3, 5), f32(5, 7), None, OUT, 1, 0, acl.GEMMInfo(True)), "is_a_reshaped"),
         (acl.CLArithmeticAddition, (f32(3), f32(4), OUT, WRAP), "broadcast"),
         (acl.CLArithmeticAddition, (f32(3), f32(3), OUT, RELU), "policy is"),
-        (acl.CLPixelWiseMultiplication, (S32, S32, OUT, 0.5, WRAP, TO_ZERO), "scale is 0.5"),
+        (acl.CLPixelWiseMultiplication, (S32, S32, OUT, 0.3, WRAP, TO_ZERO), "scale is 0.3"),
+        (acl.CLPixelWiseMultiplication, (S32, S32, TensorInfo((4,), DataType.U8), 1, WRAP, TO_ZERO), "holds both"),
         (acl.CLBatchNormalizationLayer, (f32(3, 5, 7), None, f32(3), f32(7)), r"var has shape \(7,\).*C=3"),
         (acl.CLScale, (f32(5, 7), OUT, scaling(NEAREST)), "output has shape"),
         (acl.CLScale, (f32(5, 7), f32(2, 2), scaling(AREA)), "AREA"),

@@ -29,7 +29,11 @@ def sliding(name: str, info: object) -> tuple[Pair, Padding, Rounding]:
     """The stride, padding and rounding."""
     info = checks.instance(name, info, PadStrideInfo)
     rounding = Rounding[checks.instance(f"{name}.round", info.round, DimensionRoundingType).name]
-    return info.stride[::-1], ((info.pad_top, info.pad_bottom), (info.pad_left, info.pad_right)), rounding
+    x, y = map(checks.integer, ("stride_x", "stride_y"), info.stride)
+    top, bottom, left, right = (
+        checks.integer(side, getattr(info, side)) for side in ("pad_top", "pad_bottom", "pad_left", "pad_right")
+    )
+    return (y, x), ((top, bottom), (left, right)), rounding
 
 
 def activation(info: object, name: str = "act_info") -> Activation:

@@ -11,14 +11,21 @@ from aclpy.acl.function import CLFunction, Translation, Work, stated_quantizatio
 from aclpy.acl.shape import tensor_operand
 from aclpy.acl.status import Status
 from aclpy.acl.tensor import CLTensor
+from aclpy.acl.widening import NARROW_TYPES, Widened, scaled_product
 from aclpy.errors import ArgumentError
-from aclpy.info import TensorInfo
+from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Formula, Operand, apply
 
 _X, _Y = Operand(0), Operand(1)
+_DISTANCE = apply(Binary.MAX, _X, _Y) - apply(Binary.MIN, _X, _Y)
+_FOR_INTEGERS = {
+    Binary.SQUARED_DIFF: _DISTANCE * _DISTANCE,
+    Binary.PRELU: apply(Binary.MAX, _X, 0.0) + apply(Binary.MIN, _X, 0.0) * _Y,
+}
+"""The same functions from the steps that plain integers have."""
 
 
 def activated(formula: Formula, act_info: object) -> Formula:
@@ -34,9 +41,10 @@ class _Broadcasting(CLFunction):
     @classmethod
     def _translate(cls, *given: Any) -> Translation:
         *tensors, policy, act_info = given
-        return cls._computing(
-            activated(apply(cls._FUNCTION, _X, _Y), act_info), arguments.saturates("policy", policy), *tensors
-        )
+        kind, formula = tensor_operand(cls._INPUTS[0], tensors[0]).data_type, apply(cls._FUNCTION, _X, _Y)
+        if not (kind.is_float or kind.is_quantized):
+            formula = _FOR_INTEGERS.get(cls._FUNCTION, formula)
+        return cls._computing(activated(formula, act_info), arguments.saturates("policy", policy), *tensors)
 
     @classmethod
     def _computing(cls, formula: Formula, saturate: bool, *tensors: object) -> Translation:
@@ -144,7 +152,10 @@ class CLPReluLayer(_Broadcasting):
 
 
 class CLPixelWiseMultiplication(_Broadcasting):
-    """`input1 * input2 * scale`. The two policies matter for plain integers alone."""
+    """`input1 * input2 * scale`. The two policies matter for plain integers alone.
+
+    Those may differ in type, if the output's holds both. Their product is exact, and `scale` is 1/n.
+    """
 
     def configure(
         self,
@@ -176,9 +187,15 @@ class CLPixelWiseMultiplication(_Broadcasting):
     @classmethod
     def _translate(cls, *given: Any) -> Translation:
         *tensors, scale, overflow_policy, rounding_policy, act_info = given
-        scale, data_type = arguments.real("scale", scale), tensor_operand("input1", tensors[0]).data_type
+        scale, saturate = arguments.real("scale", scale), arguments.saturates("overflow_policy", overflow_policy)
         checks.instance("rounding_policy", rounding_policy, RoundingPolicy)
+        first, second = map(tensor_operand, cls._INPUTS, tensors)
+        data_type, stated = first.data_type, checks.instance("output", tensors[-1], TensorInfo).data_type
+        wanted = data_type if stated is DataType.UNKNOWN else stated
+        if data_type in NARROW_TYPES and (scale != 1 or {second.data_type, wanted} != {data_type}):
+            operator = Widened(activated(scaled_product(scale, rounding_policy), act_info), wanted, saturate)
+            return Translation(Work(operator, (first, second)))
         if scale != 1 and not (data_type.is_float or data_type.is_quantized):
             raise ArgumentError(f"scale is {scale:g}, but for {data_type} must be 1")
         formula = activated(_X * _Y if scale == 1 else _X * _Y * scale, act_info)
-        return cls._computing(formula, arguments.saturates("overflow_policy", overflow_policy), *tensors)
+        return cls._computing(formula, saturate, *tensors)
