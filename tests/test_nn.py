@@ -7,7 +7,7 @@ import pytest
 
 import aclpy as acl
 from aclpy import DataType, QuantizationInfo, nn, reference
-from aclpy.runtime.context import Context
+from aclpy.runtime.programs import Program
 from aclpy.runtime.trial import mismatch
 from tests.support import LAYOUTS, NHWC, assert_same, in_layout, real, stored, upload
 
@@ -106,6 +106,31 @@ def test_quantized_calls_follow_the_float_ones(name):
 
 
 @general
+def test_lists_of_integers_take_the_type_beside_them():
+    assert_same(reference.conv2d(X[:, :1], [[[[1, -1]]]], (0,)), X[:, :1, :, :-1] - X[:, :1, :, 1:])
+    assert reference.add([1, 2], np.uint8([3, 4])).dtype == np.uint8
+    assert reference.mul(X, 2**60).dtype == np.float32
+    assert reference.linear(*[reference.quantize([[2.0]], 1)] * 2, [3]).array.tolist() == [[7]]
+    assert reference.max_unpool2d([[[1.5]]], [[[3]]], 2).tolist() == [[[0, 0], [0, 1.5]]]
+    with pytest.raises(acl.ArgumentError, match="S64"):
+        reference.add(np.uint8([3, 4]), [1, 256])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("mean", (1,)),
+        ("argmax", (None,)),
+        ("relu", ()),
+        ("max_pool2d", (2, 2, 0, 1)),
+        ("interpolate", (2, None, "bilinear")),
+    ],
+)
+def test_a_flag_must_be_true_or_false(name, arguments):
+    with pytest.raises(acl.ArgumentError, match="must be true or false"):
+        getattr(reference, name)(X, *arguments, np.ones(2))
+
+
 def test_lists_doubles_and_strided_arrays():
     expected = reference.avg_pool2d(X, 2)
     for x in (X.tolist(), X.astype(np.float64), X.astype(">f4"), np.asfortranarray(X), X.repeat(2, 3)[..., ::2]):
@@ -157,7 +182,7 @@ def test_the_reference_refuses_device_tensors():
 
 def test_a_repeated_call_makes_no_new_kernel(monkeypatch):
     first = nn.conv_transpose2d(X, W, BIAS, 2)
-    monkeypatch.setattr(Context, "kernel", lambda *arguments: pytest.fail("a kernel was made again"))
+    monkeypatch.setattr(Program, "kernel", lambda *arguments: pytest.fail("a kernel was made again"))
     assert_same(nn.conv_transpose2d(X.copy(), W.copy(), BIAS, [2, 2]), first)
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from aclpy.acl.arguments import flag as flag
 from aclpy.acl.arguments import real as real
 from aclpy.errors import ArgumentError
 from aclpy.info import DataLayout
@@ -64,5 +65,5 @@ def choice(name: str, value: object, options: Mapping[str, T]) -> T:
 
 def unsupported(name: str, value: object) -> None:
     """A flag of PyTorch's that must stay false."""
-    if value:
+    if value is not None and flag(name, value):
         raise ArgumentError(f"{name} is {value!r}, but only False is supported")

@@ -72,7 +72,7 @@ def div(
     formula, call = _bound(X / Y, {"input": input, "other": other})
     kind = call.source.data_type
     needed = None if kind.is_float or kind.is_quantized else "trunc"
-    if rounding_mode != needed:
+    if not isinstance(rounding_mode, str | None) or rounding_mode != needed:
         raise ArgumentError(f"rounding_mode is {rounding_mode!r}, but for {kind} must be {needed!r}")
     return call.result(Elementwise(formula, arguments.quantization(output_quantization), saturate=False))
 

@@ -32,6 +32,7 @@ use_reference = contextvars.ContextVar("use_reference", default=False)
 
 _ELSEWHERE = (CLTensor, Symbol)
 _DESCRIBED = (HostTensor, *_ELSEWHERE)
+_UNTYPED = frozenset({list, tuple, int})
 _FLOAT_TYPES: dict[type, DataType] = {np.float32: DataType.F32, np.float16: DataType.F16}
 
 
@@ -66,6 +67,8 @@ class Call:
         taken = (value if type(value) is np.ndarray else taken_in(value) for value in operands.values())
         given = [value if value is None or isinstance(value, _DESCRIBED) else as_array(value) for value in taken]
         self._wants_info = HostTensor in map(type, given)
+        if not _UNTYPED.isdisjoint(map(type, operands.values())):
+            given = _typed_alike(given, [type(v) in _UNTYPED and name != "indices" for name, v in operands.items()])
         float_type = _float_type(given) or (None if only_copies else DataType.F32)
         self._operands = [_operand(value, float_type) for value in given]
         self.infos: list[TensorInfo | None] = [operand and operand.info for operand in self._operands]
@@ -220,6 +223,29 @@ def _float_type(operands: Sequence[Tensor]) -> DataType | None:
             if kind is DataType.F32 or kind is DataType.F16:
                 return kind
     return None
+
+
+def _typed_alike(operands: list[Tensor], is_untyped: Sequence[bool]) -> list[Tensor]:
+    """Python's integers become floats beside floats. Beside integers they take that type, if it holds them."""
+    pairs = list(zip(operands, is_untyped, strict=True))
+    types = [_number_type(o) for o, untyped in pairs if o is not None and not (untyped and o.dtype.kind != "f")]
+
+    def converted(array: Array) -> Array:
+        if not types or array.dtype.kind == "f":
+            return array
+        if types[0].kind == "f":
+            return array.astype(np.float64)
+        return array.astype(types[0]) if np.array_equal(array.astype(types[0]), array) else array
+
+    return [converted(operand) if untyped else operand for operand, untyped in pairs]
+
+
+def _number_type(operand: Tensor) -> np.dtype[Any]:
+    """Integers beside a quantized tensor can only be its bias."""
+    if isinstance(operand, _DESCRIBED) and operand.info.data_type.is_quantized:
+        return np.dtype(np.int32)
+    dtype: np.dtype[Any] = operand.dtype if isinstance(operand, np.ndarray) else operand.info.data_type.dtype
+    return dtype
 
 
 def _operand(value: Tensor, float_type: DataType | None) -> Any:

@@ -59,7 +59,7 @@ def instance_norm(
     layout: Layout = None,
 ) -> Tensor:
     """Normalizes each channel of each batch item by its own statistics, or else is `batch_norm`."""
-    if not use_input_stats:
+    if not arguments.flag("use_input_stats", use_input_stats):
         return _by_statistics(input, running_mean, running_var, weight, bias, eps, layout)
     if running_mean is not None or running_var is not None:
         raise ArgumentError("running statistics are given with use_input_stats, but only training updates them")

@@ -19,6 +19,7 @@ def _with_an_axis(input: Tensor) -> tuple[Call, tuple[int, ...]]:
 
 
 def _left(shape: tuple[int, ...], axes: tuple[int, ...], keepdim: bool) -> list[int]:
+    keepdim = arguments.flag("keepdim", keepdim)
     return [1 if axis in axes else size for axis, size in enumerate(shape) if keepdim or axis not in axes]
 
 
@@ -42,7 +43,7 @@ def _index(input: Tensor, dim: int | None, keepdim: bool, largest: bool) -> Tens
     call, shape = _with_an_axis(input)
     if dim is None:
         call.view(0, (call.source.size,))
-        return call.result(ArgExtremum(0, largest), (1,) * len(shape) if keepdim else ())
+        return call.result(ArgExtremum(0, largest), _left(shape, tuple(range(len(shape))), keepdim))
     axis = arguments.axis("dim", dim, shape)
     return call.result(ArgExtremum(axis, largest), _left(shape, (axis,), keepdim))
 

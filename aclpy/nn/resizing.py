@@ -42,6 +42,8 @@ def interpolate(
     if align_corners is not None and not linear:
         raise ArgumentError(f"align_corners is {align_corners!r}, but in mode {mode!r} must be None")
     arguments.unsupported("antialias", antialias)
+    for name, value in (("align_corners", align_corners), ("recompute_scale_factor", recompute_scale_factor)):
+        arguments.flag(name, value is not None and value)
     if (size is None) == (scale_factor is None):
         raise ArgumentError(f"size is {size!r} and scale_factor is {scale_factor!r}, but exactly one must be given")
     scales = None
