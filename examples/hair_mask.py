@@ -1,6 +1,6 @@
 """Finds the hair in a photo and dyes it, with MediaPipe's hair_segmentation.tflite.
 
-Usage: python hair_mask.py MODEL PHOTO [OUTPUT]
+Usage: python hair_mask.py MODEL PHOTO [OUTPUT], where PHOTO has 8 bits a channel
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Cuts a person out of a photo, with MediaPipe's selfie_segmentation.tflite.
 
-Usage: python remove_background.py MODEL PHOTO [OUTPUT]
+Usage: python remove_background.py MODEL PHOTO [OUTPUT], where PHOTO has 8 bits a channel
 """
 
 import sys

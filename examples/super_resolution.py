@@ -1,6 +1,6 @@
 """Enlarges a photo, with an ESPCN model in ONNX that takes luma as (1, 1, H, W) in [0, 1].
 
-Usage: python super_resolution.py MODEL PHOTO [OUTPUT]
+Usage: python super_resolution.py MODEL PHOTO [OUTPUT], where PHOTO has 8 bits a channel
 """
 
 import sys

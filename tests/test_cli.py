@@ -1,6 +1,7 @@
 """The `aclpy` command."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aclpy import CLScheduler, reference
+from aclpy import CLScheduler, FileError, reference
 from aclpy.cli import _COMMANDS, main
 from aclpy.cli.picture import read_photo
 from aclpy.ops.depth_space import SpaceToDepth
@@ -41,6 +42,11 @@ def test_every_command_has_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert f"usage: aclpy {command}" in capsys.readouterr().out
+
+
+def test_ctrl_c_while_a_command_is_imported_is_no_traceback(monkeypatch):
+    monkeypatch.setattr("aclpy.cli._parser", lambda _: signal.default_int_handler(signal.SIGINT, None))
+    assert main(["devices"]) == 130
 
 
 def test_run_imports_no_other_command_and_no_rich():
@@ -116,6 +122,15 @@ def test_photos_of_any_mode_become_rgb(mode):
 def test_sixteen_bit_grey_keeps_its_brightness():
     Image.fromarray(np.full((2, 3), 0x8000, np.uint16)).save("photo.png")
     np.testing.assert_allclose(read_photo("photo.png"), 0.5, atol=0.01)
+
+
+def test_float_pixels_span_0_to_1_and_none_is_clipped():
+    Image.fromarray(np.full((2, 3), 0.5, np.float32)).save("photo.tiff")
+    np.testing.assert_allclose(read_photo("photo.tiff"), 0.5, atol=0.01)
+    for pixels in (np.float32([[200]]), np.float32([[np.nan]]), np.int32([[-1]]), np.int32([[70000]])):
+        Image.fromarray(pixels).save("photo.tiff")
+        with pytest.raises(FileError, match="its pixels span"):
+            read_photo("photo.tiff")
 
 
 def test_transparency_becomes_white():

@@ -39,7 +39,13 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
-    words = sys.argv[1:] if argv is None else list(argv)
+    try:
+        return _reported(sys.argv[1:] if argv is None else list(argv))
+    except KeyboardInterrupt:  # It may come as early as the import of the command.
+        return _INTERRUPTED
+
+
+def _reported(words: Sequence[str]) -> int:
     arguments = _parser(next((word for word in words if word in _COMMANDS), None)).parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may hold letters that the locale lacks.
@@ -61,8 +67,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         report(error)
     except MemoryError as error:
         report(f"there is not enough memory. {error}")
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     return 1
 
 

@@ -20,11 +20,19 @@ def open_upright(path: Path) -> Image.Image:
     try:
         with Image.open(path) as file:
             photo = ImageOps.exif_transpose(file) or file
-            if photo.mode.startswith("I;16") or photo.mode == "I":  # Pillow would clip these to 8 bits.
-                photo = Image.fromarray(np.clip(np.asarray(photo) >> 8, 0, 255).astype(np.uint8))
+            if photo.mode[0] in "IF":  # Pillow would clip these to 8 bits.
+                photo = Image.fromarray(_in_8_bits(np.asarray(photo)))
             return photo.convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise FileError(f"{path} cannot be read as an image: {error}") from error
+
+
+def _in_8_bits(pixels: Array) -> Array:
+    """White is 1 among floats, and 65535 among integers."""
+    white = 1 if pixels.dtype.kind == "f" else 0xFFFF
+    if not 0 <= pixels.min() <= pixels.max() <= white:
+        raise ValueError(f"its pixels span {pixels.min():g} to {pixels.max():g}, but must lie in 0 to {white}")
+    return np.asarray(np.rint(pixels * 255) if white == 1 else pixels >> 8).astype(np.uint8)
 
 
 def on_white(photo: Image.Image) -> Image.Image:
