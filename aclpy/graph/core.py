@@ -71,12 +71,12 @@ class Node:
     @classmethod
     def of(cls, name: str, operator: Operator, inputs: Sequence[Value | None]) -> Node:
         """A layer that writes new storages. Raises `ArgumentError` if the operator objects."""
-        infos = operator.infer([value and value.info for value in inputs])
+        infos = operator.infer([value.info if value else None for value in inputs])
         return cls(name, operator, tuple(inputs), tuple(Value(Storage(), info) for info in infos))
 
     @property
     def infos(self) -> Infos:
-        return [value and value.info for value in self.inputs]
+        return [value.info if value else None for value in self.inputs]
 
     @property
     def operands(self) -> list[Value]:
@@ -118,7 +118,7 @@ class Graph:
             return held[value.storage] if value.storage.contents is None else value.storage.contents
 
         for node in self.nodes:
-            results = node.evaluate(value and array_of(value) for value in node.inputs)
+            results = node.evaluate(array_of(value) if value else None for value in node.inputs)
             held.update(zip((value.storage for value in node.outputs), results, strict=True))
             for storage in {value.storage for value in node.operands} - kept:
                 if last_reader[storage] is node:

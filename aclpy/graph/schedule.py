@@ -93,7 +93,8 @@ class Schedule:
             ]
         workspace.constants.close_shelf()
         self.layers = tuple(
-            Layer.of(node, step.plan and step.plan.name) for node, step in zip(graph.nodes, self._steps, strict=True)
+            Layer.of(node, step.plan.name if step.plan else None)
+            for node, step in zip(graph.nodes, self._steps, strict=True)
         )
 
     def enqueue(self, edges: Mapping[Storage, Memory]) -> list[list[CLEvent]]:

@@ -49,7 +49,7 @@ class Launched(_OnDevice):
             return executable.enqueue()
 
         def bind(memories: Mapping[Storage, Memory]) -> None:
-            executable.bind([s and memories[s] for s in self._inputs], [memories[s] for s in self._outputs])
+            executable.bind([memories[s] if s else None for s in self._inputs], [memories[s] for s in self._outputs])
 
         if len(own) < len(storages) or any(self._inputs[index] for index in executable.packed_inputs):
             return bind_and_enqueue
@@ -110,7 +110,8 @@ class Referenced:
         def compute(edges: Mapping[Storage, Memory]) -> list[CLEvent]:
             memories = {**edges, **own}
             arrays = (
-                v and (memories[v.storage].read(v.info) if v.contents is None else v.contents) for v in node.inputs
+                (memories[v.storage].read(v.info) if v.contents is None else v.contents) if v else None
+                for v in node.inputs
             )
             for value, array in zip(node.outputs, node.evaluate(arrays), strict=True):
                 memories[value.storage].write(array)

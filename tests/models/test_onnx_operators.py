@@ -207,6 +207,12 @@ def test_sizes_may_be_reduced_and_raised(operator):
     assert_agree(on_reference(source), oracle(source), {"x": noise(4, 9, 1)}, 0)
 
 
+def test_a_statistic_of_an_input_is_not_computed_on_the_host():
+    nodes = [node("ReduceMax", ["x"], ["scale"]), node("DequantizeLinear", ["q", "scale"], ["y"])]
+    with pytest.raises(acl.ModelError, match="comes from input 'x'"):
+        read(model_of(nodes, {"x": (6,)}, q=np.ones(2, np.uint8)))
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 @pytest.mark.parametrize("operator", ["ArgMax", "ArgMin", "ReduceMax", "ReduceMin"])
 def test_extrema_of_8_bit_integers(operator, dtype):

@@ -43,6 +43,8 @@ class Role(enum.Enum):
 
     LAYER = enum.auto()
     EITHER = enum.auto()
+    STATISTIC = enum.auto()
+    """As `EITHER`, but an input of the model that it sums up is data, and so not read on the host."""
     ARITHMETIC = enum.auto()
     """It has no kernel, so it may not see a model's data."""
 

@@ -60,9 +60,9 @@ def _cycle(waits_for: dict[Step, Step]) -> str:
 
 def mark_host_steps(steps: Sequence[Step], inputs: Sequence[Port], problems: list[str]) -> frozenset[str]:
     """Sets `on_host` and `is_constant` of ordered steps, and returns the inputs that must be read on the host."""
-    deciding = _needed(steps, lambda step: step.converter.role is not Role.ARITHMETIC)
+    deciding = _needed(steps, lambda step: step.converter.role is not Role.ARITHMETIC, (Role.LAYER, Role.STATISTIC))
     host_inputs = frozenset(port.name for port in inputs if port.name in deciding and _is_small(port))
-    needed = _needed(steps, lambda step: True)
+    needed = _needed(steps, lambda step: True, (Role.LAYER,))
 
     def refuse(asker: Step, source: str) -> None:
         if asker.converter.role is Role.ARITHMETIC:
@@ -84,12 +84,15 @@ def mark_host_steps(steps: Sequence[Step], inputs: Sequence[Port], problems: lis
     return host_inputs
 
 
-def _needed(steps: Sequence[Step], asks: Callable[[Step], bool]) -> dict[str, Step]:
-    """The tensors whose elements some of the steps need while tracing, each with one such step."""
+def _needed(steps: Sequence[Step], asks: Callable[[Step], bool], ends: Collection[Role]) -> dict[str, Step]:
+    """The tensors whose elements some of the steps need while tracing, each with one such step.
+
+    The need passes from a step's outputs to its inputs, unless its role is among `ends`.
+    """
     needed: dict[str, Step] = {}
     for step in reversed(steps):
         asker = next((needed[name] for name in step.outputs if name in needed), None)
-        if asker and step.converter.role is not Role.LAYER:
+        if asker and step.converter.role not in ends:
             needed.update(dict.fromkeys(step.operands(Value, np.ndarray), asker))
         elif asks(step):
             needed.update(dict.fromkeys(step.operands(np.ndarray), step))

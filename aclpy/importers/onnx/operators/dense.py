@@ -83,7 +83,7 @@ def _reduced(at: Site, x: Value, function: Reduction, axes: Ints, keep_dims: boo
     return plain(at.add(Reduce(function, axes, keep_dims), x))
 
 
-@converts(*_REDUCTIONS, role=Role.EITHER, former=("axes",))
+@converts(*_REDUCTIONS, role=Role.STATISTIC, former=("axes",))
 def _reduce(at: Site, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
     before, function, after = _REDUCTIONS[at.step.operator]
     chosen = axes_of(axes if axes is not None and axes.size else () if noop_with_empty_axes else None, len(x.shape))
