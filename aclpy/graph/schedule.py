@@ -40,6 +40,7 @@ class Layer(NamedTuple):
 
     @classmethod
     def of(cls, node: Node, plan: str | None) -> Layer:
+        """Not part of the stable API."""
         outputs = tuple(value.info for value in node.outputs)
         return cls(node.name, node.operator, "opencl" if plan else "reference", plan, node.infos, outputs)
 

@@ -53,7 +53,7 @@ class MatMul:
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         rng, depth = np.random.default_rng(seed), self._checked(inputs).depth
-        a, b, c = (info and random_tensor(info, rng) for info in (*inputs, None)[:3])
+        a, b, c = (random_tensor(info, rng) if info else None for info in (*inputs, None)[:3])
         assert a and b
         if b.info.data_type.is_float:
             return a, HostTensor(b.array * b.array.dtype.type(max(depth, 1) ** -0.5), b.info), c

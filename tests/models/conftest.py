@@ -1,4 +1,4 @@
-"""Tests on whole models. Trained ones come from the folder that `ACLPY_TEST_MODELS` names, and photos from beside it."""
+"""Trained models come from the folder that `ACLPY_TEST_MODELS` names, and photos from beside it."""
 
 import os
 from pathlib import Path

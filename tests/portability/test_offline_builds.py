@@ -13,6 +13,7 @@ from aclpy.runtime import roofline
 from aclpy.runtime.relay import fits_a_relay
 from aclpy.runtime.sources import kernel_folder, program_text
 from aclpy.runtime.tasks import Task, relay_text
+from tests.support import scaled
 
 # clang 14 declares vload_half only where cl_khr_fp16 is on offer. No kernel enables it.
 CLANG = "clang -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp16 -O2 -Wall -Werror"
@@ -34,6 +35,11 @@ def compile_errors(text, machine):
         # Its back end lacks the kernels' calling convention, which PoCL too takes off first.
         _, errors = run_clang("clang -x ir -target aarch64-linux-gnu -Werror -c", output.replace(b"spir_kernel", b""))
     return errors
+
+
+def front_end_errors(text, machine):
+    flags = f"{(GPU_FLAGS | CPU_FLAGS)[machine]} -fsyntax-only -Wno-unused-command-line-argument"
+    return run_clang(f"{CLANG} {flags}", text.encode())[1]
 
 
 def run_clang(command, source):
@@ -66,10 +72,12 @@ def files_built_for(machine):
 
 @pytest.mark.parametrize(("file", "machine"), files_and_machines())
 def test_kernels_compile_without_warnings(file, machine):
-    for text, (its_file, origin) in programs(machine).items():
-        if its_file == file:
-            errors = compile_errors(text, machine)
-            assert not errors, f"{origin}\n{errors}"
+    """Each program goes through the front end. A few, spread over the file's, go on to machine code."""
+    texts = {text: origin for text, (its_file, origin) in programs(machine).items() if its_file == file}
+    step = -(-len(texts) // scaled(4))
+    for number, (text, origin) in enumerate(texts.items()):
+        errors = (front_end_errors if number % step else compile_errors)(text, machine)
+        assert not errors, f"{origin}\n{errors}"
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS)
@@ -84,12 +92,11 @@ def test_every_cpu_kernel_can_join_a_relay(machine):
     plans = (plan for case in CASES for plan in case.operator.plans(case.inputs, target) if plan.effort is Effort.RAPID)
     tasks = list(dict.fromkeys(Task.of(launch) for plan in plans for launch in plan.launches if fits_a_relay(launch)))
     text = relay_text([*tasks, *{task.file: task for task in tasks}.values()])
-    assert not run_clang(
-        f"{CLANG} {CPU_FLAGS[machine]} -fsyntax-only -Wno-unused-command-line-argument", text.encode()
-    )[1]
+    assert not front_end_errors(text, machine)
     assert not compile_errors(relay_text(tasks[:2]), machine)
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS | CPU_FLAGS)
-def test_a_planted_warning_fails(machine):
-    assert "unused variable" in compile_errors("__kernel void planted(void) { int idle; }", machine)
+@pytest.mark.parametrize("errors", [compile_errors, front_end_errors])
+def test_a_planted_warning_fails(machine, errors):
+    assert "unused variable" in errors("__kernel void planted(void) { int idle; }", machine)

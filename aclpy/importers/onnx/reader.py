@@ -74,9 +74,9 @@ def _parsed(source: bytes | ModelProto) -> ModelProto:
     try:
         model = source if isinstance(source, ModelProto) else ModelProto.FromString(source)
     except (DecodeError, UnicodeDecodeError) as error:
-        raise ModelError(f"this is not an ONNX model, or one that is cut short or damaged: {error}") from None
+        raise ModelError(f"this is not an ONNX model or a TFLite one, or it is cut short or damaged: {error}") from None
     if not model.graph.output:
-        raise ModelError("this is not an ONNX model, or one that is cut short: it has no graph with outputs")
+        raise ModelError("this is not an ONNX model or a TFLite one, or it is cut short: it has no graph with outputs")
     return model
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import enum
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,8 @@ def terms(work: Filtering, channels: Array) -> tuple[Packed | Table, Epilogue]:
     return Table(lambda: table_of(work, np.zeros(work.filters.channels("O"), np.int32), channels)), epilogue
 
 
-class Packing(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Packing:
     """Panels of output channels, as phases.h has them."""
 
     work: Filtering
