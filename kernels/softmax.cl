@@ -65,6 +65,8 @@ KERNEL void softmax(
     const __global element *restrict src, __global element *restrict dst, const Lines lines, const float sign,
     const float steepness)
 {
+    // A fused `x * sign - peak` keeps `-peak` across the barriers, where Intel's CPU compiler takes it to be uniform.
+#pragma OPENCL FP_CONTRACT OFF
 #define X (widen(load_at(src, lines, line, at)) * sign)
 #define Z ((X - peak) * steepness)
     FOR_EACH_TASK(lines, float) {

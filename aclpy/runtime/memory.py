@@ -109,6 +109,10 @@ class Memory:
         """Enqueues a copy into `array`, which costs nothing if this memory lies `over` it."""
         return [self._copy(array, self.handle, waits=False)] if array.size else []
 
+    def start_writing(self, array: Array, offset: int) -> list[cl.Event]:
+        """Enqueues a copy of a contiguous array to `offset`. The events keep the array until then."""
+        return [self._copy(self.handle, array, waits=False, dst_offset=offset)] if array.size else []
+
     def check(self) -> None:
         """Raises if the work that computed the contents is known to have failed."""
         if self.outcome and self.outcome.fault:
@@ -126,10 +130,10 @@ class Memory:
         (space, start), (other_space, other_start) = _location(self.handle), _location(other.handle)
         return space == other_space and start < other_start + other.nbytes and other_start < start + self.nbytes
 
-    def _copy(self, destination: Any, source: Any, waits: bool = True) -> cl.Event:
+    def _copy(self, destination: Any, source: Any, waits: bool = True, **place: int) -> cl.Event:
         check_not_forked()
         try:
-            return cl.enqueue_copy(self.context.queue, destination, source, is_blocking=waits)
+            return cl.enqueue_copy(self.context.queue, destination, source, is_blocking=waits, **place)
         except cl.Error as error:
             raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
 

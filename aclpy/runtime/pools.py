@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from aclpy.info import Array
-from aclpy.runtime.context import Context
+from aclpy.runtime.context import CLEvent, Context
 from aclpy.runtime.memory import Memory
 
 T = TypeVar("T")
@@ -40,6 +40,7 @@ class Constants:
         self._held: weakref.WeakValueDictionary[tuple[bytes, object], Any] = weakref.WeakValueDictionary()
         self._shelf: Memory | None = None
         self._used = 0
+        self._writes: list[CLEvent] = []
 
     def holding(self, array: Array) -> Memory:
         """In a buffer of its own."""
@@ -50,7 +51,9 @@ class Constants:
 
         def shelve(contents: Array) -> Region:
             region = self.space(contents.nbytes)
-            region.as_memory().write(contents)
+            self._writes += region.whole.start_writing(contents, region.offset)
+            if contents.nbytes > _FIRST_SHELF_BYTES:  # The host does not keep large arrays waiting.
+                self._end_writes()
             return region
 
         return self._once(array, Region, shelve)
@@ -67,6 +70,12 @@ class Constants:
     def close_shelf(self) -> None:
         """What follows starts a new shelf, so that this one can go when its users do."""
         self._shelf = None
+        self._end_writes()
+
+    def _end_writes(self) -> None:
+        writes, self._writes = self._writes, []
+        if writes:
+            self._context.finish(writes)
 
     def _once(self, array: Array, kind: type[T], make: Callable[[Array], T]) -> T:
         contents = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
