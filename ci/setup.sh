@@ -7,6 +7,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 VENV=$ROOT/.venv
 PYTHON=${PYTHON:-python3}
 TOOLCHAIN=(gcc libc6-dev)
+unset PYTHONDONTWRITEBYTECODE # The tests start hundreds of processes, and each would compile aclpy again.
 
 # Installs Debian packages. Where it may not, prints the command and fails.
 apt_install() {

@@ -130,10 +130,11 @@ class Memory:
         (space, start), (other_space, other_start) = _location(self.handle), _location(other.handle)
         return space == other_space and start < other_start + other.nbytes and other_start < start + self.nbytes
 
-    def _copy(self, destination: Any, source: Any, waits: bool = True, **place: int) -> cl.Event:
+    def _copy(self, destination: Any, source: Any, waits: bool = True, **place: Any) -> cl.Event:
         check_not_forked()
         try:
-            return cl.enqueue_copy(self.context.queue, destination, source, is_blocking=waits, **place)
+            event: cl.Event = cl.enqueue_copy(self.context.queue, destination, source, is_blocking=waits, **place)
+            return event
         except cl.Error as error:
             raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
 

@@ -1,22 +1,24 @@
-"""What `test_oclgrind.py` runs inside the simulator: `case NAME`, or `kernel SOURCE`."""
+"""What `test_oclgrind.py` runs inside the simulator: `case NAME PLAN...`, or `kernel SOURCE`."""
 
 import sys
 
 import pyopencl as cl
-from selection import ROOMY, selected_plans
+from selection import ROOMY
 
 from aclpy.ops.cases import CASES
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import choose_device
+from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.trial import Trial
 
 
-def run_case(context, name):
+def run_case(context, name, *plan_names):
     case = next(case for case in CASES if case.name == name)
     trial = Trial(context, case.operator, case.sample())
     is_right = True
-    for plan in selected_plans(case, ROOMY):
+    plans = {plan.name: plan for plan in plans_of_all_families(case.operator, case.inputs, ROOMY)}
+    for plan in map(plans.__getitem__, plan_names):
         fault = trial.fault(Executable(context, plan, case.inputs))
         print(f"{plan.name}: {fault or 'right'}", flush=True)
         is_right &= fault is None
@@ -33,4 +35,4 @@ def run_kernel(context, source):
 
 if __name__ == "__main__":
     run = {"case": run_case, "kernel": run_kernel}[sys.argv[1]]
-    sys.exit(not run(Context.open(choose_device("oclgrind")), sys.argv[2]))
+    sys.exit(not run(Context.open(choose_device("oclgrind")), *sys.argv[2:]))

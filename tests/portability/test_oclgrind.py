@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from selection import ROOMY
+from selection import ROOMY, selected_plans
 
 from aclpy.ops.cases import CASES
 
@@ -25,9 +25,9 @@ def check_in_simulator(folder, *arguments):
     assert not findings, f"{done.stdout}{findings}"
 
 
-@pytest.mark.parametrize("name", [case.name for case in CASES])
-def test_plans_are_right_and_leave_an_empty_log(name, tmp_path):
-    check_in_simulator(tmp_path, "case", name)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_plans_are_right_and_leave_an_empty_log(case, tmp_path):
+    check_in_simulator(tmp_path, "case", case.name, *(plan.name for plan in selected_plans(case, ROOMY)))
 
 
 def kernel(body):

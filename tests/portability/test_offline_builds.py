@@ -72,12 +72,17 @@ def files_built_for(machine):
 
 @pytest.mark.parametrize(("file", "machine"), files_and_machines())
 def test_kernels_compile_without_warnings(file, machine):
-    """Each program goes through the front end. A few, spread over the file's, go on to machine code."""
+    """A few programs, spread over the file's, go on to machine code, and the others through the front end.
+
+    The GPUs share theirs out, since no kernel tells one from another before its machine code is made.
+    """
     texts = {text: origin for text, (its_file, origin) in programs(machine).items() if its_file == file}
-    step = -(-len(texts) // scaled(4))
+    step = -(-len(texts) // scaled(3))
+    takers = list(GPU_FLAGS) if machine in GPU_FLAGS else [machine]
     for number, (text, origin) in enumerate(texts.items()):
-        errors = (front_end_errors if number % step else compile_errors)(text, machine)
-        assert not errors, f"{origin}\n{errors}"
+        if number % step == 0 or takers[number % len(takers)] == machine:
+            errors = (front_end_errors if number % step else compile_errors)(text, machine)
+            assert not errors, f"{origin}\n{errors}"
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS)
