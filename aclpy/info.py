@@ -64,12 +64,12 @@ class DataType(Named):
     @property
     def is_quantized(self) -> bool:
         """Whether an element means `scale * (stored - offset)`."""
-        return self.name[0] == "Q"
+        return self._name_[0] == "Q"
 
     @property
     def is_float(self) -> bool:
         """Whether this is F16, F32 or F64."""
-        return self.name[0] == "F"
+        return self._name_[0] == "F"
 
 
 _CODES = "u1 i1 i1 u1 i1 i1 u2 i2 i2 u2 u4 i4 u8 i8 f2 f4 f8"

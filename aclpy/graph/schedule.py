@@ -82,7 +82,7 @@ class Schedule:
         self._offsets, self.activation_bytes = lifetimes.place(self._lifetimes, arena.alignment, arena.bank_bytes)
         with progress("Building kernels"):
             engine = workspace.engine.for_models()
-            plans = {node: engine.plans_for(node.operator, node.infos) for node in graph.nodes}
+            plans = {n: engine.plans_for(n.operator, n.infos, [v.info for v in n.outputs]) for n in graph.nodes}
             first = {node: next(each) for node, each in plans.items()}
             relayed = {node: plan for node, plan in first.items() if Relayed.suits(node, plan)}
             self._tasks = tasks = workspace.tasks_for(list(relayed.values()))

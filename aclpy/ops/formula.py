@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
@@ -103,6 +104,11 @@ class Apply(_Arithmetic):
             raise ArgumentError(f"{self.function} has {len(self.arguments)} arguments, but takes {wanted}")
         object.__setattr__(self, "arguments", tuple(map(_as_formula, self.arguments)))
 
+    @functools.cached_property
+    def inner_parts(self) -> tuple[Formula, ...]:
+        """`parts_of` each argument. The passes ask for them again and again."""
+        return tuple(part for argument in self.arguments for part in parts_of(argument))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Apply) and self._key() == other._key()
 
@@ -161,12 +167,9 @@ def substitute(formula: Formula, replacements: Sequence[Formula]) -> Formula:
     return replacements[formula.index] if isinstance(formula, Operand) else formula
 
 
-def parts_of(formula: Formula) -> Iterator[Formula]:
+def parts_of(formula: Formula) -> Sequence[Formula]:
     """The formula and all that it is made of, repeats too."""
-    yield formula
-    if isinstance(formula, Apply):
-        for argument in formula.arguments:
-            yield from parts_of(argument)
+    return (formula, *formula.inner_parts) if isinstance(formula, Apply) else (formula,)
 
 
 def operands_of(formula: Formula) -> set[int]:

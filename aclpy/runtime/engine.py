@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from aclpy.errors import ArgumentError, PlanError
+from aclpy.info import TensorInfo
 from aclpy.plan import FAMILIES, Family, Infos, Operator, Plan, Target
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.context import Context
@@ -23,10 +24,6 @@ def plans_of_all_families(operator: Operator, inputs: Infos, target: Target) -> 
             if plan.name not in seen:
                 seen.add(plan.name)
                 yield plan
-
-
-def _is_empty(operator: Operator, inputs: Infos) -> bool:
-    return not any(info.size for info in operator.infer(inputs))
 
 
 class Engine:
@@ -53,18 +50,19 @@ class Engine:
 
     def build(self, operator: Operator, inputs: Infos, forced: str | None = None) -> Executable:
         """An executable of the caller's own. `forced` names a plan, or a technique for its best guess."""
-        if forced is not None and not _is_empty(operator, inputs):
+        outputs = operator.infer(inputs)
+        if forced is not None and any(info.size for info in outputs):
             offered = list(plans_of_all_families(operator, inputs, self.target))
             for plan in offered:
                 if forced in (plan.name, plan.technique):
                     return Executable(self.context, plan, inputs)
             techniques = ", ".join(dict.fromkeys(plan.technique for plan in offered))
             raise PlanError(f"plan is {forced!r}, but this work on this device has only plans of {techniques}")
-        return Executable.first_of(self.context, self.plans_for(operator, inputs), inputs)
+        return Executable.first_of(self.context, self.plans_for(operator, inputs, outputs), inputs)
 
-    def plans_for(self, operator: Operator, inputs: Infos) -> Iterator[Plan]:
-        """The plans in the order in which to try them."""
-        if _is_empty(operator, inputs):
+    def plans_for(self, operator: Operator, inputs: Infos, outputs: Sequence[TensorInfo]) -> Iterator[Plan]:
+        """The plans in the order in which to try them, for work whose `outputs` are already inferred."""
+        if not any(info.size for info in outputs):
             return iter([Plan("empty", ())])
         plans = operator.plans(inputs, self.target)
         if self.tuner and (tuned := self.tuner.choose(self.context, self.target, operator, inputs)):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
+from aclpy.errors import PlanError
 from aclpy.plan import Launch, Local
 from aclpy.runtime import pocl
 from aclpy.runtime.context import Context
@@ -17,7 +18,7 @@ from aclpy.runtime.memory import Memory
 from aclpy.runtime.pools import Region
 from aclpy.runtime.tasks import Task, relay_text
 
-_FIRST_BUFFER, _MOST_BUFFERS = 5, 16
+_MOST_BUFFERS = 16
 _LINE_BYTES = 64
 _STAGE_WORDS = 5
 _MOST_UNITS_EACH = 32
@@ -45,15 +46,15 @@ class Stage(NamedTuple):
 
 
 class Tasks:
-    """The program that holds some kernels. One thread at a time may use its relays."""
+    """The program that holds some kernels."""
 
     def __init__(self, context: Context, tasks: Sequence[Task]) -> None:
         """Builds it, or raises `PlanError`."""
         self.context = context
         self.numbers = {task: number for number, task in enumerate(sorted(set(tasks), key=repr))}
-        program = context.program_of("relay.cl", "relay", tuple(self.numbers), lambda: relay_text(list(self.numbers)))
-        self.kernel: Any = program.kernel("relay")
-        context.newly_run.add(program)
+        order = tuple(self.numbers)
+        self.program = context.program_of("relay.cl", "relay", order, lambda: relay_text(order))
+        context.newly_run.add(self.program)
         context.finish(Relay(self, []).enqueue({}))  # The driver makes the machine code at the first launch.
 
     def relays(self, stages: Sequence[Stage]) -> Iterator[Relay]:
@@ -68,10 +69,10 @@ class Tasks:
 
 
 class Relay:
-    """Stages in their order."""
+    """Stages in their order. One thread at a time may use it."""
 
     def __init__(self, tasks: Tasks, stages: Sequence[Stage]) -> None:
-        self._context, self._kernel = tasks.context, tasks.kernel
+        self._context = tasks.context
         self._workers = workers = self._context.device.target.compute_units
         self._slots = {
             key: slot for slot, key in enumerate(dict.fromkeys(b for stage in stages for b in stage.buffers))
@@ -87,19 +88,21 @@ class Relay:
             arguments += self._encoded(stage)
         counters = np.zeros((2 + len(stages) * (workers + 1)) * _LINE_BYTES, np.uint8)
         self._own = [Memory.holding(self._context, a) for a in (np.frombuffer(headers + arguments, np.uint8), counters)]
-        self._leading = [
-            *(memory.handle for memory in self._own),
-            cl.LocalMemory(self._scratch_bytes),
-            bytes_of(len(stages)),
-            bytes_of(workers),
-        ]
+        fixed = [*self._own, cl.LocalMemory(self._scratch_bytes), bytes_of(len(stages)), bytes_of(workers)]
+        buffers = [key if isinstance(key, Memory) else None for key in self._slots]
+        self._keys = [(len(fixed) + slot, key) for key, slot in self._slots.items() if not isinstance(key, Memory)]
+        try:
+            self._kernel: Any = tasks.program.kernel("relay")  # Its stubs lack `LocalMemory`.
+            for index, argument in enumerate([*fixed, *buffers, *[None] * (_MOST_BUFFERS - len(buffers))]):
+                self._kernel.set_arg(index, argument.handle if isinstance(argument, Memory) else argument)
+        except cl.Error as error:
+            raise PlanError(f"a relay refuses its arguments on {self._context.device.name}: {error}") from error
 
     def enqueue(self, memories: Mapping[Any, Memory]) -> list[cl.Event]:
         """`memories` has the memory of each key."""
-        handles = [(key if isinstance(key, Memory) else memories[key]).handle for key in self._slots]
         try:
-            for index, argument in enumerate([*self._leading, *handles, *[None] * (_MOST_BUFFERS - len(handles))]):
-                self._kernel.set_arg(index, argument)
+            for index, key in self._keys:
+                self._kernel.set_arg(index, memories[key].handle)
             return [cl.enqueue_nd_range_kernel(self._context.queue, self._kernel, (self._workers,), (1,))]
         except cl.Error as error:
             raise failure_of(error, "a relay of layers", self._context) from error
