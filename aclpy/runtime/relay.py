@@ -88,11 +88,11 @@ class Relay:
             arguments += self._encoded(stage)
         counters = np.zeros((2 + len(stages) * (workers + 1)) * _LINE_BYTES, np.uint8)
         self._own = [Memory.holding(self._context, a) for a in (np.frombuffer(headers + arguments, np.uint8), counters)]
-        fixed = [*self._own, cl.LocalMemory(self._scratch_bytes), bytes_of(len(stages)), bytes_of(workers)]
+        fixed: list[Any] = [*self._own, cl.LocalMemory(self._scratch_bytes), bytes_of(len(stages)), bytes_of(workers)]
         buffers = [key if isinstance(key, Memory) else None for key in self._slots]
         self._keys = [(len(fixed) + slot, key) for key, slot in self._slots.items() if not isinstance(key, Memory)]
         try:
-            self._kernel: Any = tasks.program.kernel("relay")  # Its stubs lack `LocalMemory`.
+            self._kernel = tasks.program.kernel("relay")
             for index, argument in enumerate([*fixed, *buffers, *[None] * (_MOST_BUFFERS - len(buffers))]):
                 self._kernel.set_arg(index, argument.handle if isinstance(argument, Memory) else argument)
         except cl.Error as error:

@@ -65,12 +65,12 @@ class Trial:
         return None
 
     def race(self, executables: Sequence[Executable], rounds: int) -> list[float]:
-        """The median seconds of each, timed in turns. Those far behind after a round drop out."""
+        """The median seconds of each, timed in turns. Those far behind twice drop out: once may be noise."""
         times: list[list[float]] = [[] for _ in executables]
         for _ in range(rounds):
             best = min(min(taken, default=np.inf) for taken in times)
             for executable, taken in zip(executables, times, strict=True):
-                if min(taken, default=0) <= 3 * best:
+                if len(taken) < 2 or min(taken) <= 3 * best:
                     taken.append(self._seconds(executable))
         return [statistics.median(taken) for taken in times]
 
