@@ -92,6 +92,11 @@ def test_random_matrix_products(kind):
         check_plans(operator, operator.sample([a, b, pick(rng, c, None)], seed), is_a_product)
 
 
+def test_matrix_products_broadcast_more_axes_than_numpys_function_does():
+    a, b = TensorInfo((*[1] * 33, 2, 3), DataType.F32), TensorInfo((5, 3, 7), DataType.F32)
+    assert MatMul().infer([a, b, None])[0].shape == (*[1] * 32, 5, 2, 7)
+
+
 def test_depthwise_tiles_on_images_of_any_size():
     for seed, (height, width, pad) in enumerate([(1, 1, 1), (2, 3, 1), (3, 9, 0), (7, 5, 3), (33, 50, 1)]):
         operator = DepthwiseConvolution(padding=((pad, pad), (pad, pad)))

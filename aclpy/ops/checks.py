@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -81,6 +81,18 @@ def same_layout(name: str, info: TensorInfo, source: TensorInfo) -> None:
         raise ArgumentError(
             f"{name} has data layout {info.data_layout}, but must have the input's, {source.data_layout}"
         )
+
+
+def broadcast(*shapes: Sequence[int]) -> tuple[int, ...] | None:
+    """The shape that they broadcast to, if any. NumPy's function refuses high ranks."""
+    shape = [1] * max(map(len, shapes))
+    for own in shapes:
+        for axis, size in enumerate(own, len(shape) - len(own)):
+            if shape[axis] == 1:
+                shape[axis] = size
+            elif size not in (1, shape[axis]):
+                return None
+    return tuple(shape)
 
 
 def multiplier(value: float, formula: str) -> None:

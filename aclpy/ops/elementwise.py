@@ -124,18 +124,13 @@ class Elementwise:
         return np.asarray((exact - limits.min) % (1 << limits.bits) + limits.min)
 
 
-def _broadcast(sources: Sequence[TensorInfo]) -> list[int]:
+def _broadcast(sources: Sequence[TensorInfo]) -> tuple[int, ...]:
     shapes = [source.shape for source in sources]
-    shape = [1] * max(map(len, shapes))
-    for own in shapes:
-        for axis, size in enumerate(own, len(shape) - len(own)):
-            if shape[axis] == 1:
-                shape[axis] = size
-            elif size not in (1, shape[axis]):
-                raise ArgumentError(
-                    f"the inputs have shapes {', '.join(map(str, shapes))}, "
-                    "but to broadcast, their sizes on each axis must be equal or 1"
-                )
+    if (shape := checks.broadcast(*shapes)) is None:
+        raise ArgumentError(
+            f"the inputs have shapes {', '.join(map(str, shapes))}, "
+            "but to broadcast, their sizes on each axis must be equal or 1"
+        )
     return shape
 
 

@@ -75,7 +75,7 @@ class MatMul:
             checks.tensor("c", c, [DataType.S32 if a.data_type.is_quantized else a.data_type])
             if a.data_type.is_quantized and c.shape != output.shape[-1:]:
                 raise ArgumentError(f"c has shape {c.shape}, but as a bias must have shape {output.shape[-1:]}")
-            if _broadcast(c.shape, output.shape) != output.shape:
+            if checks.broadcast(c.shape, output.shape) != output.shape:
                 raise ArgumentError(f"c has shape {c.shape}, but must broadcast to the output's, {output.shape}")
         work = Products(
             a,
@@ -98,14 +98,7 @@ class MatMul:
         other_depth, columns = b.shape[:-3:-1] if self.transpose_b else b.shape[-2:]
         if depth != other_depth:
             raise ArgumentError(f"a {a.shape} has {depth} columns, but b {b.shape} has {other_depth} rows")
-        batch = _broadcast(a.shape[:-2], b.shape[:-2])
+        batch = checks.broadcast(a.shape[:-2], b.shape[:-2])
         if batch is None:
             raise ArgumentError(f"a has shape {a.shape} and b {b.shape}, but their batches must broadcast")
         return *batch, rows, columns
-
-
-def _broadcast(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...] | None:
-    try:
-        return tuple(np.broadcast_shapes(first, second))
-    except ValueError:
-        return None
