@@ -121,6 +121,21 @@ class Plan:
         """The name without its tile and work-group sizes."""
         return self.name.partition(":")[0]
 
+    @property
+    def memories(self) -> list[Input | Output | Scratch | Table | Packed]:
+        """The arguments that point to global memory, each once."""
+        arguments = (argument for launch in self.launches for argument in launch.arguments)
+        return list(dict.fromkeys(a for a in arguments if isinstance(a, Input | Output | Scratch | Table | Packed)))
+
+    def fixed_contents(self, constants: Mapping[int, Array]) -> Iterator[tuple[Argument, Array]]:
+        """The tables, and what the kernels read of the inputs that are `constants`. Each is made when it is reached."""
+        for argument in self.memories:
+            if isinstance(argument, Table):
+                yield argument, argument.make()
+            elif isinstance(argument, Input | Packed) and argument.index in constants:
+                array = constants[argument.index]
+                yield argument, argument.pack(array) if isinstance(argument, Packed) else array
+
 
 Infos = Sequence[TensorInfo | None]
 Operands = Sequence[HostTensor | None]

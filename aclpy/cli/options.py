@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from aclpy import CLScheduler, Model, load
-from aclpy.graph.model import PRECISIONS
+from aclpy.graph.passes import PRECISIONS
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

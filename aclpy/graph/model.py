@@ -15,7 +15,7 @@ from aclpy.graph.backends import OnDevice, OnHost
 from aclpy.graph.core import Graph, Value
 from aclpy.graph.definition import Definition, Port
 from aclpy.graph.feeds import Feed
-from aclpy.graph.passes import optimize
+from aclpy.graph.passes import check_precision, optimize
 from aclpy.graph.profile import Profile, profile_of, random_feeds
 from aclpy.graph.schedule import Layer, Workspace
 from aclpy.info import Array, TensorInfo
@@ -26,7 +26,6 @@ from aclpy.runtime.devices import check_not_forked
 from aclpy.runtime.tuner import CLTunerMode
 
 BACKENDS = ("opencl", "reference")
-PRECISIONS = ("f32", "f16")
 _SIZES_KEPT = 16
 
 _Shapes = Mapping[str, tuple[int, ...]]
@@ -42,8 +41,7 @@ class Model:
         listed = (backends,) if isinstance(backends, str) else backends
         if not isinstance(listed, Sequence) or not listed or not all(name in BACKENDS for name in listed):
             raise ArgumentError(f"backends is {backends!r}, but must list 'opencl', 'reference' or both")
-        if not isinstance(precision, str) or precision not in PRECISIONS:
-            raise ArgumentError(f"precision is {precision!r}, but must be 'f32' or 'f16'")
+        check_precision(precision)
         self._definition = definition
         self.backends = tuple(listed)
         self.precision = precision

@@ -62,23 +62,15 @@ class Relayed(_OnDevice):
 
     def __init__(self, node: Node, plan: Plan, constants: Constants) -> None:
         super().__init__(node, plan)
-        known = _constants_of(node)
-        self._fixed: dict[Argument, Region] = {}
-        for argument in (a for launch in plan.launches for a in launch.arguments if not isinstance(a, tuple)):
-            if isinstance(argument, Scratch) and argument not in self._fixed:
-                self._fixed[argument] = constants.space(argument.nbytes)
-            elif isinstance(argument, Table):
-                self._fixed[argument] = constants.shelving(argument.make())
-            elif isinstance(argument, Input | Packed) and argument.index in known:
-                array = known[argument.index]
-                self._fixed[argument] = constants.shelving(
-                    argument.pack(array) if isinstance(argument, Packed) else array
-                )
+        self._fixed = {
+            argument: constants.shelving(array) for argument, array in plan.fixed_contents(_constants_of(node))
+        }
+        self._fixed |= {a: constants.space(a.nbytes) for a in plan.memories if isinstance(a, Scratch)}
 
     @staticmethod
     def suits(node: Node, plan: Plan) -> bool:
         """The host cannot pack between the stages."""
-        packed = (node.inputs[a.index] for launch in plan.launches for a in launch.arguments if isinstance(a, Packed))
+        packed = (node.inputs[a.index] for a in plan.memories if isinstance(a, Packed))
         return all(map(fits_a_relay, plan.launches)) and all(v and v.storage.contents is not None for v in packed)
 
     def stages(self, regions: Regions) -> list[Stage]:

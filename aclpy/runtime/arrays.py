@@ -48,7 +48,7 @@ def memory_of(array: CLArray, contexts: Sequence[Context]) -> Memory:
         raise DeviceError(f"{context.device.name} could not take the array: {error}") from error
     _lenders[memory] = owner, array.offset
     if owner.flags & cl.mem_flags.USE_HOST_PTR:
-        weakref.finalize(memory, _outlive_queue, context, owner)
+        memory.keep_alive(owner)
     return memory
 
 
@@ -96,8 +96,3 @@ def _region(buffer: Any, offset: int, nbytes: int, context: Context) -> cl.Memor
     plain: Any = cl.Buffer.from_int_ptr(buffer.int_ptr)  # A pool's buffer has no `get_sub_region`.
     region: cl.Buffer = plain.get_sub_region(offset, nbytes) if offset else plain
     return region
-
-
-def _outlive_queue(context: Context, owner: object) -> None:
-    """OpenCL does not count references to host memory, so this holds `owner` until no kernel can use it."""
-    context.drain()

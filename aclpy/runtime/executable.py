@@ -139,12 +139,8 @@ class Executable:
 
     def fix(self, constants: Mapping[int, Array], hold: Callable[[Array], Memory]) -> None:
         """Binds the tables, and the inputs that never change, for good. `hold` puts an array on the device."""
-        for argument in dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Table | Packed | Input)):
-            if isinstance(argument, Table):
-                self._own(argument, hold(argument.make()))
-            elif argument.index in constants:
-                array = constants[argument.index]
-                self._own(argument, hold(argument.pack(array) if isinstance(argument, Packed) else array))
+        for argument, array in self.plan.fixed_contents(constants):
+            self._own(argument, hold(array))
         self._packed = [packed for packed in self._packed if packed not in self._owned]
         self._operands = [operand for operand in self._operands if operand[2] not in self._owned]
 
@@ -190,6 +186,6 @@ class Executable:
 
     def _own(self, argument: Argument, memory: Memory) -> None:
         for kernel, index, other in self._arguments:
-            if type(other) is type(argument) and other == argument:
+            if other == argument:
                 kernel.set_arg(index, memory.handle)
         self._owned[argument] = memory

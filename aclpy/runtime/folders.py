@@ -45,9 +45,9 @@ def temporary_folder() -> Path:
     for parent in filter(None, (os.environ.get("TMPDIR"), os.environ.get("TEMP"), "/tmp", "/var/tmp")):
         if write_fault(Path(parent)) is None:
             with contextlib.suppress(OSError):
-                folder = tempfile.mkdtemp(prefix="aclpy-", dir=os.path.abspath(parent))
-                atexit.register(_remove, folder, owner=os.getpid())
-                return Path(folder)
+                folder = Path(tempfile.mkdtemp(prefix="aclpy-", dir=os.path.abspath(parent)))
+                remove_at_exit(folder)
+                return folder
     raise FileError(
         f"The cache folder {wanted_cache_folder()} and the temporary folders are all full or not writable. "
         "Free some space, or set ACLPY_CACHE_DIR to a writable folder."
@@ -64,6 +64,11 @@ def write_fault(folder: Path) -> str | None:
     return "is on a full disk" if disk.total and disk.free < _LEAST_FREE_BYTES else None
 
 
-def _remove(folder: str, owner: int) -> None:
+def remove_at_exit(folder: Path) -> None:
+    """When this process ends, and not when a forked child does."""
+    atexit.register(_remove, folder, owner=os.getpid())
+
+
+def _remove(folder: Path, owner: int) -> None:
     if os.getpid() == owner:
         shutil.rmtree(folder, ignore_errors=True)

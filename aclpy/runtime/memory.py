@@ -73,9 +73,12 @@ class Memory:
             raise ArgumentError(f"buffer has {handle.size} bytes, but the tensor needs {nbytes}")
         memory = cls(context, _retained(handle), nbytes, is_shared=True)
         if _location(handle)[0] is None:
-            # OpenCL does not count references to host memory: only pyopencl's object keeps it alive.
-            weakref.finalize(memory, _outlive_queue, context, handle, getattr(handle, "hostbuf", None))
+            memory.keep_alive(handle, getattr(handle, "hostbuf", None))
         return memory
+
+    def keep_alive(self, *owners: object) -> None:
+        """Holds the objects that own its host memory, to which OpenCL counts no references."""
+        weakref.finalize(self, _outlive_queue, self.context, *owners)
 
     def part(self, offset: int, nbytes: int) -> Memory:
         """Some of its bytes, which other parts may overwrite."""

@@ -7,7 +7,6 @@ that folder and its own cache.
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import os
 import shutil
@@ -18,7 +17,7 @@ from pathlib import Path
 
 from aclpy.errors import DeviceError
 from aclpy.runtime.binaries import Entry
-from aclpy.runtime.folders import cache_folder, write_fault
+from aclpy.runtime.folders import cache_folder, remove_at_exit, write_fault
 
 _GRACE_SECONDS = 60  # A new folder is not locked at once.
 _FOREIGN_GRACE_SECONDS = 7 * 24 * 3600  # On a shared disk, another machine's lock may not show.
@@ -42,7 +41,7 @@ def make() -> Path | None:
                     shutil.rmtree(other, ignore_errors=True)
                     os.close(descriptor)
         _root = Path(tempfile.mkdtemp(prefix=host, dir=parent), "pocl")  # PoCL makes this as it starts.
-        atexit.register(_remove, _root.parent, owner=os.getpid())
+        remove_at_exit(_root.parent)
         _lock(_root.parent)
     return _root
 
@@ -132,8 +131,3 @@ def _lock(folder: Path) -> int:
         os.close(descriptor)
         raise
     return descriptor
-
-
-def _remove(folder: Path, owner: int) -> None:
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -32,10 +32,15 @@ _MERGE = (recognize_curve, merge_chain)
 _FUSE = (fold_epilogue, fold_quantized_clamp, fold_padding, fold_input_scale, fold_matmul_scale)
 
 
+def check_precision(precision: object) -> None:
+    """Raises `ArgumentError` for one that `optimize` does not know."""
+    if not isinstance(precision, str) or precision not in PRECISIONS:
+        raise ArgumentError(f"precision is {precision!r}, but must be 'f32' or 'f16'")
+
+
 def optimize(graph: Graph, precision: str = "f32") -> Graph:
     """A new graph with the same inputs and outputs. With `precision="f16"`, it stores its floats as F16."""
-    if precision not in PRECISIONS:
-        raise ArgumentError(f"precision is {precision!r}, but must be 'f32' or 'f16'")
+    check_precision(precision)
     graph = rewrite(graph, fold_constant_but_weights, *_SIMPLIFY, delay_dequantizing, *_RECOGNIZE)
     graph = rewrite(graph, *_MERGE, fuse_quantized)
     graph = rewrite(graph, fold_constant, *_SIMPLIFY, *_FUSE)

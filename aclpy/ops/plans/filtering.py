@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from aclpy.info import Array, DataType
-from aclpy.ops.activation import staircase
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of, strides_of, zero_of
 from aclpy.ops.plans import common, packing, panels, phases, pointwise, winograd
@@ -166,7 +165,6 @@ def _thin(work: Filtering, target: Target) -> Iterator[Plan]:
 
 def _general(work: Filtering, target: Target) -> Plan:
     quantized = work.source.data_type.is_quantized
-    stairs = staircase(work.activation, work.output) if quantized and not work.activation.bounds else np.empty(0)
     multipliers = work.multipliers if quantized else work.tail.slopes
     defines = {
         **common.SCALAR,
@@ -180,8 +178,7 @@ def _general(work: Filtering, target: Target) -> Plan:
         Input(1),
         Input(2),
         Table(lambda: np.asarray(multipliers, np.float32)) if len(multipliers) else None,
-        Table(lambda: stairs) if len(stairs) else None,
-        len(stairs),
+        *packing.stairs(work.activation, work.output),
         Input(3) if work.has_residual else None,
         Output(0),
         work.window.geometry(sizes_of(work.source), sizes_of(work.output)),

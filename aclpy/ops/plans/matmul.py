@@ -11,7 +11,7 @@ import numpy as np
 
 from aclpy.info import Array, DataLayout, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.activation import Activation, staircase
+from aclpy.ops.activation import Activation
 from aclpy.ops.filtering import Filtering, Filters, Tail
 from aclpy.ops.images import scale_of, zero_of
 from aclpy.ops.plans import common, packing, pointwise
@@ -148,15 +148,13 @@ class _Matrices(Phases):
 
 def _general(work: Products, target: Target) -> Plan:
     output, quantized = work.output, work.output.data_type.is_quantized
-    stairs = staircase(work.activation, output) if quantized and not work.activation.bounds else np.empty(0)
     epilogue = common.Epilogue.of(work.a, output, work.activation)
     arguments: list[Argument] = [
         Input(0),
         Input(1),
         Input(2) if work.c else None,
         Table(work.starts),
-        Table(lambda: stairs) if len(stairs) else None,
-        len(stairs),
+        *packing.stairs(work.activation, output),
         Output(0),
         output.size,
         *(common.extent(max(size, 1)) for size in output.shape[:-3:-1]),

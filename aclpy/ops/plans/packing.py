@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aclpy.info import Array, TensorInfo
-from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.activation import Activation, ActivationFunction, staircase
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import zero_of
 from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue, round_up
@@ -32,6 +32,14 @@ class _Stage(enum.IntEnum):
 
 def curve_defines(activation: Activation, output: TensorInfo) -> Defines:
     return {} if activation.bounds or not output.data_type.is_float else {"CURVE": f"CURVE_{activation.function}"}
+
+
+def stairs(activation: Activation, output: TensorInfo) -> tuple[Table | None, int]:
+    """The `stairs` of general_sum.h and their count: none for floats, or for a clamp."""
+    if activation.bounds or output.data_type.is_float:
+        return None, 0
+    rows = staircase(activation, output)
+    return Table(lambda: rows), len(rows)
 
 
 def tail_defines(work: Filtering) -> Defines:
