@@ -1,7 +1,10 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import aclpy as acl
+from aclpy.runtime import folders
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -12,10 +15,33 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Gives the run and its children a cache folder that has the user's programs, but not the user's tuned plans."""
+    users, ours = folders.cache_folder(), folders.temporary_folder() / "cache"
+    ours.mkdir()
+    for name in "programs", "building":
+        (users / name).mkdir(exist_ok=True)
+        (ours / name).symlink_to((users / name).resolve())
+    os.environ["ACLPY_CACHE_DIR"] = str(ours)
+
+
 @pytest.fixture
-def general_plans():
-    """Prefers the general kernels, which one build for each type serves."""
+def cache(tmp_path, monkeypatch):
+    """An empty cache folder. A test that tunes a model needs it, or later tests would take its winners."""
+    monkeypatch.setenv("ACLPY_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def scheduler():
+    """Any test may change its settings: they come back afterwards."""
     scheduler = acl.CLScheduler.get()
+    engine = scheduler._engine
+    yield scheduler
+    scheduler._engine = engine
+
+
+@pytest.fixture
+def general_plans(scheduler):
+    """Prefers the general kernels, which one build for each type serves."""
     scheduler.default_init(plans="general")
-    yield
-    scheduler.default_init()

@@ -187,7 +187,8 @@ def test_without_a_linker_a_kernel_runs_or_raises(tmp_path):
 
 
 def test_a_kernel_runs_without_a_writable_cache():
-    assert json.loads(python(LAUNCH_KERNEL, HOME=os.devnull, XDG_CACHE_HOME=os.devnull))["error"] is None
+    report = python(LAUNCH_KERNEL, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, ACLPY_CACHE_DIR="")
+    assert json.loads(report)["error"] is None
 
 
 FORK = """
@@ -215,12 +216,6 @@ check_not_forked()
 
 def test_a_child_raises_only_if_forked_after_the_drivers_loaded():
     assert python("-c", FORK).split() == ["works", "raises", "raises"]
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ACLPY_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache"
 
 
 def test_the_cache_folder_is_the_named_one_or_the_users_or_a_private_one(cache, monkeypatch, tmp_path):

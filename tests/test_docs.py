@@ -8,18 +8,14 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-import aclpy as acl
-
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
-    """Files go to a scratch folder, and the scheduler's settings come back."""
+def in_an_empty_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(acl.CLScheduler.get(), "_engine", acl.CLScheduler.get().engine)
 
 
 @pytest.mark.parametrize("page", [page for page, text in PAGES.items() if BLOCK.search(text)], ids=lambda p: p.name)

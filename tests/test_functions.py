@@ -17,15 +17,6 @@ IMAGE, WEIGHTS = (RNG.normal(size=shape).astype(np.float32) for shape in [(1, 6,
 HALVE = acl.PoolingLayerInfo(acl.PoolingType.MAX, 2, NHWC, acl.PadStrideInfo(2, 2))
 
 
-@pytest.fixture(autouse=True)
-def scheduler(monkeypatch):
-    """The default settings, which each test may change."""
-    scheduler = CLScheduler.get()
-    monkeypatch.setattr(scheduler, "_engine", scheduler.engine)
-    scheduler.default_init()
-    return scheduler
-
-
 def on_device(array):
     return CLTensor.from_numpy(array, data_layout=NHWC)
 

@@ -67,9 +67,8 @@ def chosen(tuner, operator=None, info=INFO, plans="auto", context=None):
     return engine.build(operator or Offering(2), [info]).plan.name
 
 
-def test_a_tuner_on_the_scheduler_times_plans_at_configure(monkeypatch, tmp_path):
-    scheduler, tuner, function = acl.CLScheduler.get(), CLTuner(mode=CLTunerMode.RAPID), acl.CLDepthToSpaceLayer()
-    monkeypatch.setattr(scheduler, "_engine", scheduler.engine)
+def test_a_tuner_on_the_scheduler_times_plans_at_configure(scheduler, tmp_path):
+    tuner, function = CLTuner(mode=CLTunerMode.RAPID), acl.CLDepthToSpaceLayer()
     scheduler.default_init(tuner)
     function.configure(acl.CLTensor(INFO), acl.CLTensor(), 2)
     tuner.save_to_file(tmp_path / "tuned.json")
@@ -221,12 +220,10 @@ def test_the_best_guess_stays_unless_it_clearly_loses(monkeypatch, seconds, winn
 
 
 @pytest.fixture
-def cache(tmp_path, monkeypatch):
-    """A cache folder of the test's own, a scheduler whose settings come back, and winners that win together too."""
+def cache(cache, monkeypatch):
+    """With winners that win together too."""
     monkeypatch.setattr(tuning, "_is_faster", lambda *_: True)
-    monkeypatch.setattr(acl.CLScheduler.get(), "_engine", acl.CLScheduler.get().engine)
-    monkeypatch.setenv("ACLPY_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+    return cache
 
 
 def shuffling_model(**options):
