@@ -271,10 +271,21 @@ def test_uint8_concatenation_requantizes(w):
         (([1], [2], [1]), {}),
         (([0, 0, 2], [0, 0, 6], [1, 1, 2]), {"ellipsisMask": 2, "newAxisMask": 1}),
         (([1, 1, 2], [1, 3, 4], [1, 1, 2]), {"offset": True}),
+        (([-2, -9, -3], [2, 3, 3], [1, 1, 2]), {"offset": True}),
+        (([2, 3, 9], [-2, -3, -5], [-1, -2, -1]), {"offset": True}),
+        (([1, 2, 3], [2, -2, 3], [1, -1, 1]), {"offset": True, "beginMask": 3}),
     ],
 )
 def test_strided_slices(w, bounds, masks):
     check(w, w.add("STRIDED_SLICE", [w.input(3, 5, 7), *bounds], options("StridedSlice", **masks)))
+
+
+@pytest.mark.parametrize(("step", "expected"), [(-1, [2, 1, 0]), (1, [])])
+def test_an_offset_may_reach_before_the_first_element(w, step, expected):
+    inputs = [w.feed(np.arange(7, dtype="f4")), [2], [-3], [step]]
+    data = w.finish(w.add("STRIDED_SLICE", inputs, options("StridedSlice", offset=True)))
+    (result,) = acl.load(data, backends=("reference",)).run(w.feeds).values()
+    assert result.tolist() == expected
 
 
 def test_sizes_that_vary_are_followed_through_shape_arithmetic(w):

@@ -154,16 +154,25 @@ def _strided_slice(layer: Layer) -> Value:
     slices: list[slice] = []
     sizes: list[int] = []
     for entry in index:
+        axis = len(slices)
         if isinstance(entry, slice):
-            sizes.append(len(range(shape[len(slices)])[entry]))
-            slices.append(entry)
+            slices.append(_with_end_as_offset(entry, shape[axis]) if layer.options.get("Offset") else entry)
+            sizes.append(len(range(shape[axis])[slices[axis]]))
         elif isinstance(entry, int):
-            if not -shape[len(slices)] <= entry < shape[len(slices)]:
-                raise ModelError(f"index {entry} is out of range for axis {len(slices)} of shape {shape}")
+            if not -shape[axis] <= entry < shape[axis]:
+                raise ModelError(f"index {entry} is out of range for axis {axis} of shape {shape}")
             slices.append(slice(entry, entry + 1 or None))
         else:
             sizes.append(1)
     return layer.add(Slice.of(shape, slices), layer[0]).reshaped(sizes)
+
+
+def _with_end_as_offset(span: slice, size: int) -> slice:
+    """The end counts from where the slice really starts, and one before the front must not wrap round."""
+    if span.stop is None:
+        return span
+    stop = span.indices(size)[0] + span.stop
+    return slice(span.start, stop if stop >= 0 else -size - 1, span.step)
 
 
 def _index(layer: Layer) -> list[object]:
@@ -177,7 +186,6 @@ def _index(layer: Layer) -> list[object]:
         ellipsis, new, shrink, no_begin, no_end = (
             layer.options[f"{name}Mask"] >> place & 1 for name in ("Ellipsis", "NewAxis", "ShrinkAxis", "Begin", "End")
         )
-        stop = begin + end if layer.options.get("Offset") else end
-        span = slice(None if no_begin else begin, None if no_end else stop, step)
+        span = slice(None if no_begin else begin, None if no_end else end, step)
         index.append(... if ellipsis else None if new else (span.start or 0) if shrink else span)
     return index
