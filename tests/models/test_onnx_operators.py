@@ -146,6 +146,39 @@ def test_a_node_agrees_with_onnx_runtime(operator, opset, shape, attributes, con
     assert_agree(on_reference(model), oracle(model), {"x": noise(*shape)}, 1e-5)
 
 
+def halves(operator, x, opset, **constants):
+    """The one F16 number in each row that a node gives."""
+    x = np.float16(x)
+    nodes, y = [node(operator, ["x", *constants], ["y"])], np.zeros((len(x), 1), np.float16)
+    return on_reference(model_of(nodes, {"x": x}, {"y": y}, opset, **constants)).run(x)["y"].ravel().tolist()
+
+
+def test_squares_of_f16_may_leave_its_range():
+    tiny = 2.0**-14
+    assert halves("ReduceL2", [[300, 400], [3 * tiny, 4 * tiny]], 18, axes=[1]) == [500, 5 * tiny]
+    assert halves("ReduceSumSquare", [[tiny] * 256], 18, axes=[1]) == [2.0**-20]
+
+
+@pytest.mark.parametrize(
+    ("statistics", "expected"),
+    [(np.float16([3, 0.25, 1001, 1]), [0.25, 3.25]), (np.float32([3, 0, 1001.25, 1]), [-0.75, 2.25])],
+    ids=["large-mean", "finer-mean"],
+)
+def test_batch_normalization_of_f16_keeps_the_signal(statistics, expected):
+    constants = dict(zip("sbmv", statistics[:, None], strict=True))
+    assert halves("BatchNormalization", [[1001], [1002]], 15, **constants) == expected
+
+
+@pytest.mark.parametrize(
+    ("axes", "attributes", "expected"),
+    [([-1], {"keepdims": 0}, [6, 120]), ([], {}, [[720]]), ([], {"noop_with_empty_axes": 1}, [[1, 2, 3], [4, 5, 6]])],
+)
+def test_products_of_constants(axes, attributes, expected):
+    nodes = [node("ReduceProd", ["c", "axes"], ["p"], **attributes), node("Mul", ["x", "p"], ["y"])]
+    model = on_reference(model_of(nodes, {"x": ()}, c=floats(range(1, 7), 2, 3), axes=np.int64(axes)))
+    assert model.run(np.ones((), np.float32))["y"].tolist() == expected
+
+
 def test_scattering_into_zeros():
     def scattered(data):
         scatter = node("ScatterND", ["data", "i", "x"], ["y"])

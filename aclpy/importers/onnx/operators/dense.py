@@ -12,7 +12,7 @@ from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Ints, Role, Rule, converts
 from aclpy.importers.onnx.operators.elementwise import cast, curve
-from aclpy.importers.onnx.site import Site, X, Y, along, axes_of, axis_of, known
+from aclpy.importers.onnx.site import Site, X, Y, along, axes_of, axis_of, check_growth, known
 from aclpy.importers.onnx.tensors import in_unit_steps, plain
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction as F
@@ -72,6 +72,12 @@ _ON_HOST: dict[Reduction, Callable[..., Array]] = {
 }
 
 
+def _reduced_axes(axes: Array | None, rank: int, noop_with_empty_axes: int) -> Ints:
+    if axes is None or not axes.size:
+        return () if noop_with_empty_axes else tuple(range(rank))
+    return tuple(sorted(axes_of(axes, rank)))
+
+
 def _reduced(at: Site, x: Value, function: Reduction, axes: Ints, keep_dims: bool) -> Value:
     data_type = x.info.data_type
     if data_type not in (DataType.F32, DataType.F16) and x.info.size and at.computes(x):
@@ -86,10 +92,17 @@ def _reduced(at: Site, x: Value, function: Reduction, axes: Ints, keep_dims: boo
 @converts(*_REDUCTIONS, role=Role.STATISTIC, former=("axes",))
 def _reduce(at: Site, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
     before, function, after = _REDUCTIONS[at.step.operator]
-    chosen = axes_of(axes if axes is not None and axes.size else () if noop_with_empty_axes else None, len(x.shape))
-    x = at.map(before, x) if before else x
-    x = _reduced(at, x, function, tuple(sorted(chosen)), bool(keepdims)) if chosen else x
-    return at.map(after, x) if after else x
+    chosen, data_type = _reduced_axes(axes, len(x.shape), noop_with_empty_axes), x.info.data_type
+    if before:  # Squares leave F16's range long before a norm does.
+        x = at.map(before, cast(at, x, DataType.F32) if data_type is DataType.F16 else x)
+    x = _reduced(at, x, function, chosen, bool(keepdims)) if chosen else x
+    return cast(at, at.map(after, x) if after else x, data_type)
+
+
+@converts("ReduceProd", role=Role.ARITHMETIC, former=("axes",))
+def _product(at: Site, x: Array, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    check_growth([max(size, 1) for size in x.shape], x.size)
+    return np.asarray(np.prod(x, _reduced_axes(axes, x.ndim, noop_with_empty_axes), x.dtype, keepdims=bool(keepdims)))
 
 
 @converts("ArgMax", "ArgMin")
@@ -123,10 +136,18 @@ def _batch_normalization(
 ) -> Value:
     data_type = x.info.data_type
     statistics = [along(v, 1, x) if spatial and len(x.shape) > 1 else v for v in (scale, bias, mean, variance)]
+    # Statistics that are wider than an F16 input may not fit its type.
+    is_mixed = data_type is DataType.F16 and any(value.info.data_type is not data_type for value in statistics)
+    return cast(at, _normalized(at, cast(at, x, DataType.F32) if is_mixed else x, statistics, epsilon), data_type)
+
+
+def _normalized(at: Site, x: Value, statistics: list[Value], epsilon: float) -> Value:
+    """The mean stays apart from the bias: rounded as one, they lose what a large mean leaves of the signal."""
+    data_type = x.info.data_type
     if data_type.is_float and all(value.contents is not None for value in statistics):
-        gamma, beta, mu, sigma2 = (known(value).astype(np.float64) for value in statistics)
-        gain = gamma / np.sqrt(sigma2 + epsilon)
-        return at.map(X * Y + Operand(2), x, *(Value.constant(a, data_type) for a in (gain, beta - mu * gain)))
+        scale, bias, mean, variance = (known(value).astype(np.float64) for value in statistics)
+        constants = (Value.constant(array, data_type) for array in (mean, scale / np.sqrt(variance + epsilon), bias))
+        return at.map((X - Y) * Operand(2) + Operand(3), x, *constants)
     formula = (X - Operand(3)) * apply(Unary.RSQRT, Operand(4) + epsilon) * Y + Operand(2)
     return at.map(formula, x, *(cast(at, value, data_type) for value in statistics))
 

@@ -117,10 +117,3 @@ _PREDICATES: dict[str, np.ufunc] = {
 @converts(*_PREDICATES, role=Role.ARITHMETIC)
 def _predicate(at: Site, a: Array, b: Array) -> Array:
     return broadcasting(_PREDICATES[at.step.operator], a, b)
-
-
-@converts("ReduceProd", role=Role.ARITHMETIC, former=("axes",))
-def _product(at: Site, x: Array, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
-    chosen = axes_of(axes, x.ndim) if axes is not None and axes.size else () if noop_with_empty_axes else None
-    check_growth([max(size, 1) for size in x.shape], x.size)
-    return np.asarray(np.prod(x, chosen, x.dtype, keepdims=bool(keepdims)))
