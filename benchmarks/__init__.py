@@ -1,1 +1,14 @@
-"""aclpy against the fastest native libraries. Run `python -m benchmarks --help` from the checkout."""
+"""aclpy against the fastest native libraries. Run these from the checkout; each takes `--help`.
+
+    python -m benchmarks              single layers
+    python -m benchmarks.overheads    what aclpy costs besides its kernels
+    python -m benchmarks.models       whole models; also `.startup` and `.memory`
+
+All share `command`, `host` and `timing`. The other modules here serve the single layers.
+"""
+
+import os
+
+ACLPY = "aclpy"
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads it as it loads.

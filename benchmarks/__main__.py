@@ -1,18 +1,14 @@
-"""Runs the races and reports them. Exits with 1 if aclpy failed or gave a wrong output."""
+"""Races single layers and reports them. Exits with 1 if aclpy failed or gave a wrong output."""
 
 from __future__ import annotations
 
 import json
 import math
-import os
 import shlex
-import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pyopencl as cl
@@ -20,17 +16,16 @@ from rich.console import Console
 from rich.progress import Progress
 
 import aclpy as acl
-from aclpy.errors import AclError
-from aclpy.runtime.devices import Device, choose_device, make_usable
-from benchmarks import host, report
+from aclpy.runtime.context import Context
+from benchmarks import ACLPY, host, report
+from benchmarks.command import run
 from benchmarks.contenders import CPU_PEERS, GPU_PEERS, load_peers
 from benchmarks.contenders import aclpy as aclpy_contender
-from benchmarks.layers import Layer
 from benchmarks.options import parse
-from benchmarks.problems import DTYPES, Answer, Problem, make_problem, solve
 from benchmarks.race import Race
-from benchmarks.results import ACLPY, Result, Score, cpu_summary, gpu_summary
-from benchmarks.roofline import Roofline
+from benchmarks.results import Result, Score, cpu_summary, gpu_summary
+from benchmarks.roofline import roofline_in_bursts
+from benchmarks.schedule import kinds_in_turn, solved_problems
 
 _CONSOLE = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
 _GPU_SECONDS = 75
@@ -41,16 +36,21 @@ def main(arguments: Sequence[str]) -> int:
     options = parse(arguments)
     start = time.monotonic()
     host.keep_freed_memory()
-    device = choose_device(options.device)
+    scheduler, tuner = acl.CLScheduler.get(), acl.CLTuner() if options.tune else None
+    scheduler.default_init(tuner, device=options.device, plans=options.plans)
+    device = scheduler.device
     options.gpu_mode |= device.kind == "gpu"
+    if options.gpu_mode:
+        queue = cl.CommandQueue(scheduler.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        scheduler.init(scheduler.context, queue, cl_tuner=tuner, plans=options.plans)
     deadline = start + (options.time_limit or (_GPU_SECONDS if device.kind == "gpu" else math.inf))
-    race, setup = _set_up(options, device)
+    race, setup = _set_up(options, scheduler.engine.context)
 
     summarize = gpu_summary if options.gpu_mode else cpu_summary
     results: dict[str, list[Result]] = {name: [] for name in options.layers}
-    order = _kinds_in_turn if deadline < math.inf else list
+    order = kinds_in_turn if deadline < math.inf else list
     schedule = [(name, layer) for name, layers in options.layers.items() for layer in order(layers)]
-    solved = _solved_problems([layer for _, layer in schedule], options, device)
+    solved = solved_problems([layer for _, layer in schedule], options, device)
     record = {"command": shlex.join(["python", "-m", "benchmarks", *arguments]), **setup}
     _show([report.HEADER])
     # A bar that refreshed itself would take the interpreter lock in the middle of a burst.
@@ -80,21 +80,14 @@ def main(arguments: Sequence[str]) -> int:
     return 1 if failures else 0
 
 
-def _set_up(options: Namespace, device: Device) -> tuple[Race, dict[str, object]]:
-    scheduler, tuner = acl.CLScheduler.get(), acl.CLTuner() if options.tune else None
-    if options.gpu_mode:
-        make_usable(device)
-        context = cl.Context([device.handle])
-        queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-        scheduler.init(context, queue, cl_tuner=tuner, plans=options.plans)
-    else:
-        scheduler.default_init(tuner, device=options.device, plans=options.plans)
-
+def _set_up(options: Namespace, context: Context) -> tuple[Race, dict[str, object]]:
+    """The race, and its circumstances for the record. Shows them too."""
+    device = context.device
     suitable = GPU_PEERS if options.gpu_mode else CPU_PEERS
     wanted = [name for name in options.peers or suitable if name != "none"]
     peers, absent = load_peers(name for name in wanted if name in suitable)
     absent |= {name: "it is no peer for this kind of device" for name in wanted if name not in suitable}
-    roofline = Roofline(scheduler.queue, device, options.gpu_mode)
+    roofline = roofline_in_bursts(context, options.gpu_mode)
     units = device.target.compute_units
 
     _show([f"{device.name} ({device.platform}), {units} compute units"])
@@ -111,42 +104,8 @@ def _set_up(options: Namespace, device: Device) -> tuple[Race, dict[str, object]
         "peers": {name: library.VERSION for name, library in peers.items()},
         "absent_peers": absent,
     }
-    libraries = {ACLPY: aclpy_contender, **peers}
-    return Race(libraries, options.layouts, units, options.rounds, roofline, options.gpu_mode), setup
-
-
-def _kinds_in_turn(layers: list[Layer]) -> list[Layer]:
-    """An order in which a run that is cut short has still seen every kind."""
-    return sorted(layers, key=lambda layer: [each for each in layers if each.kind == layer.kind].index(layer))
-
-
-def _solved_problems(layers: list[Layer], options: Namespace, device: Device) -> Iterator[list[tuple[Problem, Answer]]]:
-    """Each layer in every type and mode, with the answers. No thread works on while a layer is timed."""
-
-    def solved(layer: Layer, dtype: str, mode: str) -> tuple[Problem, Answer]:
-        make = partial(_filling, options=options, device=device) if options.gpu_mode else make_problem
-        problem = make(layer, dtype, mode)
-        return problem, solve(problem)
-
-    # Beside a GPU the references would take longer than the races, so they are made side by side.
-    at_once = (os.cpu_count() or 1) if options.gpu_mode else 1
-    for first in range(0, len(layers), at_once):
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            jobs = [
-                [pool.submit(solved, layer, dtype, mode) for dtype in options.types for mode in layer.modes]
-                for layer in layers[first : first + at_once]
-            ]
-        yield from ([job.result() for job in forms] for forms in jobs)
-
-
-def _filling(layer: Layer, dtype: str, mode: str, options: Namespace, device: Device) -> Problem:
-    """A batch that fills a GPU, made of copies of a few distinct items so that the reference stays cheap."""
-    megabytes = options.traffic or (256 if device.kind == "gpu" else 8)
-    # All of a layer's contenders hold their tensors at once.
-    traffic = min(megabytes << 20, device.max_allocation_bytes, device.memory_bytes // 32)
-    items = max(1, traffic // replace(layer, batch=1).traffic(DTYPES[dtype].itemsize))
-    distinct = min(items, max(2, layer.batch))
-    return make_problem(replace(layer, batch=distinct), dtype, mode, copies=items // distinct)
+    libraries, threads = {ACLPY: aclpy_contender, **peers}, host.threads_beside(device)
+    return Race(libraries, options.layouts, threads, options.rounds, roofline, options.gpu_mode), setup
 
 
 def _set_record(results: list[Result], scores: list[Score]) -> dict[str, object]:
@@ -176,7 +135,4 @@ def _show(lines: Iterable[str]) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(sys.argv[1:]))
-    except AclError as error:
-        sys.exit(str(error))
+    run(main)

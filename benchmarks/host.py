@@ -1,4 +1,4 @@
-"""The host's side of a fair race: its memory allocator, where threads run, and what it is."""
+"""The host's side of a fair race: its memory allocator, its threads and where they run, and what it is."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from aclpy.runtime.devices import Device
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -57,6 +59,11 @@ def workers_kept_apart() -> Iterator[None]:
         yield
     finally:
         _confine(_threads() - pinned, allowed)
+
+
+def threads_beside(device: Device) -> int:
+    """Peers get as many threads as a CPU device has, and beside a GPU the whole CPU."""
+    return device.target.compute_units if device.kind == "cpu" else os.cpu_count() or 1
 
 
 def describe() -> dict[str, object]:

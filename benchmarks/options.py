@@ -1,19 +1,20 @@
-"""The command line."""
+"""The command line of the single layers' benchmark."""
 
 from __future__ import annotations
 
 import argparse
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from aclpy.cli.options import count
 from aclpy.plan import FAMILIES
+from benchmarks.command import list_of, pattern
 from benchmarks.contenders import CPU_PEERS, GPU_PEERS
 from benchmarks.layers import SETS
 from benchmarks.problems import DTYPES, LAYOUTS
 
 
-def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
     """The options, and under `layers` the chosen layers of each set."""
     parser = argparse.ArgumentParser("python -m benchmarks", description="Times aclpy against its peers.")
     add = parser.add_argument
@@ -23,14 +24,14 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--layouts", type=list_of(LAYOUTS), default=LAYOUTS, help="any of nchw,nhwc")
     peers = (*CPU_PEERS, *GPU_PEERS, "none")
     add("--peers", type=list_of(peers), help=f"any of {','.join(peers)} (default: all for the device)")
-    add("--rounds", type=positive, default=5, help="bursts for each contender (default: 5)")
+    add("--rounds", type=count, default=5, help="bursts for each contender (default: 5)")
     add("--device", help="an index, or a piece of the device's or platform's name")
     add("--plans", choices=["auto", *FAMILIES], default="auto", help="the family of kernels to prefer")
     add("--tune", action="store_true", help="let CLTuner choose the plans")
     add("--out", type=Path, default=Path("benchmark-results"), metavar="DIR", help="for the JSON and the chart")
-    add("--time-limit", type=positive, metavar="SECONDS", help="start no further layer after it (on a GPU: 75)")
+    add("--time-limit", type=count, metavar="SECONDS", help="start no further layer after it (on a GPU: 75)")
     add("--gpu-mode", action="store_true", help="time with events and large batches on any device")
-    add("--traffic", type=positive, metavar="MB", help="of a layer in GPU mode (default: 256; on a CPU, 8)")
+    add("--traffic", type=count, metavar="MB", help="of a layer in GPU mode (default: 256; on a CPU, 8)")
     options = parser.parse_args(arguments)
 
     chosen = SETS if options.set == "all" else [options.set]
@@ -39,26 +40,3 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         names = "\n  ".join(layer.name for name in chosen for layer in SETS[name])
         parser.error(f"--only matches none of:\n  {names}")
     return options
-
-
-def list_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
-    def parse_list(text: str) -> list[str]:
-        wanted = set(text.lower().split(","))
-        if not wanted <= {choice.lower() for choice in choices}:
-            raise argparse.ArgumentTypeError(f"{text!r} must be a comma-separated list of {', '.join(choices)}")
-        return [choice for choice in choices if choice.lower() in wanted]
-
-    return parse_list
-
-
-def pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} must be a positive integer")
-    return int(text)

@@ -8,13 +8,16 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import pyopencl as cl
 
 import aclpy as acl
+from aclpy.acl.function import CLFunction
 from benchmarks import host, timing
+from benchmarks.command import run
 from benchmarks.contenders.aclpy import configure
 from benchmarks.layers import INDEX_BYTES, Layer, depthwise
 from benchmarks.problems import LAYOUTS, make_problem
@@ -33,33 +36,39 @@ LAYERS = (
 _CALLS = 500
 
 
-def main() -> None:
+def main(arguments: Sequence[str]) -> None:
     """Prints each overhead beside its limit."""
     parser = argparse.ArgumentParser("python -m benchmarks.overheads", description="Times aclpy's overheads.")
     parser.add_argument("--device", help="an index, or a piece of the device's or platform's name")
     host.keep_freed_memory()
     scheduler = acl.CLScheduler.get()
-    scheduler.default_init(device=parser.parse_args().device)
+    scheduler.default_init(device=parser.parse_args(arguments).device)
     print(f"{scheduler.device.name} ({scheduler.device.platform})")
     for lines in (_run_over_bare_enqueue(), _repeated_nn_calls(), _growth()):
         print("", *lines, sep="\n")
 
 
+def bare_enqueue(function: CLFunction) -> Callable[[], None]:
+    """Records the launches of one `run`, to repeat them without aclpy. Their kernels keep the arguments."""
+    enqueue = cl.enqueue_nd_range_kernel
+    with mock.patch.object(cl, "enqueue_nd_range_kernel", wraps=enqueue) as recorder:
+        function.run()
+    launches = [partial(enqueue, *call.args, **call.kwargs) for call in recorder.call_args_list]
+    assert len(launches) == len(function.events), "run() has a launch that was not recorded"
+
+    def repeat() -> None:
+        for launch in launches:
+            launch()
+
+    return repeat
+
+
 def _run_over_bare_enqueue() -> Iterator[str]:
-    scheduler = acl.CLScheduler.get()
-    queue = scheduler.queue
     yield f"{'run() over a bare enqueue':<44} {'us':>7}  (limit 15)"
     for layer in LAYERS:
         tiny = replace(layer, image=(layer.image[0], 4, 4))
-        function, _ = configure(make_problem(tiny, "f32", "DCR"), "NHWC")
-        function.run()
-
-        # The same launches with their arguments already set, so that the driver's own work cancels out.
-        def bare(steps: Sequence[Any] = function._executable(function._configuration)._steps) -> None:
-            for step in steps:
-                cl.enqueue_nd_range_kernel(queue, step.kernel, step.grid, step.group)
-
-        ours, least = _medians(function.run, bare)
+        function = _function(tiny, "NHWC")
+        ours, least = _medians(function.run, bare_enqueue(function))
         yield f"{tiny.name:<44} {(ours - least) * 1e6:>7.1f}"
 
 
@@ -92,8 +101,13 @@ def _growth() -> Iterator[str]:
             yield f"{name:<44} {more_seconds / seconds:>7.1f} {growth:>8} {more_scratch / allowed:>6.0%}"
 
 
+def _function(layer: Layer, layout: str) -> CLFunction:
+    return configure(make_problem(layer, "f32", layer.modes[0]), layout)[0]
+
+
 def _cost(layer: Layer, layout: str) -> tuple[float, int]:
-    function, _ = configure(make_problem(layer, "f32", "DCR"), layout)
+    """The seconds of a run, and its scratch bytes."""
+    function = _function(layer, layout)
 
     def call() -> None:
         function.run()
@@ -115,4 +129,4 @@ def _medians(*calls: Callable[[], object]) -> list[float]:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclpy import reference
 from aclpy.info import Array, DataType, HostTensor
 from aclpy.quantization import QuantizationInfo
 from benchmarks.layers import Layer
 
-DTYPES = {"f32": np.dtype(np.float32), "f16": np.dtype(np.float16), "q8": np.dtype(np.int8)}
+DTYPES: dict[str, np.dtype[Any]] = {"f32": np.dtype(np.float32), "f16": np.dtype(np.float16), "q8": np.dtype(np.int8)}
 LAYOUTS = ("NCHW", "NHWC")
 
 # An activation after a ReLU. As uint8 its zero point is 0, which every peer's 8-bit path takes.
@@ -102,8 +103,6 @@ def make_problem(layer: Layer, dtype: str, mode: str = "", copies: int = 1) -> P
 
 def solve(problem: Problem) -> Answer:
     """The right answer, from aclpy's NumPy reference."""
-    from aclpy import reference
-
     layer = problem.layer
     image, weights, bias, options = problem.image, problem.weights, problem.bias, {}
     if problem.is_quantized:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from benchmarks.results import ACLPY, Result, Score, rival
+from benchmarks import ACLPY
+from benchmarks.results import Result, Score, rival
 
 _ROW = "{:<38} {:<4} {:<6} {:>9} {:>6} {:>8}  {:<18} {:>9}  {}"
 _SCORE = "{:<38} {:>6} {:>8} {:>8} {:>8} {:>8}  {}"

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-ACLPY = "aclpy"
+from benchmarks import ACLPY
 
 
-@dataclass
+@dataclass(frozen=True)
 class Result:
     """One contender on one layer. It has a time, or the reason why not."""
 

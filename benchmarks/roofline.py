@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import statistics
+from functools import partial
 
-import pyopencl as cl
-
-from aclpy.runtime import roofline
 from aclpy.runtime.context import Context
-from aclpy.runtime.devices import Device
+from aclpy.runtime.roofline import Enqueue, Roofline
 from benchmarks import timing
 
 _BURSTS = 3
 
 
-class Roofline(roofline.Roofline):
-    """Timed in bursts."""
+def roofline_in_bursts(context: Context, with_events: bool) -> Roofline:
+    """Each limit is that of the best of a few bursts."""
 
-    def __init__(self, queue: cl.CommandQueue, device: Device, with_events: bool) -> None:
-        def clock(enqueue: roofline.Enqueue) -> float:
-            def time_with_events(runs: int) -> list[float]:
-                events = [enqueue() for _ in range(runs)]
-                queue.finish()
-                return [(event.profile.end - event.profile.start) * 1e-9 for event in events]
+    def time_with_events(enqueue: Enqueue, runs: int) -> list[float]:
+        events = [enqueue() for _ in range(runs)]
+        context.finish()
+        return [timing.device_seconds([event]) for event in events]
 
-            def burst() -> list[float]:
-                return timing.event_burst(time_with_events) if with_events else timing.burst(lambda: enqueue().wait())
+    def burst(enqueue: Enqueue) -> list[float]:
+        if with_events:
+            return timing.event_burst(partial(time_with_events, enqueue))
+        return timing.burst(lambda: enqueue().wait())
 
-            return min(statistics.median(burst()) for _ in range(_BURSTS))
-
-        super().__init__(Context(device, queue), clock)
+    return Roofline(context, lambda enqueue: min(statistics.median(burst(enqueue)) for _ in range(_BURSTS)))

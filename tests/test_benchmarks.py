@@ -1,17 +1,20 @@
-"""The benchmark's arithmetic and its checks of outputs. Nothing here is timed, and no peer is needed."""
+"""The benchmark's arithmetic and its checks of outputs. No time is judged, and no peer is needed."""
 
 from __future__ import annotations
 
-import sys
-from pathlib import Path
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parents[1]))  # The benchmarks are not installed with aclpy.
-
-from benchmarks.layers import SETS, Layer
-from benchmarks.problems import Answer, find_fault, make_problem
+from benchmarks import timing
+from benchmarks.contenders import Contender, UnsupportedError
+from benchmarks.contenders import aclpy as aclpy_contender
+from benchmarks.layers import SETS, Layer, depthwise
+from benchmarks.overheads import bare_enqueue
+from benchmarks.problems import Answer, find_fault, make_problem, solve
+from benchmarks.race import Race
 from benchmarks.results import Result, cpu_summary, gpu_summary
 
 POOL = Layer("maxpool", (1, 2, 2), 2, 2)
@@ -95,3 +98,64 @@ def test_only_peers_may_break_ties_otherwise(index: int, exact: bool, passes: bo
     problem.image[...] = [[0, 7], [7, 1]]
     expected, answer = (Answer(one(7, np.int8), one(at, np.int64)) for at in (1, index))
     assert (find_fault(problem, expected, answer, exact=exact) is None) == passes
+
+
+def test_a_race_times_only_the_right_and_stops_timing_hopeless_peers(monkeypatch: pytest.MonkeyPatch) -> None:
+    def library(**variants: tuple[float, Answer]) -> SimpleNamespace:
+        def contender(seconds: float, answer: Answer) -> Contender:
+            return Contender(lambda: seconds, lambda: answer)
+
+        return SimpleNamespace(variants=lambda *_: {name: partial(contender, *way) for name, way in variants.items()})
+
+    def refuse(*_: object) -> None:
+        raise UnsupportedError("has no pool")
+
+    monkeypatch.setattr(timing, "burst", lambda call: [call()])
+    right, wrong = Answer(one(1, np.float32)), Answer(one(2, np.float32))
+    libraries = {
+        "aclpy": library(only=(9, right)),
+        "peer": library(fast=(1, right), close=(3, right), slow=(4, right), wrong=(0.1, wrong)),
+        "other": SimpleNamespace(variants=refuse),
+    }
+    roofline = SimpleNamespace(copy_rate=lambda _: 1, multiply_add_rate=1)
+    race = Race(libraries, ["NCHW"], threads=1, rounds=5, roofline=roofline, with_events=False)
+    results = race.run("pool", [(make_problem(POOL, "f32"), right)])
+    assert [(each.contender, each.seconds, each.runs) for each in results if not each.fault] == [
+        ("aclpy only", 9, 5),
+        ("peer fast", 1, 5),
+        ("peer close", 3, 5),
+        ("peer slow", 4, 1),
+    ]
+    dropped = {each.contender: (each.fault.partition(":")[0], each.seconds) for each in results if each.fault}
+    assert dropped == {"peer wrong": ("wrong", None), "other": ("unsupported", None)}
+
+
+@pytest.mark.usefixtures("general_plans")
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        Layer("deconv", (4, 5, 7), 4, 2, 1, filters=6, groups=2),
+        depthwise((3, 5, 7), 3, dilation=2, multiplier=2),
+        Layer("maxpool", (3, 5, 7), 3, 2, 1),
+        Layer("unpool", (3, 4, 6), 2, 2),
+        Layer("avgpool", (3, 5, 7), 3, 1, 1),
+        Layer("globalavg", (3, 5, 7)),
+        Layer("depth2space", (12, 5, 7), 2),
+    ],
+    ids=lambda layer: layer.kind,
+)
+def test_aclpys_contender_solves_each_kind_of_layer(layer: Layer, layout: str) -> None:
+    problem = make_problem(layer, "f32", layer.modes[-1], copies=3)
+    (build,) = aclpy_contender.variants(problem, layout, threads=1).values()
+    assert find_fault(problem, solve(problem), build().read(), exact=True) is None
+
+
+@pytest.mark.usefixtures("general_plans")
+def test_a_bare_enqueue_does_all_the_work_of_a_run() -> None:
+    problem = make_problem(Layer("unpool", (3, 4, 6), 2, 2), "f32")
+    function, (output,) = aclpy_contender.configure(problem, "NCHW")
+    enqueue = bare_enqueue(function)
+    output.write(np.ones(output.info.shape, np.float32))
+    enqueue()
+    assert np.array_equal(output.numpy(), solve(problem).values)

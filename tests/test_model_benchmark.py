@@ -1,8 +1,9 @@
 """The benchmark of whole models refuses wrong outputs, and sums up the right ones."""
 
 import numpy as np
+import pytest
 
-from benchmarks.models import report
+from benchmarks.models import probes, report
 from benchmarks.models.race import Result, find_fault
 
 
@@ -30,3 +31,14 @@ def test_small_and_failed_models_stay_out_of_the_means():
     assert "| 8-bit | 1 | 0.75 | 0.75 (int8) |" in text
     assert "| tiny | 3x8x8 | Float | LiteRT | 0.10 | 0.60 | +0.50 |" in text
     assert "| broken | aclpy | wrong |" in text
+
+
+@pytest.mark.parametrize(
+    ("runs", "marks"), [(20, [2, 4, 6, 8, 10, 12, 14, 16, 18, 20]), (3, [1, 1, 1, 2, 2, 2, 3, 3, 3, 3])]
+)
+def test_growth_makes_as_many_runs_as_it_reports(runs, marks, monkeypatch, tmp_path):
+    images = []
+    monkeypatch.setattr(probes.Probe, "_load", lambda _: images.append)
+    monkeypatch.setattr(probes, "_resident", lambda: len(images))
+    np.save(tmp_path / "image.npy", np.zeros((1, 1, 2, 2)))
+    assert probes.Probe("aclpy", "model.onnx", tmp_path / "image.npy", threads=1).growth(runs) == marks

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 import aclpy as acl
+from aclpy.acl.function import CLFunction
 from aclpy.info import Array
+from benchmarks import timing
 from benchmarks.contenders import Contender, Variants
 from benchmarks.problems import INPUT_QUANTIZATION, Answer, Problem, from_layout, shape_in, to_layout
+
+VERSION = acl.__version__
 
 
 def variants(problem: Problem, layout: str, threads: int) -> Variants:
@@ -17,7 +21,7 @@ def variants(problem: Problem, layout: str, threads: int) -> Variants:
     return {"": lambda: _contender(problem, layout)}
 
 
-def configure(problem: Problem, layout: str) -> tuple[Any, list[acl.CLTensor]]:
+def configure(problem: Problem, layout: str) -> tuple[CLFunction, list[acl.CLTensor]]:
     """The function, ready to run, and its outputs."""
     layer, data_layout = problem.batched, acl.DataLayout[layout]
     source = acl.CLTensor.from_numpy(
@@ -32,6 +36,7 @@ def configure(problem: Problem, layout: str) -> tuple[Any, list[acl.CLTensor]]:
     steps = acl.PadStrideInfo(layer.stride, layer.stride, layer.padding, layer.padding)
     maximum = acl.PoolingLayerInfo(acl.PoolingType.MAX, layer.kernel, data_layout, steps)
 
+    function: CLFunction
     match layer.kind:
         case "deconv":
             function = acl.CLDeconvolutionLayer()
@@ -49,7 +54,7 @@ def configure(problem: Problem, layout: str) -> tuple[Any, list[acl.CLTensor]]:
             function.configure(*_pool_on_device(source, maximum), output, maximum)
         case "avgpool":
             function = acl.CLPoolingLayer()
-            average = acl.PoolingLayerInfo(acl.PoolingType.AVG, layer.kernel, data_layout, steps, True)
+            average = acl.PoolingLayerInfo(acl.PoolingType.AVG, layer.kernel, data_layout, steps, exclude_padding=True)
             function.configure(source, output, average)
         case "globalavg":
             function = acl.CLPoolingLayer()
@@ -81,9 +86,8 @@ def _contender(problem: Problem, layout: str) -> Contender:
             function.run()
             launches.append(tuple(function.events))
         sync()
-        return [(events[-1].profile.end - events[0].profile.start) * 1e-9 for events in launches]
+        return [timing.device_seconds(events) for events in launches]
 
-    call()  # Settles the plan: one that fails to build gives way to the next.
     return Contender(call, read, time_with_events, function.plan_name)
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as the library loads.
+from typing import Any
 
 import numpy as np
 import onnx
@@ -80,7 +78,7 @@ def _requantizes(problem: Problem) -> bool:
     return problem.is_quantized and problem.layer.kind not in ("maxpool", "depth2space")
 
 
-def _window(problem: Problem) -> dict[str, object]:
+def _window(problem: Problem) -> dict[str, Any]:
     layer = problem.layer
     window = {"kernel_shape": [layer.kernel] * 2, "strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
     return window | {"dilations": [layer.dilation] * 2, "group": layer.groups} if layer.is_convolution else window

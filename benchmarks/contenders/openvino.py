@@ -20,7 +20,7 @@ from benchmarks.problems import INPUT_QUANTIZATION, Answer, Problem, from_layout
 
 VERSION = openvino.__version__
 
-_CORE = openvino.Core()
+CORE = openvino.Core()
 _COMPUTING_NODES = ("Convolution", "Deconvolution", "Pooling", "Reduce", "DepthToSpace")
 
 Graph = Callable[..., list[openvino.Output]]
@@ -32,9 +32,16 @@ def variants(problem: Problem, layout: str, threads: int) -> Variants:
         raise UnsupportedError("has no unpooling, only a scatter in its place for F32 and NCHW")
     ways = {"": partial(_contender, problem, layout, threads, partial(_layer, problem))}
     if problem.layer.kind == "globalavg":
-        mean = partial(_mean, problem)
-        ways["mean"] = partial(_contender, problem, layout, threads, mean)
+        ways["mean"] = partial(_contender, problem, layout, threads, partial(_mean, problem))
     return ways
+
+
+def infer_request(model: openvino.Model, threads: int) -> openvino.InferRequest:
+    """Compiles the model for the CPU."""
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    # Latency mode would use one thread a core, and so fewer threads than the others have.
+    settings["ENABLE_HYPER_THREADING"] = True
+    return CORE.compile_model(model, "CPU", settings).create_infer_request()
 
 
 def _contender(problem: Problem, layout: str, threads: int, graph: Graph) -> Contender:
@@ -65,10 +72,7 @@ def _compile(problem: Problem, graph: Graph, inputs: list[Array], layout: str, t
         results = [ops.transpose(each, np.array([0, 2, 3, 1])).output(0) for each in planar]
     else:
         results = graph(*sources)
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
-    # Latency mode would use one thread a core, and so fewer threads than the others have.
-    settings["ENABLE_HYPER_THREADING"] = True
-    request = _CORE.compile_model(openvino.Model(results, parameters), "CPU", settings).create_infer_request()
+    request = infer_request(openvino.Model(results, parameters), threads)
     for tensor, array in zip(request.input_tensors, inputs, strict=True):
         tensor.data[...] = array
     return request

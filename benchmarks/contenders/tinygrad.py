@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+# ruff: noqa: E402
 import os
 from collections.abc import Callable
 from importlib import metadata
@@ -14,11 +15,13 @@ os.environ["DEV"] = "CL"
 for _loader in Path(pyopencl.__file__).parent.glob(".libs/libOpenCL*"):
     os.environ.setdefault("OPENCL_PATH", str(_loader))
 
-from tinygrad import Device, Tensor, TinyJit  # noqa: E402
+from tinygrad import Device, Tensor, TinyJit
+from tinygrad.nn.onnx import OnnxRunner
 
-import aclpy as acl  # noqa: E402
-from benchmarks.contenders import Contender, UnsupportedError, Variants  # noqa: E402
-from benchmarks.problems import Answer, Problem  # noqa: E402
+import aclpy as acl
+from aclpy.info import Array
+from benchmarks.contenders import Contender, UnsupportedError, Variants
+from benchmarks.problems import Answer, Problem
 
 VERSION = f"{metadata.version('tinygrad')}, without kernel search"
 
@@ -29,9 +32,24 @@ def variants(problem: Problem, layout: str, threads: int) -> Variants:
         raise UnsupportedError("has F32 and NCHW only")
     if problem.layer.kind == "unpool":
         raise UnsupportedError("unpools by comparing every index with every output position")
+    _require_same_device()
+    return {"": lambda: _contender(problem)}
+
+
+def onnx_model(path: str) -> Callable[[Array], list[Array]]:
+    """A whole model, from its input to its outputs."""
+    if not path.endswith(".onnx"):
+        raise UnsupportedError("reads ONNX only")
+    _require_same_device()
+    runner = OnnxRunner(path)
+    (name,) = runner.graph_inputs
+    enqueue = TinyJit(lambda source: [each.contiguous().realize() for each in runner({name: source}).values()])
+    return lambda image: [each.numpy() for each in enqueue(Tensor(image).realize())]
+
+
+def _require_same_device() -> None:
     if (name := Device["CL"].device_name.strip()) != acl.CLScheduler.get().device.name:
         raise UnsupportedError(f"runs on another device, {name}")
-    return {"": lambda: _contender(problem)}
 
 
 def _contender(problem: Problem) -> Contender:
@@ -48,7 +66,8 @@ def _contender(problem: Problem) -> Contender:
         Device["CL"].synchronize()
         return results
 
-    call()  # The JIT captures on its second call, which is `read`.
+    for _ in range(2):  # The JIT replays from its third call on, so that is the one for `read` to check.
+        call()
     return Contender(call, lambda: Answer(*(each.numpy() for each in call())))
 
 

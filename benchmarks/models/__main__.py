@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import aclpy as acl
-from benchmarks import host
+from aclpy.cli.options import count
+from benchmarks import ACLPY, host
+from benchmarks.command import list_of, pattern, run
 from benchmarks.contenders import load_peers
 from benchmarks.models import report
-from benchmarks.models.race import race, threads_beside
-from benchmarks.models.runtimes import ACLPY, PEERS
+from benchmarks.models.race import race
+from benchmarks.models.runtimes import PEERS
 from benchmarks.models.subjects import Subject, find
-from benchmarks.options import list_of, pattern, positive
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -25,13 +26,13 @@ def main(arguments: Sequence[str]) -> int:
     add, choices = parser.add_argument, (*PEERS, "none")
     add("--only", type=pattern, default="", metavar="REGEX", help="only models whose name matches")
     add("--peers", type=list_of(choices), default=PEERS, help=f"any of {','.join(choices)} (default: all)")
-    add("--rounds", type=positive, default=15, help="bursts for each runtime (default: 15)")
+    add("--rounds", type=count, default=15, help="bursts for each runtime (default: 15)")
     chosen = parser.parse_args(arguments)
     paths = find(chosen.only)
 
     host.keep_freed_memory()
     device = acl.CLScheduler.get().device
-    threads = threads_beside(device)
+    threads = host.threads_beside(device)
     peers, absent = load_peers(name for name in chosen.peers if name != "none")
     results = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -43,14 +44,11 @@ def main(arguments: Sequence[str]) -> int:
 
     print(report.setting(device, [ACLPY, *dict.fromkeys(result.own_runtime for result in results), *peers]))
     print(f"Medians of {chosen.rounds} rounds on {threads} threads, from NumPy in to NumPy out.\n")
-    print(
-        *report.sections(results, list(peers)), *(f"{name} is absent: {why}" for name, why in absent.items()), sep="\n"
-    )
+    print(*report.sections(results, list(peers)), sep="\n")
+    for name, why in absent.items():
+        print(f"{name} is absent: {why}")
     return int(any(ACLPY in result.faults for result in results))
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(sys.argv[1:]))
-    except acl.AclError as error:
-        sys.exit(str(error))
+    run(main)

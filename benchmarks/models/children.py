@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from aclpy.runtime.devices import choose_device
-from benchmarks.models.race import threads_beside
-from benchmarks.models.runtimes import ACLPY
+from benchmarks import ACLPY, host
 from benchmarks.models.subjects import ROOT, Subject
 
 _CACHES = ("ACLPY_CACHE_DIR", "XDG_CACHE_HOME")
@@ -28,10 +27,11 @@ class Children:
         self.subject, folder = subject, Path(tempfile.mkdtemp(dir=scratch))
         self._image = folder / "input.npy"
         np.save(self._image, subject.image)
-        self._threads = threads_beside(choose_device())
+        self._threads = host.threads_beside(choose_device())
         self._environment = {name: value for name, value in os.environ.items() if name not in _UNSET}
         self._environment |= {name: tempfile.mkdtemp(dir=folder) for name in _CACHES}
         self._environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        # These two leave the bytecode.
         self.probe(subject.own_runtime, "first_result")
         self.probe(ACLPY, "import_only")
 

@@ -5,17 +5,18 @@ from __future__ import annotations
 import argparse
 import itertools
 import random
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from aclpy.cli.options import count
 from aclpy.runtime.devices import choose_device
+from benchmarks import ACLPY
+from benchmarks.command import pattern, run
 from benchmarks.models import report
 from benchmarks.models.children import Children
-from benchmarks.models.runtimes import ACLPY, RUNTIMES
+from benchmarks.models.runtimes import RUNTIMES
 from benchmarks.models.subjects import Subject, find
-from benchmarks.options import pattern, positive
 
 _SIDES = range(32, 481, 32)
 
@@ -27,8 +28,8 @@ def main(arguments: Sequence[str]) -> None:
     add("--only", type=pattern, default="", metavar="REGEX", help="the models to weigh (default: all)")
     add("--repeated", type=pattern, default="mnist", metavar="REGEX", help="the models to run many times")
     add("--resized", type=pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
-    add("--runs", type=positive, default=10_000, help="of each repeated model (default: 10000)")
-    add("--sizes", type=positive, default=200, help=f"up to {len(_SIDES) ** 2} (default: 200)")
+    add("--runs", type=count, default=10_000, help="of each repeated model (default: 10000)")
+    add("--sizes", type=count, default=200, help=f"up to {len(_SIDES) ** 2} (default: 200)")
     chosen = parser.parse_args(arguments)
     weighed, repeated, resized = find(chosen.only), find(chosen.repeated), find(chosen.resized)
     sizes = _sizes(chosen.sizes)
@@ -43,13 +44,15 @@ def main(arguments: Sequence[str]) -> None:
         rows = [_growth(children[path], f"{chosen.runs} runs", chosen.runs) for path in repeated]
         rows += [_growth(children[path], f"{len(sizes)} sizes", len(sizes), sizes) for path in resized]
         print("aclpy's whole resident MiB as the work goes on, with warm caches:\n")
-        print(report.table(["Model", "Work", "After a tenth", "After half", "At the end", "Growth"], rows))
+        print(
+            report.table(["Model", "Work", "After a tenth", "After half", "At the end", "Growth after a tenth"], rows)
+        )
 
 
-def _sizes(count: int) -> list[tuple[int, int]]:
+def _sizes(number: int) -> list[tuple[int, int]]:
     """The largest comes first, so that later growth is no mere need for larger buffers."""
-    *others, largest = itertools.product(_SIDES, repeat=2)
-    return [largest, *random.Random(0).sample(others, min(count - 1, len(others)))]
+    *others, largest = itertools.product(_SIDES, _SIDES)
+    return [largest, *random.Random(0).sample(others, min(number - 1, len(others)))]
 
 
 def _footprint(children: Children) -> list[str]:
@@ -58,7 +61,7 @@ def _footprint(children: Children) -> list[str]:
         return [nbytes - idle for nbytes in loaded]
 
     own = children.subject.own_runtime
-    children.probe(ACLPY, "first_result")
+    children.probe(ACLPY, "first_result")  # Fills the caches.
     (theirs, their_peak), (ours, our_peak) = added(own), added(ACLPY)
     figures = [*_mebibytes(theirs, ours), f"{ours / theirs:.2f}", *_mebibytes(their_peak, our_peak)]
     return [children.subject.name, RUNTIMES[own].title, *figures]
@@ -75,4 +78,4 @@ def _mebibytes(*counts: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run(main)

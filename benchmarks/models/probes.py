@@ -6,6 +6,7 @@ import gc
 import importlib
 import itertools
 import json
+import math
 import re
 import statistics
 import sys
@@ -16,7 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.models.runtimes import ACLPY, RUNTIMES, Run
+from benchmarks import ACLPY
+from benchmarks.models.runtimes import RUNTIMES, Run
 
 _SETTLING_RUNS = 10
 
@@ -60,8 +62,8 @@ class Probe:
         """The resident bytes after each tenth of the runs, which take turns with the sizes."""
         run, marks = self._load(), []
         images = map(self._resized, itertools.cycle(sizes)) if sizes else itertools.repeat(self._image)
-        for _ in range(10):
-            for image in itertools.islice(images, -(-runs // 10)):
+        for begin, end in itertools.pairwise(math.ceil(runs * tenths / 10) for tenths in range(11)):
+            for image in itertools.islice(images, end - begin):
                 run(image)
             marks.append(_resident())
         return marks

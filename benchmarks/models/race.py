@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from aclpy.info import Array
-from aclpy.runtime.devices import Device
-from benchmarks import timing
-from benchmarks.models.runtimes import ACLPY, PEERS, RUNTIMES, litert
+from benchmarks import ACLPY, timing
+from benchmarks.models.runtimes import RUNTIMES, litert
 from benchmarks.models.subjects import Subject
 
 _FLOAT_LIMIT = 1e-3
-_HOPELESS = 5  # A peer this many times slower than the model's own runtime is timed for one round only.
+_HOPELESS = 5  # A peer this many times slower than the model's own runtime is timed no further.
 
 
 @dataclass
@@ -35,11 +33,6 @@ class Result:
     def ratio(self) -> float:
         """The own runtime's time over aclpy's."""
         return self.seconds[self.own_runtime] / self.seconds[ACLPY]
-
-
-def threads_beside(device: Device) -> int:
-    """The other runtimes get as many threads as a CPU device has, and beside a GPU the whole CPU."""
-    return device.target.compute_units if device.kind == "cpu" else os.cpu_count() or 1
 
 
 def race(subject: Subject, peers: Sequence[str], threads: int, rounds: int) -> Result:
@@ -62,11 +55,10 @@ def race(subject: Subject, peers: Sequence[str], threads: int, rounds: int) -> R
         else:
             calls[name] = call
 
-    samples: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(rounds):
-        for name, call in calls.items():
-            if not (name in PEERS and min(samples[name], default=0) > _HOPELESS * statistics.median(samples[own])):
-                samples[name] += timing.burst(call)
+    def is_hopeless(name: str, samples: Mapping[str, list[float]]) -> bool:
+        return name in peers and min(samples[name]) > _HOPELESS * statistics.median(samples[own])
+
+    samples = timing.in_turns({name: partial(timing.burst, call) for name, call in calls.items()}, rounds, is_hopeless)
     result.seconds = {name: statistics.median(times) for name, times in samples.items()}
     return result
 

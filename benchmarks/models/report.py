@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
 
 from aclpy.runtime.devices import Device
+from benchmarks import ACLPY
 from benchmarks.models.race import Result
-from benchmarks.models.runtimes import ACLPY, RUNTIMES
+from benchmarks.models.runtimes import RUNTIMES
 
 _SMALL_SECONDS = 1e-3
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from benchmarks import ACLPY
+
 Run = Callable[[Any], Sequence[Any]]
 """From the input array to the caller's own output arrays, in the file's order."""
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as the library loads.
 
 
 def _aclpy(path: str, shape: Sequence[int], threads: int) -> Run:
@@ -49,30 +47,20 @@ def litert(path: str, shape: Sequence[int], threads: int, kernels: str = "AUTO")
 
 
 def _openvino(path: str, shape: Sequence[int], threads: int) -> Run:
-    from benchmarks.contenders.openvino import openvino
+    from benchmarks.contenders.openvino import CORE, infer_request
 
-    core = openvino.Core()
-    model = core.read_model(path)
+    model = CORE.read_model(path)
     if model.is_dynamic():
         model.reshape(list(shape))
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
-    request = core.compile_model(model, "CPU", settings | {"ENABLE_HYPER_THREADING": True}).create_infer_request()
+    request = infer_request(model, threads)
     return lambda image: request.infer([image], share_inputs=True).to_tuple()
 
 
 def _tinygrad(path: str, shape: Sequence[int], threads: int) -> Run:
-    import aclpy as acl
-    from benchmarks.contenders import UnsupportedError
-    from benchmarks.contenders.tinygrad import Device, Tensor, TinyJit
+    """Its threads are the device's."""
+    from benchmarks.contenders.tinygrad import onnx_model
 
-    if not path.endswith(".onnx"):
-        raise UnsupportedError("reads ONNX only")
-    if (device := Device["CL"].device_name.strip()) != acl.CLScheduler.get().device.name:
-        raise UnsupportedError(f"runs on another device, {device}")
-    runner = importlib.import_module("tinygrad.nn.onnx").OnnxRunner(path)
-    (name,) = runner.graph_inputs
-    enqueue = TinyJit(lambda source: [each.contiguous().realize() for each in runner({name: source}).values()])
-    return lambda image: [each.numpy() for each in enqueue(Tensor(image).realize())]
+    return onnx_model(path)
 
 
 class Runtime(NamedTuple):
@@ -86,7 +74,6 @@ class Runtime(NamedTuple):
     """From a path, the input's shape and a number of threads."""
 
 
-ACLPY = "aclpy"
 RUNTIMES = {
     ACLPY: Runtime("aclpy", "aclpy", "aclpy", _aclpy),
     "onnxruntime": Runtime("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime),

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import argparse
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from aclpy.cli.options import count
 from aclpy.runtime.devices import choose_device
+from benchmarks import ACLPY
+from benchmarks.command import pattern, run
 from benchmarks.models import report
 from benchmarks.models.children import Children
-from benchmarks.models.runtimes import ACLPY, RUNTIMES
+from benchmarks.models.runtimes import RUNTIMES
 from benchmarks.models.subjects import Subject, find
-from benchmarks.options import pattern, positive
 
 _NEW_SIZES = ((480, 736), (320, 320), (96, 416), (960, 544))
 
@@ -26,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     add = parser.add_argument
     add("--only", type=pattern, default="selfie", metavar="REGEX", help="the models to start (default: selfie)")
     add("--resized", type=pattern, default="OCRv4_det", metavar="REGEX", help="NCHW models that take any size")
-    add("--rounds", type=positive, default=5, help="processes with warm caches (default: 5)")
+    add("--rounds", type=count, default=5, help="processes with warm caches (default: 5)")
     chosen = parser.parse_args(arguments)
     started, resized = find(chosen.only), find(chosen.resized)
 
@@ -60,4 +61,4 @@ def _resize(children: Children) -> list[list[str]]:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run(main)

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from aclpy.cli.shapes import ImageShape
 from aclpy.graph.definition import Port
 from aclpy.importers import read
 from aclpy.info import Array
@@ -21,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 _EXPORTED = ("resnet18.onnx", "unet.onnx")
 _OWN_RUNTIMES = {".onnx": "onnxruntime", ".tflite": "litert"}
 _SIZES = {"ch_PP-OCRv4_det_infer": (640, 640), "ch_ppocr_mobile_v2.0_cls_infer": (48, 192)}
-"""Of the models that take any size. Others get 224x224."""
+"""Height and width, of the models that take any size. Others get 224x224."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,15 @@ class Subject:
         if not path.exists():
             path = scratch / path.name
             subprocess.run([sys.executable, "-m", "benchmarks.models.exported", path], cwd=ROOT, check=True)
-        (port,) = read(path).inputs
+        ports = read(path).inputs
+        try:
+            (port,) = ports
+            shape = ImageShape.of(port, None)
+        except ValueError:
+            sys.exit(f"{path.name} has inputs of shapes {[each.shape for each in ports]}, but must take one image.")
+        image = _photo(port, shape, _SIZES.get(path.stem, (224, 224)))
         readable = _with_plain_biases(path, scratch) if path.suffix == ".tflite" else path
-        return cls(path, readable, _photo(port, _SIZES.get(path.stem, (224, 224))), port.data_type.is_quantized)
+        return cls(path, readable, image, port.data_type.is_quantized)
 
     @property
     def name(self) -> str:
@@ -52,26 +59,23 @@ class Subject:
         return _OWN_RUNTIMES[self.path.suffix]
 
 
-def find(pattern: re.Pattern[str] | str) -> list[Path]:
+def find(pattern: re.Pattern[str]) -> list[Path]:
     """The models whose names match: those in the folder, then those that are yet to be exported."""
-    folder = Path(os.environ.get("ACLPY_TEST_MODELS") or os.devnull).absolute()
-    if not folder.is_dir():
-        sys.exit("Set ACLPY_TEST_MODELS to the folder of trained models.")
+    named = os.environ.get("ACLPY_TEST_MODELS", "")
+    if not os.path.isdir(named):
+        sys.exit(f"ACLPY_TEST_MODELS is {named!r}, but must name the folder of trained models.")
+    folder = Path(named).absolute()
     files = sorted(path for path in folder.iterdir() if path.suffix in _OWN_RUNTIMES)
     paths = list(dict.fromkeys([*files, *(folder / name for name in _EXPORTED)]))
-    chosen = [path for path in paths if re.search(pattern, path.stem)]
+    chosen = [path for path in paths if pattern.search(path.stem)]
     if not chosen:
-        wanted = getattr(pattern, "pattern", pattern)
-        sys.exit("\n  ".join([f"{wanted!r} matches none of:", *(path.stem for path in paths)]))
+        sys.exit("\n  ".join([f"{pattern.pattern!r} matches none of:", *(path.stem for path in paths)]))
     return chosen
 
 
-def _photo(port: Port, free_size: tuple[int, int]) -> Array:
+def _photo(port: Port, shape: ImageShape, free_size: tuple[int, int]) -> Array:
     """A photo in the port's layout and type. Floats get noise, since near-ties send unpooled values elsewhere."""
-    _, *sizes = port.shape
-    is_planar = sizes[0] in (1, 3, 4)
-    channels, *plane = sizes if is_planar else (sizes[2], *sizes[:2])
-    height, width = (size if isinstance(size, int) else free for size, free in zip(plane, free_size, strict=True))
+    channels, height, width = shape.channels or 3, shape.height or free_size[0], shape.width or free_size[1]
     with (resources.files("aclpy.cli") / "astronaut.png").open("rb") as file:
         picture = Image.open(file).convert("L" if channels == 1 else "RGB")
     picture = picture.resize((width, height), Image.Resampling.BILINEAR)
@@ -79,9 +83,10 @@ def _photo(port: Port, free_size: tuple[int, int]) -> Array:
     caption, draw = "Whole models 0123", ImageDraw.Draw(picture)
     draw.rectangle((0, 0.9 * height, width, height), "white")
     draw.text((0.05 * width, 0.91 * height), caption, "black", font_size=max(height // 16, 4))
-    pixels = np.atleast_3d(picture)
+    pixels = np.atleast_3d(np.asarray(picture))
     pixels = np.pad(pixels, [(0, 0), (0, 0), (0, channels - pixels.shape[2])])
-    pixels = (pixels.transpose(2, 0, 1) if is_planar else pixels)[None].astype(np.int16)
+    pixels = pixels.transpose(2, 0, 1) if shape.layout == "NCHW" else pixels
+    pixels = np.broadcast_to(pixels, shape.shape(channels, width, height)).astype(np.int16)
     if port.data_type.is_float:
         return (pixels / 255 + np.random.default_rng(0).uniform(0, 0.02, pixels.shape)).astype(port.dtype, "C")
     return (pixels + np.iinfo(port.dtype).min).astype(port.dtype, "C")
