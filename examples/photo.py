@@ -1,15 +1,18 @@
-"""Sharpens a photo and doubles its size with `aclpy.nn`. Usage: python photo.py [IMAGE]"""
+"""Sharpens a photo and doubles its size with `aclpy.nn`.
+
+Usage: python photo.py [PHOTO], where PHOTO has 8 bits a channel
+"""
 
 import sys
 from importlib import resources
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 import aclpy as acl
 
 path = sys.argv[1] if len(sys.argv) > 1 else resources.files("aclpy.cli") / "astronaut.png"
-photo = np.asarray(Image.open(path).convert("RGB"), np.float32)
+photo = np.asarray(ImageOps.exif_transpose(Image.open(path)).convert("RGB"), np.float32)
 
 sharpen = np.tile(np.float32([[0, -1, 0], [-1, 5, -1], [0, -1, 0]]), (3, 1, 1, 1))
 ramp = np.float32([0.25, 0.75, 0.75, 0.25])
