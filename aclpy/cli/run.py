@@ -12,7 +12,7 @@ import numpy as np
 from aclpy.cli import inputs, options
 from aclpy.cli.outputs import Picture, picture_of, real_values
 from aclpy.cli.shapes import is_open
-from aclpy.errors import ArgumentError, FileError, ModelError
+from aclpy.errors import ArgumentError, FileError
 from aclpy.graph.definition import Port
 from aclpy.graph.text import shape_text, table
 from aclpy.info import Array
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     feeds, layout = inputs.read(model.inputs, files, arguments)
     try:
         results = model.run(feeds)
-    except (ArgumentError, ModelError) as error:
+    except ArgumentError as error:
         if not layout or not any(map(is_open, model.inputs)):
             raise
         raise ArgumentError(f"{error}\nThe model may need another --size: many take only multiples of 32.") from None

@@ -14,6 +14,7 @@ from PIL import Image
 
 import aclpy as acl
 from aclpy.cli import main
+from tests.models.tflite_files import Writer, options
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (9, 11, 3), np.uint8)
 HOSTILE = "../[red]é\x1b[2J\n\u202e/x"
@@ -177,6 +178,20 @@ def test_inspect_lists_all_that_is_unsupported(capsys):
     assert main(["inspect", "model.onnx"]) == 1
     printed = capsys.readouterr().out
     assert "Acosh" in printed and "Det" in printed and "\x1b" not in printed
+
+
+def test_a_size_that_does_not_fit_is_not_the_models_fault(capsys):
+    save_model([1, 3, "h", "w"], [helper.make_node("SpaceToDepth", ["x"], ["y"], blocksize=2)])
+    w = Writer()
+    image = w.input(1, 4, 6, 3, shapeSignature=[1, -1, -1, 3])
+    Path("model.tflite").write_bytes(w.finish(w.add("SPACE_TO_DEPTH", [image], options("SpaceToDepth", blockSize=2))))
+    for model in ("model.onnx", "model.tflite"):
+        assert main(["inspect", model, "--size=11x9"]) == 1
+        printed = capsys.readouterr()
+        assert printed.out == ""
+        assert "multiples of block size 2" in printed.err
+        assert main(["run", model, "photo.png", "--backends=reference"]) == 1
+        assert "may need another --size" in capsys.readouterr().err
 
 
 def test_inspect_needs_no_device(models):

@@ -16,7 +16,7 @@ from aclpy.info import DataLayout, DataType
 
 def read(data: bytes) -> Definition:
     """The model in a TFLite file. Raises `ModelError` if the file is damaged, or uses what is not supported."""
-    return TfliteDefinition(ModelFile(bytes(data), SIGNATURES))
+    return TfliteDefinition(ModelFile(data, SIGNATURES))
 
 
 class TfliteDefinition:
@@ -37,7 +37,7 @@ class TfliteDefinition:
         """Adds the layers for inputs of these sizes, and returns the outputs."""
         trace = Trace(self._file, graph)
         trace.values |= {index: inputs[name].laid_out(DataLayout.NHWC) for name, index in self._inputs.items()}
-        # The shapes that a file declares hold only for the inputs that it declares.
+        # Only for the inputs that a file declares do its other shapes hold, and is a failure its fault.
         is_declared = not self.host_inputs and all(
             trace.values[index].shape == trace.tensors[index].info.shape for index in self._file.inputs
         )
@@ -45,7 +45,8 @@ class TfliteDefinition:
             try:
                 _convert(trace, operation, is_declared)
             except (ArgumentError, ModelError) as error:
-                raise ModelError(f"{operation.kind} {trace.tensors[operation.outputs[0]].name!r}: {error}") from None
+                blamed = ModelError if is_declared else ArgumentError
+                raise blamed(f"{operation.kind} {trace.tensors[operation.outputs[0]].name!r}: {error}") from None
         return {name: trace.declared(index) for name, index in self._outputs.items()}
 
 
