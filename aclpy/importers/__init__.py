@@ -13,8 +13,6 @@ from aclpy.errors import ArgumentError, FileError, ModelError
 from aclpy.graph.definition import Definition
 from aclpy.graph.model import Model
 
-_TFLITE_MARK = slice(4, 8), b"TFL3"
-
 
 def load(source: Any, backends: Sequence[str] = ("opencl",), precision: str = "f32") -> Model:
     """An ONNX or TFLite model from a path, from bytes or from an `onnx.ModelProto`. The content tells the format.
@@ -45,18 +43,16 @@ def read(source: Any) -> Definition:
 
 def _contents(path: Path) -> bytes:
     try:
-        if path.exists() and not path.is_file():
-            raise FileError(f"{path} is not a regular file")
-        return path.read_bytes()
+        if path.is_file() or not path.exists():
+            return path.read_bytes()
     except (OSError, ValueError) as error:
-        raise error if isinstance(error, FileError) else FileError(f"{path} cannot be read: {error}") from None
+        raise FileError(f"{path} cannot be read: {error}") from None
+    raise FileError(f"{path} is not a regular file")
 
 
 def _read_bytes(data: bytes, folder: Path | None) -> Definition:
-    place, mark = _TFLITE_MARK
-    definition: Definition = (
-        _importer("tflite").read(data) if data[place] == mark else _importer("onnx").read(data, folder)
-    )
+    is_tflite = data[4:8] == b"TFL3"  # A flatbuffer's identifier. ONNX has none.
+    definition: Definition = _importer("tflite").read(data) if is_tflite else _importer("onnx").read(data, folder)
     return definition
 
 

@@ -11,9 +11,11 @@ import numpy as np
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.graph.definition import Port
-from aclpy.importers.onnx.site import Site, known
+from aclpy.importers.onnx.operands import known
+from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
 from aclpy.importers.onnx.tensors import plain
+from aclpy.info import Array, TensorInfo
 
 
 @dataclass
@@ -52,14 +54,17 @@ class OnnxDefinition:
 
 
 def _convert(site: Site, operands: list[Value | None]) -> list[Value | None]:
-    arguments = [
-        value if value is None or kind is Value else known(value) if kind is np.ndarray else value.info
-        for value, kind in zip(operands, site.step.kinds, strict=True)
-    ]
+    arguments = [_taken_as(kind, value) for value, kind in zip(operands, site.step.kinds, strict=True)]
     result = site.step.converter.function(site, *arguments, **site.step.attributes)
     if isinstance(result, np.ndarray):
         return [Value.constant(result.astype(np.uint8) if result.dtype == bool else result)]
     return [result] if isinstance(result, Value) else list(result)
+
+
+def _taken_as(kind: type, value: Value | None) -> Value | Array | TensorInfo | None:
+    if value is None or kind is Value:
+        return value
+    return value.info if kind is TensorInfo else known(value)
 
 
 def _as_declared(value: Value, port: Port) -> Value:

@@ -33,6 +33,15 @@ BOOL: int = TensorProto.BOOL
 QUANTIZED = {DataType.U8: DataType.QASYMM8, DataType.S8: DataType.QASYMM8_SIGNED}
 PLAIN = {data_type.dtype: data_type for data_type in TYPES.values()}
 
+_LISTS: dict[int, tuple[str, type]] = {
+    TensorProto.FLOAT: ("float_data", np.float32),
+    TensorProto.DOUBLE: ("double_data", np.float64),
+    TensorProto.INT64: ("int64_data", np.int64),
+    TensorProto.UINT32: ("uint64_data", np.uint64),
+    TensorProto.UINT64: ("uint64_data", np.uint64),
+}
+"""The field that lists a tensor's elements, and its type. All others are in `int32_data`."""
+
 
 def plain(x: Value) -> Value:
     """The stored integers of a quantized value."""
@@ -43,16 +52,6 @@ def in_unit_steps(x: Value) -> Value:
     """8-bit integers as quantized ones of the same value, which more operators take. `plain` undoes it."""
     data_type = QUANTIZED.get(x.info.data_type)
     return x.quantized(data_type, QuantizationInfo(1.0)) if data_type else x
-
-
-_LISTS: dict[int, tuple[str, type]] = {
-    TensorProto.FLOAT: ("float_data", np.float32),
-    TensorProto.DOUBLE: ("double_data", np.float64),
-    TensorProto.INT64: ("int64_data", np.int64),
-    TensorProto.UINT32: ("uint64_data", np.uint64),
-    TensorProto.UINT64: ("uint64_data", np.uint64),
-}
-"""The field that lists a tensor's elements, and its type. All others are in `int32_data`."""
 
 
 def text(field: str | bytes) -> str:

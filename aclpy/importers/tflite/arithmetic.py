@@ -9,7 +9,8 @@ import numpy as np
 
 from aclpy.errors import ModelError
 from aclpy.graph.core import Value
-from aclpy.importers.tflite.layer import ACTIVATIONS, Layer, axis_of, converts
+from aclpy.importers.axes import axis_of
+from aclpy.importers.tflite.layer import ACTIVATIONS, Layer, converts
 from aclpy.importers.tflite.tensors import QUANTIZED_TYPES
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import Activation, ActivationFunction
@@ -42,7 +43,7 @@ _SIZE_REDUCTIONS: dict[str, np.ufunc] = {
     "REDUCE_MAX": np.maximum,
     "REDUCE_MIN": np.minimum,
 }
-_PLAIN_TYPES = {quantized: plain for plain, quantized in QUANTIZED_TYPES.items()}
+_STORED_TYPES = {quantized: plain for plain, quantized in QUANTIZED_TYPES.items()}
 _SIZE_TYPES = (DataType.S32, DataType.S64)
 
 
@@ -143,7 +144,7 @@ def _requantize(layer: Layer) -> Value:
 @converts("CAST")
 def _cast(layer: Layer) -> Value:
     """It converts stored numbers, whatever scales the tensors have."""
-    source, to = layer[0], _PLAIN_TYPES.get(layer.result.data_type, layer.result.data_type)
-    if source.info.data_type in _PLAIN_TYPES:
-        source = source.quantized(_PLAIN_TYPES[source.info.data_type], None)
+    source, to = layer[0], _STORED_TYPES.get(layer.result.data_type, layer.result.data_type)
+    if source.info.data_type in _STORED_TYPES:
+        source = source.quantized(_STORED_TYPES[source.info.data_type], None)
     return source if source.info.data_type is to else layer.add(Cast(to, saturate=False), source)

@@ -62,8 +62,6 @@ class ModelFile:
     """The operations in order, less those that only decode a constant, and the tensors that they use."""
 
     def __init__(self, data: bytes, signatures: Mapping[str, Signature]) -> None:
-        if data[4:8] != b"TFL3":
-            raise ModelError(f"the file's identifier is {data[4:8]!r}, but a TFLite model's is b'TFL3'")
         file = FlatFile(data)
         model = Table(file, file.follow(0))
         if (version := model.number(0, "uint32")) != _VERSION:

@@ -158,10 +158,3 @@ def as_declared(value: Value, declared: TensorInfo) -> Value:
     if (info.data_type, info.quantization_info) != (declared.data_type, declared.quantization_info):
         value = value.quantized(declared.data_type, declared.quantization_info)
     return value.laid_out(DataLayout.NHWC)
-
-
-def axis_of(axis: int, rank: int) -> int:
-    """An axis that may count from the end, as one that does not."""
-    if not -rank <= axis < rank:
-        raise ModelError(f"axis {axis} is out of range for rank {rank}")
-    return axis % rank

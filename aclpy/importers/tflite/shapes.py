@@ -9,7 +9,8 @@ import numpy as np
 
 from aclpy.errors import ModelError
 from aclpy.graph.core import Value
-from aclpy.importers.tflite.layer import Layer, axis_of, converts
+from aclpy.importers.axes import axis_of
+from aclpy.importers.tflite.layer import Layer, converts
 from aclpy.importers.tflite.tensors import MOST_AXES, check_shape
 from aclpy.info import DataType
 from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split

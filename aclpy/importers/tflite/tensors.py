@@ -18,7 +18,7 @@ from aclpy.quantization import QuantizationInfo
 
 MOST_AXES = 8
 
-PLAIN_TYPES = {
+_TYPES = {
     "FLOAT32": DataType.F32,
     "FLOAT16": DataType.F16,
     "INT8": DataType.S8,
@@ -80,14 +80,14 @@ def read_tensor(table: Table, name: str, buffers: Sequence[memoryview]) -> Tenso
     ):
         raise ModelError(f"its shape signature is {signature}, but must be its shape, {shape}, with -1 for some sizes")
     kind = name_in("TensorType", table.number(1, "int8"))
-    if kind not in PLAIN_TYPES:
-        raise ModelError(f"its type is {kind}, but must be {checks.one_of(PLAIN_TYPES)}")
+    if kind not in _TYPES:
+        raise ModelError(f"its type is {kind}, but must be {checks.one_of(_TYPES)}")
     if table.number(5, "uint8"):
         raise ModelError("it is a variable, but models that keep state are not supported")
     if (buffer := table.number(2, "uint32")) >= max(len(buffers), 1):
         raise ModelError(f"its buffer index is {buffer}, out of range for {len(buffers)} buffers")
 
-    info, axis = TensorInfo(shape, PLAIN_TYPES[kind], None, DataLayout.NHWC), 0
+    info, axis = TensorInfo(shape, _TYPES[kind], None, DataLayout.NHWC), 0
     if info.data_type in QUANTIZED_TYPES and (quantization := table.table(4)):
         info, axis = _quantized(info, quantization)
     contents = _contents(table, info, buffers[buffer] if buffer else memoryview(b""))

@@ -10,9 +10,11 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
+from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Flag, Ints, Role, Rule, converts
+from aclpy.importers.onnx.operands import along, axes_of, check_growth, known
 from aclpy.importers.onnx.operators.elementwise import cast, curve
-from aclpy.importers.onnx.site import Site, X, Y, along, axes_of, axis_of, check_growth, known
+from aclpy.importers.onnx.site import Site, X, Y
 from aclpy.importers.onnx.tensors import in_unit_steps, plain
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction as F

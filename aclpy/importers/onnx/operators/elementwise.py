@@ -11,7 +11,8 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
-from aclpy.importers.onnx.site import Site, X, Y, along, broadcasting, known, scalar
+from aclpy.importers.onnx.operands import along, broadcasting, known, scalar
+from aclpy.importers.onnx.site import Site, X, Y
 from aclpy.importers.onnx.tensors import BOOL, TYPES, type_name
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks

@@ -9,8 +9,10 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
+from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Ints, Role, converts
-from aclpy.importers.onnx.site import Site, axes_of, axis_of, integers, scalar
+from aclpy.importers.onnx.operands import axes_of, integers, scalar
+from aclpy.importers.onnx.site import Site
 from aclpy.info import Array
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split

@@ -14,10 +14,12 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.graph.definition import Port
+from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Flag, converts
+from aclpy.importers.onnx.operands import along, known
 from aclpy.importers.onnx.operators import dense, elementwise, windows
 from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
-from aclpy.importers.onnx.site import Site, X, Y, along, axis_of, known
+from aclpy.importers.onnx.site import Site, X, Y
 from aclpy.importers.onnx.steps import Step
 from aclpy.importers.onnx.tensors import PLAIN, QUANTIZED, TYPES, plain
 from aclpy.info import Array, DataType

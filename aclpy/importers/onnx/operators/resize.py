@@ -10,7 +10,8 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Ints, converts
-from aclpy.importers.onnx.site import Site, axes_of, integers
+from aclpy.importers.onnx.operands import axes_of, integers
+from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import in_unit_steps, plain
 from aclpy.info import Array, DataLayout, DataType
 from aclpy.ops.resize import Coordinates, Nearest, Resize

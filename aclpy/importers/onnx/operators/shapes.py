@@ -9,8 +9,9 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Role, converts
+from aclpy.importers.onnx.operands import axes_of, broadcasting, check_growth, integers, scalar
 from aclpy.importers.onnx.operators.movement import broadcast
-from aclpy.importers.onnx.site import Site, axes_of, broadcasting, check_growth, integers, scalar
+from aclpy.importers.onnx.site import Site
 from aclpy.info import Array, TensorInfo
 
 

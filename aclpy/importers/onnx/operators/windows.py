@@ -11,8 +11,9 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Ints, Rule, converts
+from aclpy.importers.onnx.operands import check_growth, integers
 from aclpy.importers.onnx.operators.elementwise import curve
-from aclpy.importers.onnx.site import Site, X, Y, check_growth, integers
+from aclpy.importers.onnx.site import Site, X, Y
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.convolution import Convolution
