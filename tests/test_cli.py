@@ -11,7 +11,7 @@ from PIL import Image
 
 from aclpy import CLScheduler, FileError, reference
 from aclpy.cli import _COMMANDS, main
-from aclpy.cli.picture import read_photo
+from aclpy.cli.photos import read_photo
 from aclpy.ops.depth_space import SpaceToDepth
 
 ONE_CASE = "space_to_depth-dcr-qasymm8-nhwc"

@@ -15,7 +15,8 @@ from rich.table import Table
 
 import aclpy as acl
 from aclpy import reference
-from aclpy.cli.picture import read_photo, write_sheet
+from aclpy.cli.photos import read_photo
+from aclpy.cli.sheet import write_sheet
 from aclpy.graph.text import printable
 from aclpy.info import Array
 from aclpy.runtime.trial import mismatch

@@ -15,6 +15,7 @@ import numpy as np
 from rich.console import Console
 
 from aclpy import __version__, nn
+from aclpy.cli import options
 from aclpy.errors import AclError
 from aclpy.runtime import diagnosis, folders
 from aclpy.runtime.devices import Device, choose_device
@@ -25,7 +26,7 @@ _PATIENCE_SECONDS = 120
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    options.add_json(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from aclpy.cli import options
-from aclpy.cli.picture import on_white, open_upright
+from aclpy.cli.photos import on_white, open_upright
 from aclpy.cli.shapes import ImageShape, assign
 from aclpy.errors import ArgumentError, FileError
 from aclpy.graph.definition import Port

@@ -26,8 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report: dict[str, Any] = {"supported": True, "problems": [], "inputs": [], "outputs": [], "metadata": {}}
-    report |= {"layers": None, "multiply_adds": None}
+    report: dict[str, Any] = {
+        "supported": True,
+        "problems": [],
+        "inputs": [],
+        "outputs": [],
+        "metadata": {},
+        "layers": None,
+        "multiply_adds": None,
+    }
     try:
         definition = read(arguments.model)
         report["inputs"], report["outputs"] = (list(map(_fields, p)) for p in (definition.inputs, definition.outputs))

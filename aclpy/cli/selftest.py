@@ -21,7 +21,7 @@ from aclpy import CLScheduler, __version__
 from aclpy.cli.devices import limits
 from aclpy.errors import AclError, ArgumentError
 from aclpy.ops.cases import CASES, Case
-from aclpy.plan import FAMILIES, Effort, Plan, Target
+from aclpy.plan import FAMILIES, Effort, Family, Plan, Target
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import Device
 from aclpy.runtime.engine import plans_of_all_families
@@ -73,9 +73,9 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     return int(any(result.fault for result in results))
 
 
-def _plans(case: Case, target: Target, family: str | None, every_size: bool) -> list[Plan]:
+def _plans(case: Case, target: Target, family: Family | None, every_size: bool) -> list[Plan]:
     if family:
-        target = replace(target, family=next(known for known in FAMILIES if known == family))
+        target = replace(target, family=family)
     return [
         plan
         for plan in plans_of_all_families(case.operator, case.inputs, target)
@@ -95,7 +95,7 @@ def _run_checks(
             if verbose:
                 console.print(f"{case.name} {plan.name}")
             try:
-                if case.name not in trials:
+                if case.name not in trials:  # Only the latest is kept, since each holds device memory.
                     trials = {case.name: Trial(context, case.operator, case.sample())}
                 fault = trials[case.name].fault(Executable(context, plan, case.inputs))
             except AclError as error:
