@@ -2,8 +2,6 @@
 
 import json
 import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -13,6 +11,7 @@ from aclpy import CLScheduler, FileError, reference
 from aclpy.cli import _COMMANDS, main
 from aclpy.cli.photos import read_photo
 from aclpy.ops.depth_space import SpaceToDepth
+from tests.support import python
 
 ONE_CASE = "space_to_depth-dcr-qasymm8-nhwc"
 
@@ -27,8 +26,7 @@ def noise(*shape):
 
 
 def test_devices_marks_one_default():
-    done = subprocess.run([sys.executable, "-m", "aclpy", "devices"], capture_output=True, text=True, check=True)
-    assert done.stdout.count("[default]") == 1
+    assert python("-m", "aclpy", "devices").count("[default]") == 1
 
 
 def test_devices_lists_them_as_json(capsys):
@@ -51,7 +49,7 @@ def test_ctrl_c_while_a_command_is_imported_is_no_traceback(monkeypatch):
 
 def test_run_imports_no_other_command_and_no_rich():
     code = "import sys, aclpy.cli; aclpy.cli.main(['run', 'missing', 'missing']); print(*sys.modules)"
-    modules = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    modules = set(python("-c", code).split())
     assert "aclpy.cli.run" in modules
     assert not modules & {"rich", "aclpy.cli.selftest", "aclpy.ops.cases", "onnx", "tflite"}
 

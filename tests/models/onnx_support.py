@@ -5,8 +5,6 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-import aclpy as acl
-
 node = helper.make_node
 
 
@@ -28,10 +26,6 @@ def model_of(nodes, inputs, outputs=None, opset=19, **constants):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
 
 
-def noise(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
-
-
 def oracle(model, optimized=True):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
@@ -49,7 +43,3 @@ def assert_agree(model, session, inputs, tolerance=1e-3):
     for (name, actual), expected in zip(outputs.items(), session.run(None, inputs), strict=True):
         assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), name
         np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.ptp(expected), err_msg=name)
-
-
-def on_reference(model):
-    return acl.load(model, backends=("reference",))

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +13,7 @@ from PIL import Image
 import aclpy as acl
 from aclpy.cli import main
 from tests.models.tflite_files import Writer, options
+from tests.support import python
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (9, 11, 3), np.uint8)
 HOSTILE = "../[red]é\x1b[2J\n\u202e/x"
@@ -195,9 +194,7 @@ def test_a_size_that_does_not_fit_is_not_the_models_fault(capsys):
 
 
 def test_inspect_needs_no_device(models):
-    command = [sys.executable, "-m", "aclpy", "inspect", models / "vww_96_int8.tflite", "--json"]
-    done = subprocess.run(command, env=os.environ | {"ACLPY_DEVICE": "none"}, capture_output=True, check=True)
-    report = json.loads(done.stdout)
+    report = json.loads(python("-m", "aclpy", "inspect", models / "vww_96_int8.tflite", "--json", ACLPY_DEVICE="none"))
     (port,) = report["inputs"]
     assert (port["shape"][1:], port["type"], port["offset"]) == ([96, 96, 3], "int8", -128)
     assert report["layers"]["DepthwiseConvolution"] == 13

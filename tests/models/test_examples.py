@@ -2,13 +2,14 @@
 
 import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.support import ROOT
+
+EXAMPLES = ROOT / "examples"
 HAIR, FACE, SUIT, WALL = (40, 225), (130, 225), (350, 180), (30, 330)
 """Rows and columns in the astronaut's photo."""
 

@@ -13,7 +13,9 @@ from aclpy.graph.core import Graph
 from aclpy.graph.model import Model
 from aclpy.importers.onnx import read
 from aclpy.importers.onnx.converters import CONVERTERS
-from tests.models.onnx_support import model_of, node, noise, on_reference
+from tests.models.onnx_support import model_of, node
+from tests.models.support import on_reference
+from tests.support import noise
 
 
 def refusal(source):

@@ -9,7 +9,9 @@ from torch.nn import functional as F
 
 import aclpy as acl
 from aclpy.ops.cast import Cast
-from tests.models.onnx_support import assert_agree, noise, on_reference, oracle
+from tests.models.onnx_support import assert_agree, oracle
+from tests.models.support import on_reference
+from tests.support import noise
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore::torch.jit.TracerWarning"

@@ -6,7 +6,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from aclpy.errors import ModelError
 from aclpy.importers.onnx import tensors
-from tests.test_devices import python
+from tests.models.onnx_support import model_of, node
+from tests.support import python
 
 CHILD = """
 import pickle, sys, numpy as np, aclpy
@@ -25,10 +26,8 @@ print(result(model), isinstance(model.graph, onnx.onnx_ml_pb2.GraphProto))
 @pytest.mark.parametrize("protobuf", ["upb", "python"])
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_onnx_may_be_imported_before_or_after(tmp_path, when, protobuf):
-    x, y = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, [2])] for name in "xy")
-    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "relu", x, y)
     path = tmp_path / "relu.onnx"
-    path.write_bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString())
+    path.write_bytes(model_of([node("Relu", ["x"], ["y"])], {"x": (2,)}, {"y": (2,)}).SerializeToString())
     printed = python("-c", CHILD, str(path), when, PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=protobuf)
     assert printed.splitlines() == [f"[0.0, 2.0] {when == 'before'}", "[0.0, 2.0] True"]
 

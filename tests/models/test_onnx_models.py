@@ -1,15 +1,14 @@
 """Trained ONNX models against ONNX Runtime, and a client of `InferenceSession`."""
 
 import dataclasses
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import aclpy as acl
-from tests.models.onnx_support import assert_agree, model_of, node, noise, oracle
+from tests.models.onnx_support import assert_agree, model_of, node, oracle
+from tests.support import noise, python
 
 # The file, the photo, its mode, the range of the input, and the sizes as (batch, height, width).
 TRAINED = [
@@ -53,6 +52,7 @@ def test_a_session_answers_as_onnx_runtime_does():
         assert list(map(dataclasses.astuple, getattr(ours, getter)())) == described
     for field, value in vars(ours.get_modelmeta()).items():
         assert value == getattr(theirs.get_modelmeta(), field), field
+    assert ours.get_providers() == ["OpenCLExecutionProvider"]
     feed = {"x": noise(2, 5, 3)}
     for names in (None, [], ["shape", "y"], ["y"]):
         assert [y.tolist() for y in ours.run(names, feed)] == [y.tolist() for y in theirs.run(names, feed)]
@@ -63,9 +63,14 @@ def test_a_session_answers_as_onnx_runtime_does():
             ours.run(names, given)
 
 
+def test_a_session_takes_only_onnx(models):
+    with pytest.raises(acl.ModelError, match="takes an ONNX model"):
+        acl.InferenceSession(models / "vww_96_int8.tflite")
+
+
 def test_importing_aclpy_does_not_import_onnx():
-    code = "import sys, aclpy; aclpy.InferenceSession; sys.exit('onnx' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    code = "import sys, aclpy; aclpy.InferenceSession; print('onnx' in sys.modules)"
+    assert python("-c", code) == "False"
 
 
 def test_rapidocr_reads_a_page(monkeypatch):

@@ -9,7 +9,9 @@ from onnx import TensorProto, numpy_helper
 import aclpy as acl
 from aclpy.importers.onnx import read
 from aclpy.ops.unpooling import MaxUnpooling
-from tests.models.onnx_support import assert_agree, model_of, node, noise, on_reference, oracle
+from tests.models.onnx_support import assert_agree, model_of, node, oracle
+from tests.models.support import on_reference
+from tests.support import noise
 
 
 def floats(values, *shape):

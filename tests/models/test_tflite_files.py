@@ -14,6 +14,7 @@ import aclpy as acl
 from aclpy.errors import ModelError
 from aclpy.graph.core import Graph
 from aclpy.importers.tflite import read
+from tests.models.support import on_reference
 from tests.models.tflite_files import FUSED, Writer, options, pack, scaled, steps, unpack
 
 
@@ -63,12 +64,8 @@ def changed(data, path, value):
     return pack(model)
 
 
-def load(data):
-    return acl.load(data, backends=("reference",))
-
-
 def output_of(data):
-    (result,) = load(data).run(Writer().random((1, 4, 6, 4))).values()
+    (result,) = on_reference(data).run(Writer().random((1, 4, 6, 4))).values()
     return result
 
 
@@ -81,7 +78,7 @@ def test_metadata_is_shown_and_an_appended_archive_is_passed_over():
     file = io.BytesIO(pack(model))
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr("labels.txt", "cat\ndog\n")
-    assert dict(load(file.getvalue()).metadata) == {"description": "A test", "min_runtime_version": "1.5.0"}
+    assert dict(on_reference(file.getvalue()).metadata) == {"description": "A test", "min_runtime_version": "1.5.0"}
     assert np.array_equal(output_of(file.getvalue()), output_of(float_model()))
 
 
@@ -93,7 +90,7 @@ def test_a_buffer_may_lie_behind_the_flatbuffer_at_any_alignment():
 
 
 def test_ports_show_their_quantization_and_have_distinct_names():
-    model = load(changed(quantized_model(), "outputs", [1, 1]))
+    model = on_reference(changed(quantized_model(), "outputs", [1, 1]))
     assert [(port.name, port.dtype, port.offset) for port in model.outputs] == [("t1", "i1", 5), ("t1:1", "i1", 5)]
     assert model.outputs[0].scale == np.float32(0.03)
 
@@ -113,7 +110,7 @@ def test_all_unsupported_operators_are_named_at_once():
     with pytest.raises(
         ModelError, match=r": LSTM, WHILE \(control flow\), TransformLandmarks \(custom\), ADD \(custom\)$"
     ):
-        load(w.finish(x))
+        on_reference(w.finish(x))
 
 
 @pytest.mark.parametrize(
@@ -158,12 +155,12 @@ def test_all_unsupported_operators_are_named_at_once():
     ],
 )
 def test_damage_is_named_before_much_is_allocated(model, path, value, cause):
-    load(model())
+    on_reference(model())
     data = changed(model(), path, value)
     tracemalloc.start()
     try:
         with pytest.raises(ModelError, match=cause):
-            load(data)
+            on_reference(data)
         assert tracemalloc.get_traced_memory()[1] < 1 << 20
     finally:
         tracemalloc.stop()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import aclpy as acl
+from tests.models.support import on_reference
 from tests.models.tflite_files import litert, pack, unpack
 
 
@@ -102,7 +103,7 @@ def distance(a, b):
 )
 def test_quantized_models(models, photo, name, size, mode, prepare, answer, answers):
     data = (models / f"{name}.tflite").read_bytes()
-    model, reference = acl.load(data), acl.load(data, backends=("reference",))
+    model, reference = on_reference(data), acl.load(data)
     theirs = readable_by_litert(data) if name == "person_detect" else data
     for subject, expected in answers.items():
         image = prepare(photo(subject, size, size, mode), model.inputs[0])
@@ -117,7 +118,7 @@ def test_quantized_models(models, photo, name, size, mode, prepare, answer, answ
 
 
 def test_a_batch_size_that_may_vary(models, photo):
-    model = acl.load(models / "vww_96_int8.tflite", backends=("reference",))
+    model = on_reference(models / "vww_96_int8.tflite")
     (port,) = model.inputs
     assert (port.shape, port.dtype, port.scale, port.offset) == ((None, 96, 96, 3), "i1", np.float32(1 / 255), -128)
     images = np.concatenate([as_int8(photo(subject, 96, 96), port) for subject in ("astronaut", "coffee")])

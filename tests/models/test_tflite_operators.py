@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import aclpy as acl
+from tests.models.support import on_reference
 from tests.models.tflite_files import FUSED, SAME, VALID, Writer, litert, options, scaled, steps
 
 UNIT = scaled(0.03, 5)
@@ -127,7 +128,7 @@ def test_a_float_input_with_int8_weights_is_not_rounded(w, scales):
     weights = w.random((5, 7), "i1")
     data = w.finish(w.add("FULLY_CONNECTED", [w.input(3, 7), w.constant(weights, scaled(scales)), -1]))
     expected = np.float32(w.feeds["t0"] @ (weights.T * scales))
-    assert_close(acl.load(data, backends=("reference",)).run(w.feeds), [expected])
+    assert_close(on_reference(data).run(w.feeds), [expected])
     assert np.abs(litert(data, w.feeds.values())[0] - expected).max() < 0.01 * np.ptp(expected)
 
 
@@ -159,7 +160,7 @@ def test_resizing(w, real, fields, size):
             [bilinear, w.add("RESIZE_NEAREST_NEIGHBOR", [x, size], options("ResizeNearestNeighbor", **fields))]
         )
 
-    results = acl.load(resized(w, w.input(2, 5, 7, 3, **real())), backends=("reference",)).run(w.feeds)
+    results = on_reference(resized(w, w.input(2, 5, 7, 3, **real()))).run(w.feeds)
     twin, image = Writer(), np.float32(w.feeds["t0"])
     for ours, theirs in zip(results.values(), litert(resized(twin, twin.feed(image)), [image]), strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, real()["dtype"])
@@ -173,7 +174,7 @@ def test_nearest_positions_round_as_in_litert():
         data = w.finish(
             w.add("RESIZE_NEAREST_NEIGHBOR", [w.input(1, 1, size, 1), [1, resized]], options("ResizeNearestNeighbor"))
         )
-        (ours,) = acl.load(data, backends=("reference",)).run(w.feeds).values()
+        (ours,) = on_reference(data).run(w.feeds).values()
         np.testing.assert_array_equal(ours, litert(data, w.feeds.values())[0])
 
 
@@ -284,7 +285,7 @@ def test_strided_slices(w, bounds, masks):
 def test_an_offset_may_reach_before_the_first_element(w, step, expected):
     inputs = [w.feed(np.arange(7, dtype="f4")), [2], [-3], [step]]
     data = w.finish(w.add("STRIDED_SLICE", inputs, options("StridedSlice", offset=True)))
-    (result,) = acl.load(data, backends=("reference",)).run(w.feeds).values()
+    (result,) = on_reference(data).run(w.feeds).values()
     assert result.tolist() == expected
 
 
@@ -300,7 +301,7 @@ def test_sizes_that_vary_are_followed_through_shape_arithmetic(w):
     rows = w.add("PACK", [batch, area, w.constant(np.int32(-1))], options("Pack", valuesCount=3))
     data = w.finish(w.add("RESHAPE", [resized, rows], to=w.tensor([1, 1, 3], shapeSignature=[-1, -1, 3])))
 
-    model = pickle.loads(pickle.dumps(acl.load(data, backends=("reference",))))
+    model = pickle.loads(pickle.dumps(on_reference(data)))
     assert (model.inputs[0].shape, model.outputs[0].shape) == ((None, None, None, 3), (None, None, 3))
     for image in (w.random((1, 4, 6, 3)), w.random((2, 7, 5, 3))):
         assert_close(model.run(image), litert(data, [image], "BUILTIN_REF"))
@@ -309,7 +310,7 @@ def test_sizes_that_vary_are_followed_through_shape_arithmetic(w):
 
 def test_an_input_may_decide_a_shape(w):
     data = w.finish(w.add("RESIZE_BILINEAR", [w.input(1, 4, 6, 3), w.input(2, dtype="i4")], options("ResizeBilinear")))
-    model = acl.load(data, backends=("reference",))
+    model = on_reference(data)
     for size in ([5, 9], [8, 3]):
         w.feeds["t1"] = np.int32(size)
         assert_close(model.run(w.feeds), litert(data, w.feeds.values(), "BUILTIN_REF"))
@@ -335,7 +336,7 @@ def test_mediapipes_unpool_takes_its_pools_indices_directly(w):
 
 
 def test_mediapipes_indices_are_floats_outside_the_model(w):
-    values, indices = acl.load(w.finish(pool_with_indices(w)), backends=("reference",)).run(w.feeds).values()
+    values, indices = on_reference(w.finish(pool_with_indices(w))).run(w.feeds).values()
     image = w.feeds["t0"]
     windows = image.reshape(1, 2, 2, 3, 3, 5).transpose(0, 1, 3, 5, 2, 4).reshape(1, 2, 3, 5, 6)
     assert indices.dtype == np.float32
@@ -343,11 +344,7 @@ def test_mediapipes_indices_are_floats_outside_the_model(w):
 
     w = Writer()
     inputs = [w.feed(values), w.feed(indices + np.float32(0.1))]
-    (unpooled,) = (
-        acl.load(w.finish(w.add("MaxUnpooling2D", inputs, MEDIAPIPE_POOL)), backends=("reference",))
-        .run(w.feeds)
-        .values()
-    )
+    (unpooled,) = on_reference(w.finish(w.add("MaxUnpooling2D", inputs, MEDIAPIPE_POOL))).run(w.feeds).values()
     assert np.array_equal(unpooled, np.where(image == values.repeat(2, 1).repeat(3, 2), image, 0))
 
 
