@@ -5,8 +5,9 @@ from hypothesis import HealthCheck, settings
 
 import aclpy as acl
 from aclpy.runtime import folders
+from aclpy.runtime.trial import Trial
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.function_support", "tests.passes.net")
 
 # A first run builds kernels, so no example has a deadline.
 settings.register_profile(
@@ -42,6 +43,24 @@ def scheduler():
 
 
 @pytest.fixture
+def engine(scheduler):
+    return scheduler.engine
+
+
+@pytest.fixture
 def general_plans(scheduler):
     """Prefers the general kernels, which one build for each type serves."""
     scheduler.default_init(plans="general")
+
+
+@pytest.fixture
+def races(monkeypatch):
+    """The names of the plans in each race, of which the last wins."""
+    seen = []
+
+    def race(self, executables, rounds):
+        seen.append([executable.plan.name for executable in executables])
+        return list(range(len(executables), 0, -1))
+
+    monkeypatch.setattr(Trial, "race", race)
+    return seen

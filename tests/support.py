@@ -5,8 +5,12 @@
 
 import math
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import Phase, settings
 
 import aclpy as acl
@@ -14,10 +18,23 @@ from aclpy import DataLayout, DataType, HostTensor, TensorInfo
 from aclpy.plan import Effort
 from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.trial import Trial
+from aclpy.runtime.memory import Memory
+from aclpy.runtime.trial import Trial, mismatch
 
+ROOT = Path(__file__).parents[1]
 NCHW, NHWC = LAYOUTS = DataLayout.NCHW, DataLayout.NHWC
 TYPES = DataType.F32, DataType.F16, DataType.QASYMM8, DataType.QASYMM8_SIGNED, DataType.QSYMM16
+
+each_layout = pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+general = pytest.mark.usefixtures("general_plans")
+
+
+def python(*arguments, **variables):
+    """What a new interpreter prints."""
+    command = [sys.executable, *arguments]
+    child = subprocess.run(command, cwd=ROOT, env=os.environ | variables, capture_output=True, text=True, timeout=120)
+    assert child.returncode == 0, child.stderr
+    return child.stdout.strip()
 
 
 def scaled(count):
@@ -27,6 +44,18 @@ def scaled(count):
 def examples(count):
     """Failures are not shrunk: a smaller seed is no simpler a case, and each try may build kernels."""
     return settings(max_examples=scaled(count), phases=[Phase.explicit, Phase.generate])
+
+
+def pick(rng, *options):
+    return options[rng.integers(len(options))]
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
+
+
+def f32(*shape, layout=NCHW):
+    return TensorInfo(shape, DataType.F32, data_layout=layout)
 
 
 def in_layout(array, layout):
@@ -58,6 +87,14 @@ def inferred(quantization=None):
 def upload(tensor):
     info = tensor.info
     return acl.CLTensor.from_numpy(tensor.array, info.data_type, info.quantization_info, info.data_layout)
+
+
+def model_of(build, *shapes, dynamic_axes=(), **options):
+    """The model whose output "y" is `build` of the F32 inputs "x", "x1" and so on. The options are `compile`'s."""
+    network = acl.Network()
+    inputs = [network.input(f"x{i or ''}", f32(*shape), dynamic_axes=dynamic_axes) for i, shape in enumerate(shapes)]
+    network.output("y", build(*inputs))
+    return network.compile(**options)
 
 
 def on_device(kind, *arguments, **keywords):
@@ -103,23 +140,76 @@ def on_every_plan(kind, *arguments, **keywords):
     return by_reference(kind, *arguments, **keywords)
 
 
+def host_tensors(*inputs, quantization=None):
+    """Arrays become HostTensors. Those that are already, and None, stay."""
+    return [
+        HostTensor.from_numpy(x, None, quantization) if isinstance(x, np.ndarray | np.generic) else x for x in inputs
+    ]
+
+
+def checked(operator, *inputs, quantization=None, wanted=lambda plan: True):
+    """The reference's first output, once the plans have matched it."""
+    operands = host_tensors(*inputs, quantization=quantization)
+    check_plans(operator, operands, wanted)
+    return operator.reference(operands)[0]
+
+
+def check_sample(operator, *infos, wanted=lambda plan: True):
+    """As `check_plans`, on random operands."""
+    check_plans(operator, operator.sample(infos, 1), wanted)
+
+
 def check_plans(operator, operands, wanted=lambda plan: True):
-    """Each family's best guess at each technique must match the reference and stay in its buffers."""
-    engine = acl.CLScheduler.get().engine
-    trial = Trial(engine.context, operator, operands)
-    plans = list(plans_of_all_families(operator, trial.infos, engine.target))
+    """As `assert_right`, for each family's best guess at each technique."""
+    target, infos = acl.CLScheduler.get().engine.target, [tensor and tensor.info for tensor in operands]
+    plans = best_guesses(plans_of_all_families(operator, infos, target))
     assert any(map(is_general, plans))
-    for plan in plans:
-        if plan.effort is Effort.RAPID and wanted(plan):
-            fault = trial.fault(Executable(engine.context, plan, trial.infos))
-            assert fault is None, f"{plan.name}: {fault}\n{operator!r}\n{trial.infos}"
+    assert_right(list(filter(wanted, plans)), operator, operands)
+
+
+def assert_right(plans, operator, operands, context=None):
+    """There is a plan, and each matches the reference and stays in its buffers."""
+    assert plans, f"no plan to check\n{operator!r}"
+    context = context or acl.CLScheduler.get().engine.context
+    trial = Trial(context, operator, operands)
+    faults = {plan.name: fault for plan in plans if (fault := trial.fault(Executable(context, plan, trial.infos)))}
+    assert not faults, f"{faults}\n{operator!r}\n{trial.infos}"
+
+
+def best_guesses(plans):
+    return [plan for plan in plans if plan.effort is Effort.RAPID]
 
 
 def is_general(plan):
     return plan.name.startswith("general")
 
 
+def is_for_cpus(plan):
+    return plan.name.startswith("cpu.")
+
+
+def by_best_plan(operator, *operands):
+    """The only output, by the plan that the scheduler would choose."""
+    engine, infos = acl.CLScheduler.get().engine, [each.info for each in operands]
+    (info,) = operator.infer(infos)
+    output = Memory.allocate(engine.context, info.total_size)
+    engine.build(operator, infos).run([Memory.holding(engine.context, each.array) for each in operands], [output])
+    return output.read(info)
+
+
+def assert_gives(expected, operator, *inputs):
+    """Exactly, by the reference and by the best plan."""
+    operands = host_tensors(*inputs)
+    assert_same(operator.reference(operands)[0], expected)
+    assert_same(by_best_plan(operator, *operands), expected)
+
+
 def assert_same(actual, expected):
     """Equal in shape and in every value, where NaN equals NaN."""
     assert actual.shape == np.shape(expected)
     np.testing.assert_array_equal(actual, expected)
+
+
+def assert_near(actual, expected):
+    """Of one shape and type, and no further apart than a plan may be from the reference."""
+    assert mismatch(actual, expected) is None

@@ -1,33 +1,22 @@
-"""Finding, describing and choosing devices, and caching their programs. These pass on every driver."""
+"""Finding, describing, choosing and opening devices. These pass on every driver."""
 
 import json
 import os
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pyopencl as cl
 import pytest
 
-from aclpy.errors import ArgumentError, DeviceError, PlanError
+from aclpy.errors import ArgumentError, DeviceError
 from aclpy.plan import Target
-from aclpy.runtime import binaries, devices, folders, mali, pocl, programs
-from aclpy.runtime.context import Context
+from aclpy.runtime import devices, pocl
 from aclpy.runtime.devices import Device, choose_device, describe_device, list_devices, make_usable
+from tests.support import python
 
 LAUNCH_KERNEL = Path(__file__).parent / "drivers" / "launch_kernel.py"
 POCL = "Portable Computing Language"
-
-
-def python(*arguments, **variables):
-    """What a new interpreter prints."""
-    command = [sys.executable, *arguments]
-    child = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
-    assert child.returncode == 0, child.stderr
-    return child.stdout.strip()
 
 
 def made_up(name, platform, kind, compute_units, **fields):
@@ -171,10 +160,6 @@ def test_a_real_device_is_described_the_same_way_twice():
     assert 0 < device.max_allocation_bytes <= device.memory_bytes
 
 
-def test_importing_opens_no_device():
-    assert python("-c", "import pyopencl; pyopencl.get_platforms = None; import aclpy; print('ok')") == "ok"
-
-
 def test_no_driver_raises_with_the_remedies(tmp_path):
     error = json.loads(python(LAUNCH_KERNEL, OCL_ICD_VENDORS=str(tmp_path / "none.icd"), OCL_ICD_FILENAMES=""))
     for remedy in "OCL_ICD_VENDORS", "pocl-opencl-icd", "libnvidia-opencl.so.1":
@@ -216,107 +201,3 @@ check_not_forked()
 
 def test_a_child_raises_only_if_forked_after_the_drivers_loaded():
     assert python("-c", FORK).split() == ["works", "raises", "raises"]
-
-
-def test_the_cache_folder_is_the_named_one_or_the_users_or_a_private_one(cache, monkeypatch, tmp_path):
-    assert folders.cache_folder() == cache
-    monkeypatch.delenv("ACLPY_CACHE_DIR")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert folders.cache_folder() == tmp_path / "aclpy"
-    monkeypatch.setenv("XDG_CACHE_HOME", "relative")
-    assert folders.cache_folder() == folders.temporary_folder()
-    assert folders.temporary_folder().stat().st_mode & 0o777 == 0o700
-
-
-def test_a_damaged_or_misplaced_entry_is_not_loaded(cache):
-    binaries.save({"a": {"binary": b"code"}})
-    assert binaries.load("a") == {"binary": b"code"}
-    whole = (cache / "programs" / "a").read_bytes()
-    for key, contents in ("a", b""), ("a", whole[:-1]), ("a", whole.replace(b"code", b"mode")), ("b", whole):
-        (cache / "programs" / key).write_bytes(contents)
-        assert binaries.load(key) == {}
-
-
-def test_the_least_recently_used_entries_go(cache, monkeypatch):
-    monkeypatch.setattr(binaries, "MOST_BYTES", 3500)
-    for age, key in enumerate("abc"):
-        binaries.save({key: {"binary": bytes(1000)}})
-        os.utime(cache / "programs" / key, (age, age))
-    binaries.load("a")
-    binaries.save({"d": {"binary": bytes(1000)}})
-    assert sorted(os.listdir(cache / "programs")) == ["a", "c", "d"]
-
-
-def stored_by(program, context):
-    """What the kernel `store` writes."""
-    kernel, result = program.kernel("store"), np.zeros(1, np.int32)
-    kernel.set_arg(0, buffer := cl.Buffer(context.handle, cl.mem_flags.READ_WRITE, 4))
-    cl.enqueue_nd_range_kernel(context.queue, kernel, (1,), (1,))
-    cl.enqueue_copy(context.queue, result, buffer)
-    return int(result[0])
-
-
-def storing(expression):
-    return f"#define PASTE(a, b) a##b\n__kernel void store(__global int *x) {{ *x = {expression}; }}"
-
-
-@pytest.mark.parametrize("is_by_binary", [False, True])
-def test_kernels_of_one_name_stay_apart_and_come_back_from_the_cache(cache, is_by_binary):
-    context = Context.open(choose_device())
-    make = programs.Program if is_by_binary else lambda *arguments: programs.build(*arguments, "store")
-    for number in 3, 5:
-        program = make(context.handle, context.device, storing(number))
-        assert stored_by(program, context) == number
-        if entry := program.unsaved_entry():
-            binaries.save({program.key: entry})
-    assert len(binaries.listing()) == 2 or "POCL_CACHE_DIR" in os.environ
-    for number in 3, 5:
-        program = make(context.handle, context.device, storing(number))
-        assert (stored_by(program, context), program.unsaved_entry()) == (number, None)
-
-
-def test_a_binary_that_the_driver_refuses_is_built_again(cache):
-    context = Context.open(choose_device())
-    binaries.save({programs.Program(context.handle, context.device, storing(3)).key: {"binary": b"foreign" * 20}})
-    assert stored_by(programs.Program(context.handle, context.device, storing(3)), context) == 3
-
-
-def test_a_key_depends_on_the_source_options_device_and_driver(cache, monkeypatch):
-    monkeypatch.setattr(programs.Program, "_built", lambda *_: None)
-    others = [(CARD, "a"), (CARD, "b"), (BIG_CARD, "a"), (replace(CARD, driver="2.0"), "a")]
-    keys = {programs.Program(None, device, text).key for device, text in others}
-    monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-g")
-    assert len({*keys, programs.Program(None, CARD, "a").key}) == 5
-
-
-def test_any_built_in_may_be_named_and_a_fault_comes_with_the_log(cache):
-    context = Context.open(choose_device())
-    program = programs.build(context.handle, context.device, storing("PASTE(pop, count)(*x | 7) > 2"), "store")
-    assert stored_by(program, context) == 1
-    with pytest.raises(PlanError, match="no_such_name"):
-        programs.build(context.handle, context.device, storing("no_such_name"), "store")
-
-
-def test_a_mali_is_led_from_the_kernel_to_the_library(tmp_path, monkeypatch):
-    def add(name, contents=""):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(contents)
-
-    def advice(*registered):
-        return " ".join(mali.obstacle(registered, tmp_path))
-
-    assert not mali.is_present(tmp_path)
-    add("proc/device-tree/compatible", "radxa,rock-5b\0rockchip,rk3588\0")
-    assert mali.is_present(tmp_path)
-    assert "--device /dev/mali0" in advice()
-    add("sys/bus/platform/drivers/panthor/fb000000.gpu")
-    assert "RUSTICL_ENABLE=panfrost" in advice()
-    add("dev/mali0")
-    assert "libmali, is not installed" in advice("libpocl.so")
-    add("usr/lib/aarch64-linux-gnu/libmali.so")
-    assert "libmali.so | sudo tee /etc/OpenCL/vendors/mali.icd" in advice()
-    assert "mali_csffw.bin is missing" in advice("libmali.so")
-    add("lib/firmware/mali_csffw.bin")
-    assert "matches the kernel's driver" in advice("libmali.so")
-    monkeypatch.setattr(os, "access", lambda *_: False)
-    assert "usermod" in advice("libmali.so")

@@ -1,22 +1,17 @@
-"""Formulas, elementwise operators and casts: known values, edges and errors."""
+"""Formulas and elementwise operators: known values, edges and errors."""
 
 import math
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import assert_same, check_plans
 
 import aclpy as acl
 from aclpy import DataType, HostTensor, QuantizationInfo, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
-from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Operand, Unary, apply, evaluate, operands_of, size_of, substitute
-from aclpy.runtime.executable import Executable
-from aclpy.runtime.memory import Memory
-from aclpy.runtime.trial import Trial
+from tests.support import assert_gives, assert_same, by_best_plan, check_plans
 
 X, Y, Z = map(Operand, range(3))
 F = ActivationFunction
@@ -28,19 +23,6 @@ S32 = TensorInfo((2, 3), DataType.S32)
 
 def tensor(values, dtype=np.float32, *quantization):
     return HostTensor.from_numpy(np.array(values, dtype), None, QuantizationInfo(*quantization))
-
-
-def on_device(operator, *tensors):
-    engine, infos = acl.CLScheduler.get().engine, [each.info for each in tensors]
-    (info,) = operator.infer(infos)
-    output = Memory.allocate(engine.context, info.total_size)
-    engine.build(operator, infos).run([Memory.holding(engine.context, each.array) for each in tensors], [output])
-    return output.read(info)
-
-
-def assert_gives(expected, operator, *tensors):
-    assert_same(operator.reference(tensors)[0], expected)
-    assert_same(on_device(operator, *tensors), expected)
 
 
 def test_formulas_compose():
@@ -67,7 +49,7 @@ def test_every_float_function_is_right_at_the_edges():
     # PRELU gives 0 for an argument of 0, even if its slope is NaN, and minus its slope for -1.
     gates = [apply(Binary.MIN, apply(Binary.SQUARED_DIFF, Z, plane), 1) - 1 for plane in range(len(formulas))]
     picked = -sum(apply(Binary.PRELU, gate, formula) for gate, formula in zip(gates, formulas, strict=True))
-    planes = on_device(Elementwise(picked), x, y, tensor(np.arange(len(formulas)).reshape(-1, 1, 1)))
+    planes = by_best_plan(Elementwise(picked), x, y, tensor(np.arange(len(formulas)).reshape(-1, 1, 1)))
     for formula, actual in zip(formulas, planes, strict=True):
         (expected,) = Elementwise(formula).reference([x, y])
         np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-7, err_msg=repr(formula))
@@ -105,15 +87,6 @@ def test_inputs_broadcast_as_in_numpy(shapes):
     check_plans(operator, operands, lambda plan: not plan.name.startswith("gpu"))
 
 
-@pytest.mark.parametrize(("operator", "source"), [(Elementwise(-X), F32), (Cast(DataType.F32), QU8)])
-def test_outputs_that_overflow_the_cache_are_streamed(operator, source):
-    engine, infos = acl.CLScheduler.get().engine, [source.set_tensor_shape((131, 48))]
-    plan = next(operator.plans(infos, replace(engine.target, family="cpu", cache_bytes=1)))
-    assert plan.launches[0].defines["STREAM"]
-    trial = Trial(engine.context, operator, operator.sample(infos, 1))
-    assert trial.fault(Executable(engine.context, plan, infos)) is None
-
-
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64])
 @pytest.mark.parametrize("saturate", [True, False])
 def test_each_integer_step_saturates_or_wraps(dtype, saturate):
@@ -135,31 +108,6 @@ def test_quantized_inputs_have_their_own_scales():
     assert_gives([-100, -100, -92, -68], roots, tensor([-128, -1, 3, 63], np.int8, 1, -1))
 
 
-def test_quantizing_rounds_to_even_and_saturates():
-    x = tensor([0.25, 0.75, -0.25, NAN, INF, -INF, 1e30, -3])
-    assert_gives([10, 12, 10, 10, 255, 0, 255, 4], Cast(DataType.QASYMM8, QuantizationInfo(0.5, 10)), x)
-
-
-def test_floats_become_integers_towards_zero():
-    x = tensor([1.9, -1.9, NAN, INF, -INF, 2.0**63, -(2.0**63), 2.0**62])
-    assert_gives([1, -1, 0, 2**63 - 1, -(2**63), 2**63 - 1, -(2**63), 2**62], Cast(DataType.S64), x)
-
-
-def test_casts_of_integers():
-    x = tensor([-1, 256, 300, 7], np.int32)
-    assert_gives([0, 255, 255, 7], Cast(DataType.U8), x)
-    assert_gives([255, 0, 44, 7], Cast(DataType.U8, saturate=False), x)
-    x = tensor([0, 128, 255], np.uint8, 0.1, 131)
-    assert_gives([-128, 0, 127], Cast(DataType.QASYMM8_SIGNED, QuantizationInfo(0.1, 3)), x)
-
-
-def test_scales_of_channels_follow_a_transposition():
-    x, cast = tensor([[1, 2], [3, 4], [5, 6]], np.int8, [0.5, 2]), Cast(DataType.F32, axis=1)
-    expected = np.array([[0.5, 4], [1.5, 8], [2.5, 12]])
-    assert_same(cast.reference([x])[0], expected)
-    assert_gives(expected.T, cast.permuted((1, 0)), tensor(x.array.T, np.int8, [0.5, 2]))
-
-
 @pytest.mark.parametrize(
     ("operator", "inputs", "message"),
     [
@@ -173,11 +121,6 @@ def test_scales_of_channels_follow_a_transposition():
         (Elementwise(X + Y, QuantizationInfo(1e-37)), [QU8] * 2, "finite in float32"),
         (Elementwise(X * 0.5), [S32], "holds 0.5"),
         (Elementwise(apply(Unary.EXP, X)), [S32], "applies EXP"),
-        (Cast(DataType.F64), [F32], "output has data type F64"),
-        (Cast(DataType.QASYMM8), [F32], "no scale"),
-        (Cast(DataType.F16, QuantizationInfo(1)), [F32], "its data type is F16"),
-        (Cast(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo([1, 2]), axis=1), [F32], "2 scales.*must have 3"),
-        (Cast(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo([1, 2]), axis=2), [F32], "axis is 2"),
     ],
 )
 def test_errors_name_the_rule(operator, inputs, message):

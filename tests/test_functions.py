@@ -1,4 +1,4 @@
-"""The life of a `CL*` function: configuring, binding memory, packing weights and choosing a context."""
+"""The life of a `CL*` function: configuring, binding memory and packing weights."""
 
 import threading
 import weakref
@@ -8,17 +8,10 @@ import pyopencl as cl
 import pytest
 
 import aclpy as acl
-from aclpy import CLScheduler, CLTensor, DataLayout, DataType, TensorInfo
+from aclpy import CLTensor, DataType, TensorInfo
 from aclpy.runtime.memory import Memory
-
-NHWC = DataLayout.NHWC
-RNG = np.random.default_rng(0)
-IMAGE, WEIGHTS = (RNG.normal(size=shape).astype(np.float32) for shape in [(1, 6, 10, 16), (1, 3, 3, 16)])
-HALVE = acl.PoolingLayerInfo(acl.PoolingType.MAX, 2, NHWC, acl.PadStrideInfo(2, 2))
-
-
-def on_device(array):
-    return CLTensor.from_numpy(array, data_layout=NHWC)
+from tests.function_support import IMAGE, OVERWRITES, WEIGHTS, assert_filters_with, copier, depthwise, nhwc_tensor
+from tests.support import NHWC
 
 
 def imported(info, buffer):
@@ -27,28 +20,8 @@ def imported(info, buffer):
     return tensor
 
 
-def depthwise(source, weights, bias=None, output=None, plan=None):
-    function, output = acl.CLDepthwiseConvolutionLayer(plan=plan), output or CLTensor()
-    function.configure(source, weights, bias, output, acl.PadStrideInfo(1, 1, 1, 1))
-    if output.info.is_resizable:
-        output.allocator.allocate()
-    return function, output
-
-
-def assert_filters_with(function, output, weights, bias=None):
-    function.run()
-    expected = acl.reference.depthwise_conv2d(IMAGE, weights.transpose(3, 0, 1, 2), bias, padding=1, layout="NHWC")
-    np.testing.assert_allclose(output.numpy(), expected, atol=1e-4)
-
-
-def copier(source, output):
-    function = acl.CLDepthToSpaceLayer(plan="general")
-    function.configure(source, output, 1)
-    return function
-
-
 def test_memory_is_bound_at_run(scheduler):
-    source, output = CLTensor(on_device(IMAGE).info), CLTensor()
+    source, output = CLTensor(nhwc_tensor(IMAGE).info), CLTensor()
     function = copier(source, output)
     assert source.info.is_resizable
     assert output.info == source.info
@@ -65,7 +38,7 @@ def test_memory_is_bound_at_run(scheduler):
 
 
 def test_a_function_does_not_keep_freed_memory_alive():
-    source, output = on_device(IMAGE), on_device(IMAGE)
+    source, output = nhwc_tensor(IMAGE), nhwc_tensor(IMAGE)
     function = copier(source, output)
     function.run()
     memory = weakref.ref(source._memory)
@@ -103,7 +76,7 @@ def test_configure_takes_tensors(value):
 
 
 def test_run_refuses_tensors_that_are_not_ready():
-    source, output = on_device(IMAGE), CLTensor()
+    source, output = nhwc_tensor(IMAGE), CLTensor()
     function = copier(source, output)
     with pytest.raises(acl.StateError, match="CLDepthToSpaceLayer: output has no memory"):
         function.run()
@@ -121,7 +94,7 @@ def test_run_refuses_tensors_that_are_not_ready():
 
 
 def test_an_output_must_not_alias_an_input(scheduler):
-    source = on_device(IMAGE)
+    source = nhwc_tensor(IMAGE)
     with pytest.raises(acl.ArgumentError, match="output aliases input"):
         copier(source, source)
     step = scheduler.device.handle.mem_base_addr_align // 8
@@ -138,9 +111,9 @@ def test_an_output_must_not_alias_an_input(scheduler):
 
 def test_disjoint_sub_buffers_serve_as_input_and_output(scheduler):
     whole = cl.Buffer(scheduler.context, cl.mem_flags.READ_WRITE, 8192)
-    source, output = (imported(on_device(IMAGE).info, whole.get_sub_region(at, 4096)) for at in (0, 4096))
+    source, output = (imported(nhwc_tensor(IMAGE).info, whole.get_sub_region(at, 4096)) for at in (0, 4096))
     source.write(IMAGE)
-    assert_filters_with(*depthwise(source, on_device(WEIGHTS), output=output), WEIGHTS)
+    assert_filters_with(*depthwise(source, nhwc_tensor(WEIGHTS), output=output), WEIGHTS)
 
 
 @pytest.mark.parametrize("plans", ["cpu", "gpu"])
@@ -148,43 +121,23 @@ def test_host_memory_needs_only_its_elements_alignment(scheduler, plans):
     scheduler.default_init(plans=plans)
     arrays = [np.zeros(IMAGE.size + 1, np.float32)[1:] for _ in range(2)]
     buffers = [cl.Buffer(scheduler.context, cl.mem_flags.USE_HOST_PTR, hostbuf=array) for array in arrays]
-    source, output = (imported(on_device(IMAGE).info, buffer) for buffer in buffers)
+    source, output = (imported(nhwc_tensor(IMAGE).info, buffer) for buffer in buffers)
     source.write(IMAGE)
-    assert_filters_with(*depthwise(source, on_device(WEIGHTS), output=output), WEIGHTS)
+    assert_filters_with(*depthwise(source, nhwc_tensor(WEIGHTS), output=output), WEIGHTS)
 
 
 def test_a_read_only_buffer_is_no_output(scheduler):
-    source = on_device(IMAGE)
+    source = nhwc_tensor(IMAGE)
     output = imported(source.info, cl.Buffer(scheduler.context, cl.mem_flags.READ_ONLY, IMAGE.nbytes))
     with pytest.raises(acl.ArgumentError, match="output has a READ_ONLY buffer"):
         copier(source, output).run()
 
 
-def overwrite_by_map(tensor, values):
-    with tensor.map() as array:
-        array[...] = values
-
-
-def overwrite_by_function(tensor, values):
-    copier(on_device(values), tensor).run()
-
-
-def overwrite_by_buffer(tensor, values):
-    cl.enqueue_copy(CLScheduler.get().queue, tensor.cl_buffer, values)
-
-
-def overwrite_by_import(tensor, values):
-    tensor.allocator.import_memory(on_device(values).cl_buffer).throw_if_error()
-
-
-OVERWRITES = [CLTensor.write, overwrite_by_map, overwrite_by_function, overwrite_by_buffer, overwrite_by_import]
-
-
 @pytest.mark.parametrize("overwrite", OVERWRITES)
 def test_changed_weights_and_biases_are_packed_again(overwrite):
     bias = np.arange(16, dtype=np.float32)
-    weights, biases = on_device(WEIGHTS), on_device(bias)
-    function, output = depthwise(on_device(IMAGE), weights, biases)
+    weights, biases = nhwc_tensor(WEIGHTS), nhwc_tensor(bias)
+    function, output = depthwise(nhwc_tensor(IMAGE), weights, biases)
     assert function.plan_name != "general"
     assert_filters_with(function, output, WEIGHTS, bias)
     for factor in (2, 3):
@@ -195,15 +148,15 @@ def test_changed_weights_and_biases_are_packed_again(overwrite):
 
 
 def test_imported_weights_are_packed_on_every_run(scheduler):
-    buffer = on_device(WEIGHTS).cl_buffer
-    function, output = depthwise(on_device(IMAGE), imported(on_device(WEIGHTS).info, buffer))
+    buffer = nhwc_tensor(WEIGHTS).cl_buffer
+    function, output = depthwise(nhwc_tensor(IMAGE), imported(nhwc_tensor(WEIGHTS).info, buffer))
     for factor in (1, 2, 3):
         cl.enqueue_copy(scheduler.queue, buffer, factor * WEIGHTS)
         assert_filters_with(function, output, factor * WEIGHTS)
 
 
 def test_unchanged_weights_are_packed_once(monkeypatch):
-    function, output = depthwise(on_device(IMAGE), on_device(WEIGHTS))
+    function, output = depthwise(nhwc_tensor(IMAGE), nhwc_tensor(WEIGHTS))
     function.prepare()
     with monkeypatch.context() as patch:
         patch.delattr(Memory, "read")
@@ -211,66 +164,8 @@ def test_unchanged_weights_are_packed_once(monkeypatch):
     assert_filters_with(function, output, WEIGHTS)
 
 
-def pooled(source, info=HALVE, outputs=None):
-    function, outputs = acl.CLPoolingLayer(), outputs or (CLTensor(), CLTensor())
-    function.configure(source, outputs[0], info, outputs[1])
-    for tensor in outputs:
-        if tensor.info.is_resizable:
-            tensor.allocator.allocate()
-    function.run()
-    return outputs
-
-
-def unpooler(values, indices):
-    function, output = acl.CLMaxUnpoolingLayer(), CLTensor()
-    function.configure(values, indices, output, HALVE)
-    output.allocator.allocate()
-    return function, output
-
-
-def assert_unpools(function, output, values, indices):
-    function.run()
-    expected = np.zeros(IMAGE.size, np.float32)
-    for index, value in zip(indices.numpy().flat, values.numpy().flat, strict=True):
-        expected[index] = value
-    np.testing.assert_array_equal(output.numpy().ravel(), expected)
-
-
-@pytest.mark.parametrize("overwrite", OVERWRITES)
-def test_unpooling_trusts_indices_only_as_the_matching_pool_wrote_them(overwrite):
-    values, indices = pooled(on_device(IMAGE))
-    function, output = unpooler(values, indices)
-    assert ".windows" in function.plan_name
-    assert_unpools(function, output, values, indices)
-    overwrite(indices, indices.numpy()[:, ::-1].copy())
-    assert ".windows" not in function.plan_name
-    assert_unpools(function, output, values, indices)
-    pooled(on_device(IMAGE), outputs=(values, indices))
-    assert (".windows" in function.plan_name) == (overwrite not in (overwrite_by_buffer, overwrite_by_import))
-    assert_unpools(function, output, values, indices)
-
-
-def test_unpooling_does_not_trust_another_pool():
-    values, indices = pooled(on_device(IMAGE))
-    function, output = unpooler(values, indices)
-    function.run()
-    wider = acl.PoolingLayerInfo(acl.PoolingType.MAX, 3, NHWC, acl.PadStrideInfo(2, 2, 1, 1))
-    pooled(on_device(IMAGE), wider, (values, indices))
-    assert ".windows" not in function.plan_name
-    assert_unpools(function, output, values, indices)
-
-
-@pytest.mark.parametrize("plans", ["cpu", "gpu", "general"])
-def test_plans_names_the_family_whatever_the_device(scheduler, plans):
-    source = on_device(IMAGE)
-    scheduler.default_init(plans=plans)
-    function, output = depthwise(source, on_device(WEIGHTS))
-    assert function.plan_name.startswith(plans)
-    assert_filters_with(function, output, WEIGHTS)
-
-
 def test_a_forced_plan_never_falls_back():
-    source, weights = on_device(IMAGE), on_device(WEIGHTS)
+    source, weights = nhwc_tensor(IMAGE), nhwc_tensor(WEIGHTS)
     name = depthwise(source, weights, plan="gpu.stencil")[0].plan_name
     assert name.startswith("gpu.stencil:")
     assert depthwise(source, weights, plan=name)[0].plan_name == name
@@ -278,41 +173,12 @@ def test_a_forced_plan_never_falls_back():
         depthwise(source, weights, plan="cpu.fast")
 
 
-@pytest.mark.parametrize("setting", [{"plans": "fast"}, {"cl_tuner": "tuner.json"}, {"device": 1.5}])
-def test_bad_settings_change_nothing(scheduler, setting):
-    engine = scheduler.engine
-    with pytest.raises(acl.ArgumentError, match=rf"CLScheduler\.default_init: {next(iter(setting))}"):
-        scheduler.default_init(**setting)
-    assert scheduler.engine is engine
-
-
-def test_tensors_and_functions_keep_their_context(scheduler):
-    source, output = on_device(IMAGE), CLTensor()
-    function, context = copier(source, output), cl.Context([scheduler.device.handle])
-    scheduler.init(context, cl.CommandQueue(context))
-    assert scheduler.context == context
-    output.allocator.allocate()
-    function.run()
-    np.testing.assert_array_equal(output.numpy(), IMAGE)
-    assert copier(source, output).plan_name == "general"
-    with pytest.raises(acl.ArgumentError, match="output and input are on different OpenCL contexts"):
-        copier(source, on_device(IMAGE))
-
-
-def test_init_on_the_same_queue_keeps_tensors_usable(scheduler):
-    source = on_device(IMAGE)
-    scheduler.init(scheduler.context, scheduler.queue, plans="general")
-    assert_filters_with(*depthwise(source, on_device(WEIGHTS)), WEIGHTS)
-    with pytest.raises(acl.ArgumentError, match=r"CLScheduler\.init: queue is None"):
-        scheduler.init(scheduler.context, None)
-
-
 def test_threads_share_programs_but_not_arguments():
     results = {}
 
     def copy(number):
-        output = on_device(IMAGE)
-        function = copier(on_device(number * IMAGE), output)
+        output = nhwc_tensor(IMAGE)
+        function = copier(nhwc_tensor(number * IMAGE), output)
         for _ in range(50):
             function.run()
         results[number] = np.array_equal(output.numpy(), number * IMAGE)

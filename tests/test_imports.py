@@ -2,14 +2,12 @@
 
 import ast
 import importlib
-import mmap
-import platform
 from pathlib import Path
 
 import pytest
 
 import aclpy as acl
-from tests.test_devices import python
+from tests.support import python
 
 
 def test_each_name_is_the_one_that_type_checkers_see():
@@ -42,14 +40,15 @@ def test_models_need_neither_nn_nor_the_cl_functions():
     assert not modules & {"aclpy.nn", "aclpy.reference", "aclpy.acl.function", "aclpy.graph.network"}
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's heap is trimmed")
-def test_trimming_gives_back_pages_in_the_middle_of_the_heap():
-    code = """if True:
-        from aclpy.runtime import heap
-        pages = lambda: int(open("/proc/self/statm").read().split()[1])
-        blocks = [b"x" * (60_000 + number) for number in range(1000)][::100]
-        before = pages()
-        heap.trim()
-        print(before - pages())
-    """
-    assert int(python("-c", code)) * mmap.PAGESIZE > 40 << 20
+def test_import_validate_and_the_references_load_no_driver():
+    program = """
+import numpy as np, pyopencl
+pyopencl.get_platforms = None
+import aclpy as acl
+tensor = acl.CLTensor(acl.TensorInfo((1, 4, 2, 3), acl.DataType.F32))
+assert acl.CLDepthToSpaceLayer.validate(tensor.info, acl.TensorInfo(), 2)
+assert acl.reference.pixel_shuffle(np.ones((1, 4, 2, 3)), 2).shape == (1, 1, 4, 6)
+acl.CLScheduler.get().sync()
+print(acl.CLScheduler.get().is_initialised)
+"""
+    assert python("-c", program) == "False"

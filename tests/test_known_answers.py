@@ -7,14 +7,12 @@ import pytest
 
 import aclpy as acl
 from aclpy import DataType, HostTensor, PadStrideInfo, QuantizationInfo, TensorInfo, TensorShape
-from tests.support import LAYOUTS, NHWC, assert_same, by_reference, inferred, on_device, planar, real, stored
+from tests.support import NHWC, assert_same, by_reference, each_layout, inferred, on_device, planar, real, stored
 
 F32, F16, QASYMM8, QSYMM16 = DataType.F32, DataType.F16, DataType.QASYMM8, DataType.QSYMM16
 NINE = np.arange(1, 10).reshape(1, 1, 3, 3)
 ONES = np.ones((1, 1, 3, 3))
 A, B, C, E = [1, 2, 4, 2, 4, 2, 3], [4, 5, 10, 5, 10, 5, 6], [8, 10, 20, 10, 20, 10, 12], [7, 8, 16, 8, 16, 8, 9]
-
-each_layout = pytest.mark.parametrize("layout", LAYOUTS, ids=str)
 
 
 @each_layout

@@ -1,30 +1,14 @@
-"""Movement and resizing: known answers, random shapes through every plan, and refusals."""
-
-from dataclasses import replace
+"""Operators that only move elements: known answers, random shapes through every plan, and refusals."""
 
 import numpy as np
 import pytest
-from support import NCHW, NHWC, assert_same, check_plans, scaled, stored
 
 from aclpy import ArgumentError, DataType, HostTensor, QuantizationInfo, TensorInfo
-from aclpy.ops.cases import movement
 from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Reshape, Slice, Split
-from aclpy.ops.resize import Coordinates, Nearest, Resize
 from aclpy.plan import Target
+from tests.support import assert_same, check_sample, checked, scaled
 
 F32, U8 = DataType.F32, DataType.U8
-
-
-def computed(operator, *inputs):
-    """The reference's first output, once every plan has matched it."""
-    operands = [each if isinstance(each, HostTensor) else HostTensor.from_numpy(each) for each in inputs]
-    check_plans(operator, operands)
-    return operator.reference(operands)[0]
-
-
-def check_sample(operator, *infos, wanted=lambda plan: True):
-    if any(output.size for output in operator.infer(infos)):
-        check_plans(operator, operator.sample(infos, 1), wanted)
 
 
 def random_movements(rng, info):
@@ -53,7 +37,8 @@ def test_random_movements(kind):
     rng = np.random.default_rng(3)
     for shape in [(), (0, 3), (3, 20011), (5003, 4), *(rng.integers(1, 6, n % 6 + 1) for n in range(scaled(12)))]:
         for operator, *infos in random_movements(rng, TensorInfo(shape, kind)):
-            check_sample(operator, *infos, wanted=lambda plan: kind is F32 or not plan.name.startswith("gpu"))
+            if any(output.size for output in operator.infer(infos)):
+                check_sample(operator, *infos, wanted=lambda plan: kind is F32 or not plan.name.startswith("gpu"))
 
 
 @pytest.mark.parametrize(
@@ -74,81 +59,16 @@ def test_transpositions(shape, order, kind, technique):
     check_sample(Permute(order), info)
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in movement.CASES if hasattr(case.operator, "permuted")], ids=lambda case: case.name
-)
-def test_an_operator_follows_a_transposition(case):
-    order, inputs = (2, 0, 3, 1), case.sample()
-    arrays = [array.transpose(order) for array, _ in inputs]
-    turned = [
-        HostTensor(array, info.set_tensor_shape(array.shape)) for array, info in zip(arrays, case.inputs, strict=True)
-    ]
-    actual, expected = case.operator.permuted(order).reference(turned), case.operator.reference(inputs)
-    for turned_output, output in zip(actual, expected, strict=True):
-        assert_same(turned_output, output.transpose(order))
-
-
 def test_slices_have_pythons_meaning():
     values = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
     for slices in [(slice(-2, 99), slice(None, None, -3)), (slice(2, None, -(2**62)),)]:
-        assert_same(computed(Slice.of(values.shape, slices), values), values[slices])
+        assert_same(checked(Slice.of(values.shape, slices), values), values[slices])
 
 
 def test_padding_and_missing_rows_are_real_values():
     source = HostTensor.from_numpy(np.uint8([1, 2, 3]), None, QuantizationInfo(0.5, 100))
-    assert_same(computed(Pad(((1, 0),), value=2.0), source), [104, 1, 2, 3])
-    assert_same(computed(Gather(0), source, np.int64([-1, 0, 3, -4, 2**32, -(2**63)])), [3, 1, 100, 100, 100, 100])
-
-
-def row(values):
-    return stored(np.reshape(values, (1, 1, 1, -1)))
-
-
-@pytest.mark.parametrize(
-    ("operator", "expected"),
-    [
-        (Resize((1, 4), True), [0, 3, 9, 12]),
-        (Resize((1, 4), True, Coordinates.ALIGN_CORNERS), [0, 4, 8, 12]),
-        (Resize((1, 4), True, Coordinates.ASYMMETRIC), [0, 6, 12, 12]),
-        (Resize((1, 4), True, border=4.0), [1, 3, 9, 10]),
-        (Resize((1, 1), True), [6]),
-        (Resize((1, 1), True, Coordinates.PYTORCH_HALF_PIXEL), [0]),
-        (Resize((1, 3), True, Coordinates.HALF_PIXEL_SYMMETRIC, scales=(1, 1.6)), [0, 6, 12]),
-        (Resize((1, 3), False, Coordinates.TF_HALF_PIXEL_FOR_NN), [0, 12, 12]),
-        (Resize((1, 3), False, nearest=Nearest.ROUND_PREFER_FLOOR), [0, 0, 12]),
-        (Resize((1, 3), False, nearest=Nearest.ROUND_PREFER_CEIL), [0, 12, 12]),
-        (Resize((1, 4), False, nearest=Nearest.CEIL), [0, 12, 12, 12]),
-    ],
-)
-def test_known_resizings(operator, expected):
-    np.testing.assert_allclose(computed(operator, row([0, 12])).ravel(), expected, atol=1e-5)
-
-
-@pytest.mark.parametrize(("reciprocal", "pixel"), [(False, 6), (True, 7)], ids=["onnxruntime", "tflite"])
-def test_a_position_on_a_boundary_falls_as_in_other_runtimes(reciprocal, pixel):
-    operator = Resize((1, 2), False, Coordinates.ASYMMETRIC, reciprocal=reciprocal)
-    assert computed(operator, row(range(14))).ravel()[1] == pixel
-
-
-def test_a_position_on_a_pixel_ignores_an_infinite_neighbour():
-    resized = computed(Resize((1, 5), True, Coordinates.ALIGN_CORNERS), row([1, np.inf, 3]))
-    assert_same(resized.ravel(), [1, np.inf, np.inf, np.inf, 3])
-
-
-@pytest.mark.parametrize("kind", [F32, U8])
-@pytest.mark.parametrize(
-    ("shape", "layout", "size"),
-    [
-        ((2, 5, 17, 21), NHWC, (19, 211)),
-        ((1, 1, 1, 2053), NHWC, (3, 2)),
-        ((3, 5, 41, 37), NCHW, (59, 67)),
-        ((3, 9, 5, 1), NHWC, (2, 3)),
-    ],
-)
-def test_resizing_in_many_strips_and_bands(shape, layout, size, kind):
-    linear = Resize(size, True)
-    for operator in (linear, replace(linear, border=9), replace(linear, linear=False)):
-        check_sample(operator, TensorInfo(shape, kind, None, layout))
+    assert_same(checked(Pad(((1, 0),), value=2.0), source), [104, 1, 2, 3])
+    assert_same(checked(Gather(0), source, np.int64([-1, 0, 3, -4, 2**32, -(2**63)])), [3, 1, 100, 100, 100, 100])
 
 
 @pytest.mark.parametrize(
@@ -165,8 +85,6 @@ def test_resizing_in_many_strips_and_bands(shape, layout, size, kind):
         (Split(4, (1,)), [], "axis is 4"),
         (Reshape((209,)), [], "210 elements"),
         (Gather(0), [TensorInfo((2,), F32)], "S32 or S64"),
-        (Resize((0, 3), True), [], "size is 0"),
-        (Resize((3, 3), True, scales=(1.0, 0.0)), [], "scales is"),
     ],
 )
 def test_refusals(operator, others, message):

@@ -9,22 +9,20 @@ import pytest
 
 import aclpy as acl
 from aclpy import DataType, TensorInfo, nn
-from aclpy.graph import lifetimes, schedule
-from aclpy.graph.core import Storage
+from aclpy.graph import schedule
 from aclpy.ops.depth_space import DepthToSpace
 from aclpy.runtime import relay
 from aclpy.runtime.trial import mismatch
-from tests.support import NCHW, NHWC, assert_same, real
+from tests.support import NCHW, NHWC, assert_near, assert_same, f32, model_of, real
 
-RNG = np.random.default_rng(5)
 QUANTIZATION = acl.QuantizationInfo(0.25, 128)
 
 
-def random(*shape):
-    return RNG.uniform(-1, 1, shape).astype(np.float32)
+def random(*shape, seed=5):
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
 
 
-FIRST, SECOND = random(16, 16, 1, 1) / 4, random(16, 16, 1, 1) / 4
+FIRST, SECOND = (random(16, 16, 1, 1, seed=seed) / 4 for seed in (1, 2))
 
 
 def blocks(functions, x, count):
@@ -33,12 +31,6 @@ def blocks(functions, x, count):
         inner = functions.relu(functions.conv2d(x, FIRST, layout="NHWC"))
         x = functions.add(x, functions.conv2d(inner, SECOND, layout="NHWC"))
     return x
-
-
-def model_of(build, shape, backends=("opencl",), dynamic_axes=(), **options):
-    net = acl.Network()
-    net.output("y", build(net.input("x", TensorInfo(shape, DataType.F32), dynamic_axes=dynamic_axes)))
-    return net.compile(backends, **options)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +72,7 @@ def test_a_layer_that_does_not_build_goes_to_the_next_back_end(general_plans, mo
     with pytest.raises(acl.PlanError, match="layer 'DepthToSpace_1'"):
         model_of(lambda x: build(nn, x), x.shape)
     with pytest.warns(acl.AclWarning, match="back end 'reference'"):
-        model = model_of(lambda x: build(nn, x), x.shape, ("opencl", "reference"))
+        model = model_of(lambda x: build(nn, x), x.shape, backends=("opencl", "reference"))
     assert [layer.backend for layer in model.layers] == ["opencl", "reference", "opencl"]
     assert_same(model.run(x)["y"], build(acl.reference, x))
 
@@ -88,7 +80,7 @@ def test_a_layer_that_does_not_build_goes_to_the_next_back_end(general_plans, mo
 def test_layers_fuse_and_each_size_is_right(deep):
     for shape in [(1, 9, 11, 16), (2, 37, 41, 16), (1, 1, 1, 16), (0, 3, 5, 16), (1, 9, 11, 16)]:
         x = random(*shape)
-        assert mismatch(deep.run(x)["y"], blocks(acl.reference, x, 7)) is None
+        assert_near(deep.run(x)["y"], blocks(acl.reference, x, 7))
     assert [layer.kind for layer in deep.layers] == ["Convolution"] * 14
 
 
@@ -140,7 +132,7 @@ def test_a_relay_is_one_launch_and_gives_what_separate_launches_do(deep, monkeyp
 
 def test_a_relay_with_more_outputs_than_buffers_is_divided():
     net, x = acl.Network(), random(1, 5, 7, 16)
-    value, expected = net.input("x", TensorInfo(x.shape, DataType.F32)), [x]
+    value, expected = net.input("x", f32(*x.shape)), [x]
     for number in range(20):
         net.output(str(number), value := blocks(nn, value, 1))
         expected.append(blocks(acl.reference, expected[-1], 1))
@@ -150,28 +142,26 @@ def test_a_relay_with_more_outputs_than_buffers_is_divided():
 
 
 def test_weights_that_are_inputs_are_read_on_every_run():
-    net = acl.Network()
-    x, w = (
-        net.input(name, TensorInfo(shape, DataType.F32)) for name, shape in [("x", (1, 5, 7, 16)), ("w", FIRST.shape)]
-    )
-    net.output("y", blocks(nn, nn.conv2d(blocks(nn, x, 3), w, layout="NHWC"), 3))
-    model, x = net.compile(), random(1, 5, 7, 16)
+    def build(functions, x, w):
+        return blocks(functions, functions.conv2d(blocks(functions, x, 3), w, layout="NHWC"), 3)
+
+    x = random(1, 5, 7, 16)
+    model = model_of(lambda x, w: build(nn, x, w), x.shape, FIRST.shape)
     for w in (FIRST, SECOND):
-        expected = blocks(acl.reference, acl.reference.conv2d(blocks(acl.reference, x, 3), w, layout="NHWC"), 3)
-        assert mismatch(model.run({"x": x, "w": w})["y"], expected) is None
+        assert_near(model.run({"x": x, "x1": w})["y"], build(acl.reference, x, w))
 
 
 def test_constants_are_copied_when_a_layer_is_added():
     weights, x, net = FIRST.copy(), random(1, 3, 5, 16), acl.Network()
-    net.output("y", nn.conv2d(net.input("x", TensorInfo(x.shape, DataType.F32)), weights, layout="NHWC"))
+    net.output("y", nn.conv2d(net.input("x", f32(*x.shape)), weights, layout="NHWC"))
     weights[:] = 0
-    assert mismatch(net.compile().run(x)["y"], acl.reference.conv2d(x, FIRST, layout="NHWC")) is None
+    assert_near(net.compile().run(x)["y"], acl.reference.conv2d(x, FIRST, layout="NHWC"))
 
 
 @pytest.mark.parametrize("backend", ["opencl", "reference"])
 def test_each_output_is_the_callers_own(backend):
     net, x = acl.Network(), random(1, 3, 5, 16)
-    source = net.input("x", TensorInfo(x.shape, DataType.F32))
+    source = net.input("x", f32(*x.shape))
     y = blocks(nn, source, 1)
     for name, value in {"y": y, "flat": nn.flatten(y), "x": source}.items():
         net.output(name, value)
@@ -182,7 +172,7 @@ def test_each_output_is_the_callers_own(backend):
     )
     assert_same(outputs["x"], x)
     assert_same(outputs["flat"], outputs["y"].ravel())
-    assert mismatch(outputs["y"], blocks(acl.reference, x, 1)) is None
+    assert_near(outputs["y"], blocks(acl.reference, x, 1))
 
 
 def test_half_precision_keeps_the_types_at_the_edges(general_plans):
@@ -211,8 +201,8 @@ def test_a_wrong_input_is_told_what_is_expected(deep, inputs, message):
 
 
 def test_a_network_takes_weights_from_a_memoryview():
-    x, weight = random(2, 5), random(3, 5)
-    model = model_of(lambda x: nn.linear(x, memoryview(weight)), x.shape, ("reference",))
+    x, weight = random(2, 5), random(3, 5, seed=1)
+    model = model_of(lambda x: nn.linear(x, memoryview(weight)), x.shape, backends=("reference",))
     np.testing.assert_allclose(*model.run(x).values(), x @ weight.T, atol=1e-5)
 
 
@@ -227,28 +217,8 @@ def test_mistakes_in_building_are_refused():
         "shape is 16": lambda: x.reshaped(16),
         "another network": lambda: acl.Network().output("y", x),
         "must be a Symbol": lambda: net.output("y", np.zeros(3)),
-        "'opencl', 'reference' or both": lambda: model_of(nn.relu, (3,), ("cuda",)),
+        "'opencl', 'reference' or both": lambda: model_of(nn.relu, (3,), backends=("cuda",)),
         "'f32' or 'f16'": lambda: model_of(nn.relu, (3,), precision="int8"),
     }.items():
         with pytest.raises(acl.ArgumentError, match=message):
             mistake()
-
-
-@pytest.mark.parametrize("bank", [1 << 40, 1 << 20])
-def test_tensors_that_live_together_never_share_bytes(bank):
-    rng = np.random.default_rng(bank)
-    for _ in range(40):
-        lives = [
-            lifetimes.Lifetime(
-                Storage(), int(rng.integers(1 << 10, 1 << 19)), step, step + int(rng.choice([1, 1, 1, 2, 3, 9]))
-            )
-            for step in range(60)
-        ]
-        offsets, total = lifetimes.place(lives, 128, bank)
-        spans = {life: (offsets[life.storage], offsets[life.storage] + life.nbytes) for life in lives}
-        assert all(
-            start % 128 == 0 and start // bank == (end - 1) // bank and end <= total for start, end in spans.values()
-        )
-        for a, b in itertools.combinations(lives, 2):
-            assert b.first > a.last or spans[a][1] <= spans[b][0] or spans[b][1] <= spans[a][0]
-        assert bank < total or total <= 1.3 * lifetimes.largest_live_set(lives)

@@ -8,8 +8,7 @@ import pytest
 import aclpy as acl
 from aclpy import DataType, QuantizationInfo, nn, reference
 from aclpy.runtime.programs import Program
-from aclpy.runtime.trial import mismatch
-from tests.support import LAYOUTS, NHWC, assert_same, in_layout, real, stored, upload
+from tests.support import NHWC, assert_near, assert_same, each_layout, general, in_layout, real, stored, upload
 
 rng = np.random.default_rng(0)
 X, W, D, BIAS = (
@@ -29,15 +28,10 @@ CALLS = {
 }
 each_call = pytest.mark.parametrize("name", CALLS)
 each_door = pytest.mark.parametrize("door", [nn, reference], ids=["device", "reference"])
-general = pytest.mark.usefixtures("general_plans")
 
 
 def call(door, name, x, **keywords):
     return getattr(door, name)(x, *CALLS[name], **keywords)
-
-
-def assert_near(actual, expected):
-    assert mismatch(actual, expected) is None
 
 
 @general
@@ -75,7 +69,7 @@ def test_layout_changes_only_the_activations(door, name):
 
 @general
 @each_call
-@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+@each_layout
 def test_device_tensors_stay_on_the_device(name, layout):
     y = call(nn, name, upload(stored(X, layout=layout)))
     assert isinstance(y, acl.CLTensor)
@@ -83,7 +77,7 @@ def test_device_tensors_stay_on_the_device(name, layout):
     assert_near(y.numpy(), in_layout(call(reference, name, X), layout))
 
 
-@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+@each_layout
 def test_unpooling_on_the_device_sees_rewritten_indices(layout):
     values, indices = nn.max_pool2d(upload(stored(X, layout=layout)), 2, return_indices=True)
     assert indices.info.data_type is DataType.S64

@@ -5,12 +5,10 @@ import pytest
 
 import aclpy as acl
 from aclpy import DataType, QuantizationInfo, TensorInfo, nn, reference
-from aclpy.runtime.trial import mismatch
-from tests.support import NCHW, NHWC, assert_same, in_layout, stored, upload
+from tests.support import NCHW, NHWC, assert_near, assert_same, general, in_layout, stored, upload
 
 rng = np.random.default_rng(0)
 X, W, M, C = (rng.uniform(0.5, 2, shape).astype(np.float32) for shape in [(2, 3, 5, 7), (4, 3, 2, 3), (11, 7), (3,)])
-general = pytest.mark.usefixtures("general_plans")
 
 CALLS = {
     "conv2d": (W, None, 1, "same"),
@@ -31,11 +29,6 @@ CALLS = {
     "flatten": (1,),
     "cast": (np.int16,),
 }
-
-
-def assert_near(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert mismatch(actual, expected) is None
 
 
 def listed(result):

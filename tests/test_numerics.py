@@ -7,13 +7,14 @@ import pytest
 
 import aclpy as acl
 from aclpy import ActivationFunction, DataType, HostTensor, PadStrideInfo, PoolingType, QuantizationInfo, Size2D
-from aclpy.runtime.trial import mismatch
 from tests.support import (
-    LAYOUTS,
     NCHW,
     NHWC,
+    assert_near,
     assert_same,
     by_reference,
+    each_layout,
+    general,
     inferred,
     on_device,
     on_every_plan,
@@ -27,7 +28,6 @@ QUANTIZED = [DataType.QASYMM8, INT8, DataType.QSYMM16]
 UNIT = QuantizationInfo(1)
 MOST = 2**31 - 1
 
-general = pytest.mark.usefixtures("general_plans")
 float_forms = pytest.mark.parametrize(("data_type", "layout"), [(F32, NHWC), (F16, NCHW)], ids=str)
 
 
@@ -59,7 +59,7 @@ def test_global_pooling_of_nan_and_infinity(pool_type, data_type, layout):
     (y,) = on_every_plan(acl.CLPoolingLayer, stored(x, data_type, None, layout), inferred(), info)
     with np.errstate(invalid="ignore"):
         answers = {"MAX": x.max((2, 3)), "AVG": x.mean((2, 3)), "L2": np.sqrt((x * x).mean((2, 3)))}
-    assert mismatch(y.reshape(2, 12), answers[pool_type.name].astype(y.dtype)) is None
+    assert_near(y.reshape(2, 12), answers[pool_type.name].astype(y.dtype))
 
 
 @float_forms
@@ -170,7 +170,7 @@ def test_a_negative_average_rounds_to_nearest():
     assert on_device(acl.CLPoolingLayer, x, inferred(), info)[0].item() == -10
 
 
-@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+@each_layout
 @pytest.mark.parametrize("huge", [2**29 + 1, 2**30 - 1, 2**30, MOST - 8, MOST])
 def test_huge_steps_are_refused_or_right(huge, layout):
     rng = np.random.default_rng(0)
@@ -207,7 +207,7 @@ def test_huge_steps_are_refused_or_right(huge, layout):
     assert ran
 
 
-@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+@each_layout
 def test_repeated_and_stray_unpooling_indices(layout):
     rng, count = np.random.default_rng(0), 3 * 10 * 14
     x = stored(rng.uniform(1, 2, (2, 3, 5, 7)), layout=layout)

@@ -1,79 +1,84 @@
 """CPU plans that only large images reach, forced on small ones by a target with little cache or local memory."""
 
+from dataclasses import replace
+
 import pytest
 
-import aclpy as acl
 from aclpy import DataType, QuantizationInfo, TensorInfo
+from aclpy.ops.cases.case import image
+from aclpy.ops.cast import Cast
 from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Operand
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.pooling import MaxPooling
 from aclpy.ops.unpooling import MaxUnpooling
 from aclpy.plan import Local, Target
-from aclpy.runtime.executable import Executable
-from aclpy.runtime.trial import Trial
-from tests.support import LAYOUTS, NCHW, NHWC
+from tests.support import NCHW, NHWC, assert_right, each_layout
 
 TINY_CACHE = Target("cpu", compute_units=2, cache_bytes=64)
 PADDING = (1, 0), (1, 1)
-
-
-def image(n, c, h, w, layout, data_type=DataType.F32):
-    quantization = QuantizationInfo(0.1, 3) if data_type.is_quantized else None
-    return TensorInfo((n, c, h, w) if layout is NCHW else (n, h, w, c), data_type, quantization, layout)
 
 
 def best_guess(technique, operator, infos, target):
     return next(plan for plan in operator.plans(infos, target) if plan.technique == technique)
 
 
-def assert_right(plan, operator, infos):
-    context = acl.CLScheduler.get().engine.context
-    trial = Trial(context, operator, operator.sample(infos, 1))
-    assert trial.fault(Executable(context, plan, infos)) is None
-
-
 def assert_streams_right(technique, operator, infos):
     plan = best_guess(technique, operator, infos, TINY_CACHE)
     assert plan.launches[0].defines["STREAM"]
-    assert_right(plan, operator, infos)
+    assert_right([plan], operator, operator.sample(infos, 1))
 
 
 @pytest.mark.parametrize(("layout", "index_type"), [(NCHW, DataType.S64), (NHWC, DataType.U32)])
 def test_streamed_max_pooling(layout, index_type):
     pooling = MaxPooling((2, 2), (2, 2), PADDING, index_base=IndexBase.ITEM, index_type=index_type)
-    assert_streams_right("cpu.stencil", pooling, [image(2, 32, 5, 94, layout)])
+    assert_streams_right("cpu.stencil", pooling, [image((2, 32, 5, 94), DataType.F32, layout)])
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@each_layout
 @pytest.mark.parametrize(("kernel", "base"), [((2, 2), IndexBase.ITEM), ((1, 3), IndexBase.WINDOW)])
 def test_streamed_unpooling(layout, kernel, base):
     unpooling = MaxUnpooling(
         kernel, (2, 2), PADDING, output_size=(6, 32), index_base=base, indices_in_windows=base is IndexBase.ITEM
     )
-    infos = [image(2, 32, 3, 17, layout, data_type) for data_type in (DataType.F32, DataType.U32)]
+    infos = [image((2, 32, 3, 17), data_type, layout) for data_type in (DataType.F32, DataType.U32)]
     assert_streams_right("cpu.windows", unpooling, infos)
 
 
 @pytest.mark.parametrize(
     ("operator", "info"),
     [
-        (DepthToSpace(3, "DCR"), image(2, 18, 3, 32, NCHW)),
-        (DepthToSpace(2, "CRD"), image(2, 128, 3, 5, NHWC)),
-        (DepthToSpace(2, "DCR"), image(2, 256, 3, 5, NHWC, DataType.QASYMM8)),
-        (SpaceToDepth(2, "CRD"), image(2, 3, 6, 64, NCHW)),
+        (DepthToSpace(3, "DCR"), image((2, 18, 3, 32), DataType.F32, NCHW)),
+        (DepthToSpace(2, "CRD"), image((2, 128, 3, 5), DataType.F32, NHWC)),
+        (DepthToSpace(2, "DCR"), image((2, 256, 3, 5), DataType.QASYMM8, NHWC)),
+        (SpaceToDepth(2, "CRD"), image((2, 3, 6, 64), DataType.F32, NCHW)),
     ],
 )
 def test_streamed_weave(operator, info):
     assert_streams_right("cpu.weave", operator, [info])
 
 
+@pytest.mark.parametrize(
+    ("operator", "source"),
+    [
+        (Elementwise(-Operand(0)), TensorInfo((131, 48), DataType.F32)),
+        (Cast(DataType.F32), TensorInfo((131, 48), DataType.QASYMM8, QuantizationInfo(0.5))),
+    ],
+)
+def test_streamed_formulas_and_casts(engine, operator, source):
+    plan = next(operator.plans([source], replace(engine.target, family="cpu", cache_bytes=1)))
+    assert plan.launches[0].defines["STREAM"]
+    assert_right([plan], operator, operator.sample([source], 1))
+
+
 def test_parts_of_cache_lines_are_not_streamed():
-    plan = best_guess("cpu.weave", DepthToSpace(2, "DCR"), [image(1, 4, 3, 24, NCHW)], TINY_CACHE)
+    plan = best_guess("cpu.weave", DepthToSpace(2, "DCR"), [image((1, 4, 3, 24), DataType.F32, NCHW)], TINY_CACHE)
     assert not plan.launches[0].defines["STREAM"]
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@each_layout
 @pytest.mark.parametrize("data_type", [DataType.F32, DataType.QASYMM8])
 @pytest.mark.parametrize("local_bytes", [3 << 10, 16 << 10])
 @pytest.mark.parametrize(
@@ -89,7 +94,7 @@ def test_panels_in_many_blocks(layout, data_type, local_bytes, shape, window):
     quantized = data_type.is_quantized
     operator = Deconvolution(**window, groups=2, output_quantization=QuantizationInfo(2.0, 9) if quantized else None)
     weights = TensorInfo((38, 7, 3, 3), data_type, QuantizationInfo(0.01, 5) if quantized else None)
-    infos = [image(*shape, layout, data_type), weights, TensorInfo((38,), DataType.S32 if quantized else data_type)]
+    infos = [image(shape, data_type, layout), weights, TensorInfo((38,), DataType.S32 if quantized else data_type)]
     plan = best_guess("cpu.panels", operator, infos, Target("cpu", compute_units=2, local_bytes=local_bytes))
 
     (launch,) = plan.launches
@@ -97,4 +102,4 @@ def test_panels_in_many_blocks(layout, data_type, local_bytes, shape, window):
     assert sum(sizes) <= local_bytes
     (columns, *_), (rows, *_), (images, *_), *_ = launch.arguments[-2]  # the extents of `Blocking`
     assert columns * rows * images > 1
-    assert_right(plan, operator, infos)
+    assert_right([plan], operator, operator.sample(infos, 1))

@@ -16,13 +16,12 @@ from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.filter_operator import FilterOperator
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.plan import Effort, Local, Operator, Plan, Scratch, Target
+from aclpy.plan import Effort, Local, Operator, Scratch, Target
 from aclpy.runtime import roofline
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import plans_of_all_families
-from aclpy.runtime.executable import Executable
 from aclpy.runtime.sources import kernel_folder, program_text
-from aclpy.runtime.trial import Trial
+from tests.support import assert_right, best_guesses, check_plans, is_for_cpus
 
 BY_NAME = {case.name: case for case in CASES}
 CPU = Target("cpu", 8, vector_width=8, max_group_size=4096, local_bytes=512 << 10)
@@ -35,30 +34,18 @@ every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 every_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 
 
-@pytest.fixture(scope="module")
-def engine():
-    return acl.CLScheduler.get().engine
-
-
-def faults(context, case, plans):
-    trial = Trial(context, case.operator, case.sample())
-    best_guesses = [plan for plan in plans if plan.effort is Effort.RAPID]
-    assert best_guesses
-    return {plan.name: fault for plan in best_guesses if (fault := trial.fault(Executable(context, plan, case.inputs)))}
-
-
 def plans_on(target, case):
     return list(case.operator.plans(case.inputs, target))
 
 
 def rapid_launches():
     plans = (plan for case in CASES for plan in plans_of_all_families(case.operator, case.inputs, CPU))
-    return [launch for plan in plans if plan.effort is Effort.RAPID for launch in plan.launches]
+    return [launch for plan in best_guesses(plans) for launch in plan.launches]
 
 
 @every_case
-def test_plans_match_the_reference(engine, case):
-    assert faults(engine.context, case, plans_of_all_families(case.operator, case.inputs, engine.target)) == {}
+def test_plans_match_the_reference(case):
+    check_plans(case.operator, case.sample())
 
 
 # None has a transcendental curve: on 16 lanes, those hang the compiler of a PoCL without AVX-512.
@@ -77,8 +64,8 @@ def test_plans_match_the_reference(engine, case):
 )
 def test_plans_of_other_cpus_match_the_reference(engine, name, vector_width):
     target = replace(engine.target, family="cpu", vector_width=vector_width, vector_registers=32)
-    plans = [plan for plan in plans_on(target, BY_NAME[name]) if plan.name.startswith("cpu.")]
-    assert faults(engine.context, BY_NAME[name], plans) == {}
+    case = BY_NAME[name]
+    assert_right(best_guesses(filter(is_for_cpus, plans_on(target, case))), case.operator, case.sample())
 
 
 def test_case_names_are_distinct():
@@ -136,8 +123,8 @@ def test_plans_keep_to_the_limits_of_a_device(target):
 def test_tiles_of_a_small_gpu_fit_its_local_memory_once_built(engine):
     case = BY_NAME["deconvolution-aligned-f32-nhwc"]
     device = replace(engine.context.device, target=SMALL_GPU)
-    context = Context(device, engine.context.queue)
-    assert faults(context, case, [plan for plan in plans_on(SMALL_GPU, case) if plan.technique == "gpu.tiles"]) == {}
+    tiles = best_guesses(plan for plan in plans_on(SMALL_GPU, case) if plan.technique == "gpu.tiles")
+    assert_right(tiles, case.operator, case.sample(), Context(device, engine.context.queue))
 
 
 @every_target
@@ -192,64 +179,3 @@ def test_scratch_memory_is_no_larger_than_the_tensors(target):
         for plan in plans_on(target, case):
             scratches = {a for launch in plan.launches for a in launch.arguments if isinstance(a, Scratch)}
             assert sum(scratch.nbytes for scratch in scratches) <= allowed, (case.name, plan.name)
-
-
-class Spoiled:
-    """An operator whose best guess is its general plan with a spoiled launch."""
-
-    def __init__(self, operator, spoil):
-        self.operator, self.spoil, self.infer = operator, spoil, operator.infer
-
-    def plans(self, inputs, target):
-        *_, general = self.operator.plans(inputs, target)
-        yield Plan("gpu.spoiled", [self.spoil(general.launches[0], target)])
-        yield general
-
-
-def with_bad_source(launch, target):
-    return replace(launch, defines={**launch.defines, "ELEMENT": "no_such_type"})
-
-
-def with_too_large_groups(launch, target):
-    return replace(launch, group=1 << 20, cooperative=True)
-
-
-@pytest.mark.parametrize(
-    ("spoil", "message"), [(with_bad_source, "does not build"), (with_too_large_groups, "needs groups of 1048576")]
-)
-def test_a_failing_plan_gives_way_unless_it_is_forced(engine, spoil, message):
-    case = BY_NAME["depth_to_space-dcr-f32-nhwc"]
-    operator = Spoiled(case.operator, spoil)
-    with pytest.warns(acl.AclWarning, match=f"(?s)gpu.spoiled.*{message}.*Trying plan general"):
-        executable = engine.build(operator, case.inputs)
-    assert executable.plan.name == "general"
-    assert Trial(engine.context, case.operator, case.sample()).fault(executable) is None
-    with pytest.raises(acl.PlanError, match=message):
-        engine.build(operator, case.inputs, forced="gpu.spoiled")
-
-
-def test_a_plan_with_too_much_local_memory_gives_way(engine):
-    case = BY_NAME["deconvolution-ragged-f32-nhwc"]
-    plans = plans_on(replace(engine.target, family="gpu"), case)
-    tiles = next(plan for plan in plans if plan.technique == "gpu.tiles")
-    device = replace(engine.context.device, target=replace(engine.target, local_bytes=1024))
-    with pytest.warns(acl.AclWarning, match="bytes of local memory"):
-        executable = Executable.first_of(Context(device, engine.context.queue), [tiles, plans[-1]], case.inputs)
-    assert executable.plan.name == "general"
-
-
-def test_forcing_an_unknown_plan_names_the_known_ones(engine):
-    case = BY_NAME["depth_to_space-dcr-f32-nhwc"]
-    with pytest.raises(acl.PlanError, match=r"'gpu\.missing'.*general"):
-        engine.build(case.operator, case.inputs, forced="gpu.missing")
-
-
-@pytest.mark.parametrize(("excess", "message"), [(-1, "output 0 is wrong"), (1, "past the end")])
-def test_a_trial_notices_a_missing_or_a_stray_element(engine, excess, message):
-    case = BY_NAME["depth_to_space-dcr-f32-nhwc"]
-    (launch,) = plans_on(engine.target, case)[-1].launches
-    count = launch.items + excess
-    arguments = [count if argument == launch.items else argument for argument in launch.arguments]
-    plan = Plan("miscounted", [replace(launch, arguments=arguments, items=count)])
-    trial = Trial(engine.context, case.operator, case.sample())
-    assert message in trial.fault(Executable(engine.context, plan, case.inputs))

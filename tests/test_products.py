@@ -13,25 +13,15 @@ from aclpy.ops.convolution import Convolution
 from aclpy.ops.depthwise import DepthwiseConvolution
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.window import Rounding
-from aclpy.runtime.executable import Executable
-from aclpy.runtime.trial import Trial
-from tests.support import NCHW, NHWC, check_plans, scaled
+from tests.support import NCHW, NHWC, assert_right, check_plans, is_for_cpus, pick, scaled
 
 F = ActivationFunction
 CLAMPS = [Activation(), Activation(F.RELU), Activation(F.LU_BOUNDED_RELU, 0.5, -0.25)]
 KINDS = pytest.mark.parametrize("kind", [DataType.F32, DataType.QASYMM8_SIGNED], ids=str)
 
 
-def pick(rng, *options):
-    return options[rng.integers(len(options))]
-
-
 def is_a_product(plan):
     return plan.technique in ("cpu.panels", "cpu.pointwise", "cpu.winograd", "gpu.registers", "general")
-
-
-def is_on_a_cpu(plan):
-    return plan.name.startswith("cpu.") and is_a_product(plan)
 
 
 def random_convolution(rng, kind):
@@ -68,7 +58,7 @@ def test_random_convolutions(kind):
             operands = operator.sample(infos, checked)
         except acl.ArgumentError:  # The window does not fit.
             continue
-        check_plans(operator, operands, is_on_a_cpu)
+        check_plans(operator, operands, lambda plan: is_a_product(plan) and not plan.name.startswith("gpu."))
         checked += 1
 
 
@@ -101,7 +91,7 @@ def test_depthwise_tiles_on_images_of_any_size():
     for seed, (height, width, pad) in enumerate([(1, 1, 1), (2, 3, 1), (3, 9, 0), (7, 5, 3), (33, 50, 1)]):
         operator = DepthwiseConvolution(padding=((pad, pad), (pad, pad)))
         infos = [image((2, 19, height, width), DataType.F32, NHWC), TensorInfo((19, 1, 3, 3), DataType.F32), None]
-        check_plans(operator, operator.sample(infos, seed), lambda plan: plan.name.startswith("cpu."))
+        check_plans(operator, operator.sample(infos, seed), is_for_cpus)
 
 
 def test_winograd_keeps_a_nan_within_its_windows():
@@ -112,12 +102,9 @@ def test_winograd_keeps_a_nan_within_its_windows():
     check_plans(operator, [HostTensor(array, info), *parameters], lambda plan: plan.technique == "cpu.winograd")
 
 
-def test_a_window_too_wide_for_a_patch_still_gets_a_tuned_plan():
-    engine, operator = acl.CLScheduler.get().engine, Convolution(padding=((30, 30), (30, 30)), dilation=(30, 30))
+def test_a_window_too_wide_for_a_patch_still_gets_a_tuned_plan(engine):
+    operator = Convolution(padding=((30, 30), (30, 30)), dilation=(30, 30))
     infos = [image((1, 256, 33, 35), DataType.F32, NHWC), TensorInfo((8, 256, 3, 3), DataType.F32), None]
     plan = next(operator.plans(infos, replace(engine.target, family="cpu", local_bytes=32 << 10)))
     assert plan.technique == "cpu.registers"
-    assert (
-        Trial(engine.context, operator, operator.sample(infos, 0)).fault(Executable(engine.context, plan, infos))
-        is None
-    )
+    assert_right([plan], operator, operator.sample(infos, 0))

@@ -10,17 +10,11 @@ import aclpy as acl
 from aclpy import nn
 from aclpy.graph.profile import multiply_adds, traffic
 from aclpy.runtime.roofline import roofline_of
+from tests.support import model_of
 
 
 def zeros(*shape):
     return np.zeros(shape, np.float32)
-
-
-def compiled(function, *shapes, **options):
-    network = acl.Network()
-    inputs = [network.input(f"x{i}", acl.TensorInfo(shape, acl.DataType.F32)) for i, shape in enumerate(shapes)]
-    network.output("y", function(*inputs))
-    return network.compile(**options)
 
 
 @pytest.mark.parametrize(
@@ -34,16 +28,16 @@ def compiled(function, *shapes, **options):
     ],
 )
 def test_multiply_adds_are_those_of_the_direct_sums(function, shapes, expected):
-    assert sum(map(multiply_adds, compiled(function, *shapes, backends=("reference",)).layers)) == expected
+    assert sum(map(multiply_adds, model_of(function, *shapes, backends=("reference",)).layers)) == expected
 
 
 def test_traffic_counts_inputs_and_outputs():
-    (layer,) = compiled(lambda x: nn.max_pool2d(x, 2), (1, 6, 8, 10), backends=("reference",)).layers
+    (layer,) = model_of(lambda x: nn.max_pool2d(x, 2), (1, 6, 8, 10), backends=("reference",)).layers
     assert traffic(layer) == 4 * (480 + 120)
 
 
 def test_a_profile_has_each_layer_in_order(general_plans, tmp_path):
-    model = compiled(lambda x: nn.depth_to_space(nn.max_pool2d(x, 2), 2), (1, 8, 60, 100))
+    model = model_of(lambda x: nn.depth_to_space(nn.max_pool2d(x, 2), 2), (1, 8, 60, 100))
     profile = model.profile(runs=3)
     assert [(layer.name, layer.plan) for layer in profile.layers] == [(layer.name, "general") for layer in model.layers]
     assert all(layer.seconds > 0 and layer.roofline_share > 0 for layer in profile.layers)
@@ -71,4 +65,4 @@ def test_the_limits_are_measured_once():
 
 def test_a_profile_needs_a_device():
     with pytest.raises(acl.StateError, match="needs a device"):
-        compiled(lambda x: nn.max_pool2d(x, 2), (1, 1, 2, 2), backends=("reference",)).profile()
+        model_of(lambda x: nn.max_pool2d(x, 2), (1, 1, 2, 2), backends=("reference",)).profile()

@@ -11,14 +11,18 @@ from hypothesis import strategies as st
 import aclpy as acl
 from aclpy import ActivationFunction, DataType, PoolingType, QuantizationInfo, Size2D, TensorInfo
 from aclpy.ops.checks import ALL_TYPES
-from aclpy.runtime.trial import mismatch
+from aclpy.runtime.engine import plans_of_all_families
 from tests.support import (
     LAYOUTS,
     NHWC,
     TYPES,
+    assert_near,
+    assert_right,
+    best_guesses,
     by_reference,
     check_plans,
     examples,
+    general,
     inferred,
     is_general,
     on_device,
@@ -182,9 +186,13 @@ def test_general_plans_match_the_reference(make, seed):
 
 @examples(10)
 @given(seed=seeds)
-def test_matrix_products_match_the_reference(seed):
+def test_matrix_products_match_the_reference(engine, seed):
     _, operator, operands = accepted(deconvolution, seed)
-    check_plans(operator, operands, lambda plan: plan.technique in ("cpu.panels", "gpu.registers", "gpu.tiles"))
+    infos = [tensor and tensor.info for tensor in operands]
+    plans = best_guesses(plans_of_all_families(operator, infos, engine.target))
+    products = [plan for plan in plans if plan.technique in ("cpu.panels", "gpu.registers", "gpu.tiles")]
+    assume(products)  # Some work, such as that in QSYMM16, has none.
+    assert_right(products, operator, operands)
 
 
 @each_function
@@ -194,7 +202,7 @@ def test_every_plan_matches_the_reference(make, seed):
     check_plans(*accepted(make, seed)[1:])
 
 
-@pytest.mark.usefixtures("general_plans")
+@general
 @each_function
 @examples(25)
 @given(seed=seeds)
@@ -206,7 +214,7 @@ def test_what_validate_accepts_configures_and_runs(make, seed):
     ]
     call = case.kind, *inputs, *case.arguments[len(inputs) :]
     for actual, expected in zip(on_device(*call, **case.keywords), by_reference(*call, **case.keywords), strict=True):
-        assert mismatch(actual, expected) is None
+        assert_near(actual, expected)
 
 
 sizes = st.sampled_from([0, 1, 2, 3, 4, 2**16, 2**31 - 1, 2**31, 2**64])

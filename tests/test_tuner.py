@@ -4,18 +4,15 @@ import json
 import os
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pytest
 
 import aclpy as acl
 from aclpy import CLTuner, CLTunerMode
-from aclpy.graph import tuning
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.plan import Effort, Plan
 from aclpy.runtime import tuner as tuner_module
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import Engine
-from aclpy.runtime.folders import temporary_folder
 from aclpy.runtime.trial import Trial
 
 INFO = acl.TensorInfo((1, 8, 6, 10), acl.DataType.F32)
@@ -47,19 +44,6 @@ class Offering(DepthToSpace):
             *_, general = operator.plans(inputs, target)
             launches = [replace(general.launches[0], kernel="missing")] if name == "broken" else general.launches
             yield Plan(name, launches, Effort.__members__.get(name, Effort.RAPID))
-
-
-@pytest.fixture
-def races(monkeypatch):
-    """The names of the plans in each race, of which the last wins."""
-    seen = []
-
-    def race(self, executables, rounds):
-        seen.append([executable.plan.name for executable in executables])
-        return list(range(len(executables), 0, -1))
-
-    monkeypatch.setattr(Trial, "race", race)
-    return seen
 
 
 def chosen(tuner, operator=None, info=INFO, plans="auto", context=None):
@@ -94,11 +78,6 @@ def test_a_faulty_plan_is_rejected(races, name, reason):
 def test_it_is_an_error_if_no_plan_is_right():
     with pytest.warns(acl.AclWarning), pytest.raises(acl.PlanError, match="no plan gives right results"):
         chosen(CLTuner(), Offering(2, names=("wrong", "wrong too")))
-
-
-def test_without_a_tuner_a_plan_that_does_not_build_gives_way():
-    with pytest.warns(acl.AclWarning, match="Trying plan right instead"):
-        assert chosen(None, Offering(2, names=("broken", "right"))) == "right"
 
 
 def test_a_saved_winner_serves_only_the_same_work_device_driver_and_source(races, tmp_path, monkeypatch):
@@ -217,65 +196,3 @@ def test_work_without_a_winner_lists_no_plans(races, monkeypatch):
 def test_the_best_guess_stays_unless_it_clearly_loses(monkeypatch, seconds, winner):
     monkeypatch.setattr(Trial, "race", lambda *_, **__: seconds)
     assert chosen(CLTuner()) == winner
-
-
-@pytest.fixture
-def cache(cache, monkeypatch):
-    """With winners that win together too."""
-    monkeypatch.setattr(tuning, "_is_faster", lambda *_: True)
-    return cache
-
-
-def shuffling_model(**options):
-    network = acl.Network()
-    network.output("y", acl.nn.depth_to_space(network.input("x", INFO), 2))
-    return network.compile(**options)
-
-
-def test_a_tuned_model_and_later_ones_take_the_winners(races, cache):
-    model, x = shuffling_model(), np.random.default_rng(0).random(INFO.shape, np.float32)
-    assert model.layers[0].plan != "general"
-    assert model.tune(mode=CLTunerMode.RAPID).parent == cache
-    assert model.layers[0].plan == shuffling_model().layers[0].plan == "general"
-    np.testing.assert_array_equal(model.run(x)["y"], acl.reference.depth_to_space(x, 2))
-    assert len(races) == 1
-
-    acl.CLScheduler.get().set_tuner(CLTuner(tune_new_kernels=False))
-    assert shuffling_model().layers[0].plan != "general"
-
-
-def test_winners_that_lose_together_give_way_to_the_best_guesses(races, cache, monkeypatch):
-    model = shuffling_model()
-    guess = model.layers[0].plan
-    model.tune(mode=CLTunerMode.RAPID)
-    monkeypatch.setattr(tuning, "_is_faster", lambda *_: False)
-    model.tune(mode=CLTunerMode.RAPID)
-    assert model.layers[0].plan == shuffling_model().layers[0].plan == guess != "general"
-
-
-def test_tuning_again_searches_again_and_mends_a_damaged_file(races, cache):
-    path = shuffling_model().tune(mode=CLTunerMode.RAPID)
-    path.write_bytes(path.read_bytes()[:50])
-    with pytest.warns(acl.AclWarning, match="is not used"):
-        model = shuffling_model()
-    assert model.layers[0].plan != "general"
-    model.tune(mode=CLTunerMode.RAPID)
-    model.tune(mode=CLTunerMode.RAPID)
-    assert shuffling_model().layers[0].plan == "general"
-    assert len(races) == 3
-
-
-def test_tuning_without_a_cache_folder_warns_and_lasts_for_the_process(races, cache):
-    cache.write_text("a file in the folder's place")
-    with pytest.warns(acl.AclWarning, match="ends with this process"):
-        path = shuffling_model().tune(mode=CLTunerMode.RAPID)
-    plan = shuffling_model().layers[0].plan
-    path.unlink()
-    assert (path.parent, plan) == (temporary_folder(), "general")
-
-
-def test_tuning_needs_a_device_and_a_mode(cache):
-    with pytest.raises(acl.StateError, match="needs a device"):
-        shuffling_model(backends=("reference",)).tune()
-    with pytest.raises(acl.ArgumentError, match="mode is 'rapid'"):
-        shuffling_model().tune(mode="rapid")

@@ -1,4 +1,4 @@
-"""The references against PyTorch in float64, over random arguments. No device is needed."""
+"""The references of the image operators against PyTorch, over random arguments. No device is needed."""
 
 import math
 
@@ -9,48 +9,8 @@ from torch.nn import functional
 
 import aclpy as acl
 from aclpy import DataType, PadStrideInfo, PoolingType, Size2D, reference
-from tests.support import LAYOUTS, NHWC, assert_same, by_reference, in_layout, inferred, planar, scaled, stored
-
-each_layout = pytest.mark.parametrize("layout", LAYOUTS, ids=str)
-
-
-class Dice:
-    def __init__(self, seed):
-        self.rng = np.random.default_rng(seed)
-
-    def __call__(self, low, high):
-        return int(self.rng.integers(low, high, endpoint=True))
-
-    def pick(self, *options):
-        return options[self(0, len(options) - 1)]
-
-    def pair(self, low, high):
-        return self(low, high), self(low, high)
-
-    def size(self, low, high):
-        return self.pick(self(low, high), self.pair(low, high))
-
-    def values(self, *shape):
-        return self.rng.uniform(-1, 1, shape).astype(np.float32)
-
-    def images(self, channels=None):
-        return self.values(*self.pick((), (1,), (2,), (3,)), channels or self(1, 4), self(1, 11), self(1, 13))
-
-
-def by_torch(function, *arguments, **keywords):
-    def tensor(a):
-        if not isinstance(a, np.ndarray):
-            return a
-        return torch.from_numpy(a.astype(np.float64 if a.dtype.kind == "f" else a.dtype, order="C"))
-
-    result = function(*map(tensor, arguments), **keywords)
-    return tuple(part.numpy() for part in result) if isinstance(result, tuple) else result.numpy()
-
-
-def assert_near(actual, expected, note=""):
-    """The references round to float32 once, at the end."""
-    assert actual.shape == expected.shape, note
-    np.testing.assert_allclose(actual, expected, rtol=2**-23, atol=1e-12, err_msg=str(note))
+from tests.oracle.torch_support import Dice, assert_rounded_once, by_torch
+from tests.support import NHWC, assert_same, by_reference, each_layout, in_layout, inferred, planar, scaled, stored
 
 
 def conv_transpose2d(dice):
@@ -137,7 +97,7 @@ def test_what_pytorch_takes_gives_the_same(make, layout):
         )
         assert type(actual) is type(expected)
         for ours, theirs in zip(*(r if isinstance(r, tuple) else [r] for r in (actual, expected)), strict=True):
-            assert_near(planar(ours, layout), theirs, (seed, arguments[images:]))
+            assert_rounded_once(planar(ours, layout), theirs, (seed, arguments[images:]))
         compared += 1
     assert compared >= scaled(400) // 3
 
@@ -167,7 +127,7 @@ def test_acl_deconvolution(layout):
         swapped = np.concatenate([part.swapaxes(0, 1) for part in np.split(w, groups)])
         whole = by_torch(functional.conv_transpose2d, x, swapped, None, (sy, sx), 0, 0, groups, (dy, dx))
         edges = -left, border_right + more_x - right, border_top - top, more_y - bottom
-        assert_near(planar(y, layout), by_torch(functional.pad, whole, edges) + bias[:, None, None])
+        assert_rounded_once(planar(y, layout), by_torch(functional.pad, whole, edges) + bias[:, None, None])
 
 
 @each_layout
@@ -180,7 +140,7 @@ def test_acl_depthwise(layout):
         operands = stored(x, layout=layout), stored(w, layout=layout), None, inferred()
         (y,) = by_reference(acl.CLDepthwiseConvolutionLayer, *operands, *options)
         padded = by_torch(functional.pad, x, pads)
-        assert_near(planar(y, layout), by_torch(_depthwise, padded, w[:, None], None, stride, 0, dilation))
+        assert_rounded_once(planar(y, layout), by_torch(_depthwise, padded, w[:, None], None, stride, 0, dilation))
 
 
 @each_layout
@@ -196,14 +156,14 @@ def test_acl_pooling_and_its_indices(layout):
         expected, places = by_torch(functional.max_pool2d, padded, kernel, stride, return_indices=True)
         row, column = np.divmod(places, padded.shape[3])
         pixel, channel = (row - pads[2]) * 11 + column - pads[0], np.arange(3)[:, None, None]
-        assert_near(planar(maxima, layout), expected)
+        assert_rounded_once(planar(maxima, layout), expected)
         assert_same(planar(indices, layout), channel + 3 * pixel if layout is NHWC else pixel + 77 * channel)
 
         pooled = (stored(planar(a, layout), t, None, layout) for a, t in [(maxima, None), (indices, DataType.U32)])
         (unpooled,) = by_reference(acl.CLMaxUnpoolingLayer, *pooled, source.info, info)
         flat = torch.zeros(2, 3, 77, dtype=torch.float64)
         flat.scatter_(2, torch.from_numpy(pixel).flatten(2), torch.from_numpy(expected).flatten(2))
-        assert_near(planar(unpooled, layout), flat.reshape(x.shape).numpy())
+        assert_rounded_once(planar(unpooled, layout), flat.reshape(x.shape).numpy())
 
         for pool_type, power in [(PoolingType.AVG, 1), (PoolingType.L2, 2)]:
             sums, share = (
@@ -213,7 +173,7 @@ def test_acl_pooling_and_its_indices(layout):
             for exclude in (False, True):
                 info = acl.PoolingLayerInfo(pool_type, *window, exclude)
                 (y,) = by_reference(acl.CLPoolingLayer, source, inferred(), info)
-                assert_near(planar(y, layout), (sums / share if exclude else sums) ** (1 / power))
+                assert_rounded_once(planar(y, layout), (sums / share if exclude else sums) ** (1 / power))
 
 
 @each_layout
@@ -221,5 +181,5 @@ def test_acl_pooling_and_its_indices(layout):
 def test_dcr_is_pixel_shuffle_of_reordered_channels(block, layout):
     x = Dice(0).values(2, 5 * block**2, 3, 7)
     wide = by_torch(functional.pixel_shuffle, x.reshape(2, -1, 5, 3, 7).swapaxes(1, 2).reshape(x.shape), block)
-    assert_near(planar(reference.depth_to_space(in_layout(x, layout), block, layout=layout), layout), wide)
-    assert_near(planar(reference.space_to_depth(in_layout(wide, layout), block, layout=layout), layout), x)
+    assert_rounded_once(planar(reference.depth_to_space(in_layout(x, layout), block, layout=layout), layout), wide)
+    assert_rounded_once(planar(reference.space_to_depth(in_layout(wide, layout), block, layout=layout), layout), x)

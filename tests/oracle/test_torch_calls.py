@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from aclpy import reference
-from tests.oracle.test_torch import Dice, assert_near, by_torch
+from tests.oracle.torch_support import Dice, assert_rounded_once, by_torch
 from tests.support import assert_same, scaled
 
 
@@ -187,7 +187,7 @@ def test_a_call_matches_pytorch(name):
         arguments, keywords = ARGUMENTS[name](Dice(seed)), KEYWORDS.get(name, {}) if seed % 2 else {}
         actual, expected = getattr(reference, name)(*arguments, **keywords), by_torch(oracle, *arguments, **keywords)
         for ours, theirs in zip(*((actual, expected) if name == "split" else ([actual], [expected])), strict=True):
-            assert_near(ours, theirs, seed)
+            assert_rounded_once(ours, theirs, seed)
 
 
 def test_cat():

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from selection import ROOMY, selected_plans
 
 from aclpy.ops.cases import CASES
+from tests.portability.selection import ROOMY, selected_plans
 
 
 def check_in_simulator(folder, *arguments):

@@ -5,7 +5,6 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from selection import ROOMY, selected_plans
 
 from aclpy.ops.cases import CASES
 from aclpy.plan import Effort
@@ -13,6 +12,7 @@ from aclpy.runtime import roofline
 from aclpy.runtime.relay import fits_a_relay
 from aclpy.runtime.sources import kernel_folder, program_text
 from aclpy.runtime.tasks import Task, relay_text
+from tests.portability.selection import ROOMY, selected_plans
 from tests.support import scaled
 
 # clang 14 declares vload_half only where cl_khr_fp16 is on offer. No kernel enables it.

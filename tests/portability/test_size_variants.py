@@ -1,18 +1,13 @@
 """The tile and group sizes that only a tuner picks, on the default device."""
 
 import pytest
-from selection import size_variants
 
-import aclpy as acl
 from aclpy.ops.cases import CASES
-from aclpy.runtime.executable import Executable
-from aclpy.runtime.trial import Trial
+from tests.portability.selection import size_variants
+from tests.support import assert_right
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_size_variants_match_the_reference(case):
-    engine = acl.CLScheduler.get().engine
-    trial = Trial(engine.context, case.operator, case.sample())
-    plans = size_variants(engine.target)[case.name]
-    faults = {plan.name: trial.fault(Executable(engine.context, plan, case.inputs)) for plan in plans}
-    assert not any(faults.values()), faults
+def test_size_variants_match_the_reference(engine, case):
+    if plans := size_variants(engine.target)[case.name]:
+        assert_right(plans, case.operator, case.sample())

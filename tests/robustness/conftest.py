@@ -62,3 +62,12 @@ def end():
 @pytest.fixture
 def run(start, end):
     return lambda *arguments, status=0, **variables: end(start(*arguments, **variables), status)
+
+
+@pytest.fixture
+def broken_linker(tmp_path_factory):
+    """The variables of a process whose `ld` always fails."""
+    linker = tmp_path_factory.mktemp("bin") / "ld"
+    linker.write_text("#!/bin/sh\nexit 1\n")
+    linker.chmod(0o755)
+    return {"PATH": f"{linker.parent}{os.pathsep}{os.environ['PATH']}"}

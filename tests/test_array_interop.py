@@ -1,12 +1,9 @@
 """Arrays as people have them, DLPack, pyopencl's arrays, two devices and pickles."""
 
 import gc
-import os
 import pickle
 import runpy
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pyopencl as cl
@@ -18,24 +15,21 @@ import aclpy as acl
 from aclpy import CLTensor, DataType, TensorInfo, nn
 from aclpy.errors import ArgumentError, StateError
 from aclpy.runtime.devices import list_devices
-from tests.support import assert_same
+from tests.support import ROOT, assert_same, general, model_of, python
 
-pytestmark = pytest.mark.usefixtures("general_plans")
+pytestmark = general
 
-ROOT = Path(__file__).parents[1]
 X = np.random.default_rng(0).integers(-99, 99, (2, 3, 4, 6)).astype(np.float32)
 POOLED = X.reshape(2, 3, 2, 2, 3, 2).max(axis=(3, 5))
 
 
 def pooling_model():
-    network = acl.Network()
-    network.output("y", nn.max_pool2d(network.input("x", TensorInfo(X.shape, DataType.F32), dynamic_axes=[0]), 2))
-    return network.compile()
+    return model_of(lambda x: nn.max_pool2d(x, 2), X.shape, dynamic_axes=[0])
 
 
 @pytest.fixture
-def queue():
-    return acl.CLScheduler.get().queue
+def queue(scheduler):
+    return scheduler.queue
 
 
 class Foreign:
@@ -86,9 +80,8 @@ def test_odd_arrays_serve_as_weights(tmp_path):
     expected = acl.reference.conv2d(X, weight)
     for odd in odd_forms(weight, tmp_path).values():
         assert_same(nn.conv2d(X, odd), expected)
-        network = acl.Network()
-        network.output("y", nn.conv2d(network.input("x", TensorInfo(X.shape, DataType.F32)), odd))
-        assert_same(network.compile(["reference"]).run(X)["y"], expected)
+        model = model_of(partial(nn.conv2d, weight=odd), X.shape, backends=["reference"])
+        assert_same(model.run(X)["y"], expected)
 
 
 @pytest.mark.parametrize("integer", [np.uint8, np.int32, np.uint64])
@@ -241,6 +234,7 @@ def test_a_pickled_network_binds_to_the_context_where_it_lands(queue):
 
 
 def use_two_devices():
+    """Runs in a child, since PoCL reads its list of devices once."""
     scheduler, made = acl.CLScheduler.get(), []
     first, second, *_ = (device for device in list_devices() if "Portable" in device.platform)
     for device in first, second:
@@ -257,7 +251,6 @@ def use_two_devices():
 
 
 def test_two_devices_in_one_process():
-    command = [sys.executable, "-c", "from tests.test_interop import use_two_devices; use_two_devices()"]
-    environment = os.environ | {"POCL_DEVICES": "pthread basic"}
-    child = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120)
-    assert child.returncode == 0, child.stderr
+    python(
+        "-c", "from tests.test_array_interop import use_two_devices; use_two_devices()", POCL_DEVICES="pthread basic"
+    )

@@ -1,0 +1,37 @@
+"""With `precision="f16"`, a graph stores its floats as halves."""
+
+import numpy as np
+import pytest
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.core import Graph, Value
+from aclpy.graph.passes import optimize
+from aclpy.info import DataType
+from aclpy.ops.cast import Cast
+from aclpy.ops.pooling import MaxPooling
+from aclpy.ops.reduction import ArgExtremum
+from aclpy.ops.softmax import Softmax
+from tests.passes.net import F32, RELU, U8
+
+
+def test_f16_stores_all_floats_inside_as_halves(net):
+    x = net.image()
+    y = net.map(RELU, net.add(net.filter(x), net(Cast(F32), net.image(U8))))
+    nodes = net.check([net(Softmax(3), y), x], "Cast Cast Convolution Softmax Cast", "f16", 3e-3)
+    assert {value.info.data_type for node in nodes[2:] for value in node.operands} == {DataType.F16}
+
+
+def test_f16_leaves_the_casts_of_a_quantized_graph_alone(net):
+    y = net.real(net.stored(net(MaxPooling((2, 2)), net.real(net.stored(net.image())))))
+    net.check([y, net(ArgExtremum(3), y)], "Cast MaxPooling Cast ArgExtremum", "f16")
+
+
+def test_f16_names_the_layer_whose_constant_it_cannot_hold(net):
+    y = net.add(net.input(2), Value.constant(np.array([1, 7e4], np.float32)))
+    with pytest.raises(ArgumentError, match=r"'layer0' has the constant 70000"):
+        net.check(y, precision="f16")
+
+
+def test_an_unknown_precision_is_refused():
+    with pytest.raises(ArgumentError, match="precision is 'f8'"):
+        optimize(Graph(), "f8")
