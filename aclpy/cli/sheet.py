@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from aclpy.errors import FileError
 from aclpy.info import Array
-from aclpy.ops.window import ceil_div
+from aclpy.sizes import ceil_div
 
 _PANEL, _MARGIN, _CAPTION, _COLUMNS = 512, 16, 46, 3
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from aclpy.graph.core import Graph, Storage
-from aclpy.ops.plans.common import round_up
+from aclpy.sizes import round_up
 
 
 class Lifetime(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -17,6 +16,7 @@ from aclpy.ops.images import centered, from_planar, random_tensor, scale_of, siz
 from aclpy.ops.window import Pair, Window
 from aclpy.plan import Infos, Operands
 from aclpy.quantization import rescale
+from aclpy.sizes import dense_strides
 
 WeightOrder = Literal["OIHW", "OHWI", "IOHW", "IHWO"]
 """The weights' axes: output channel, input channel, height and width.
@@ -66,7 +66,7 @@ class Filters:
 
     def strides(self) -> tuple[int, ...]:
         """In elements, along the axes of `grouped`."""
-        step = {axis: math.prod(self.info.shape[i + 1 :]) for i, axis in enumerate(self.order)}
+        step = dict(zip(self.order, dense_strides(self.info.shape), strict=True))
         group = step[self.split_axis] * self.size(self.split_axis) // self.groups
         return group, step["O"], step["I"], step["H"], step["W"]
 

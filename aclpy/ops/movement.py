@@ -15,9 +15,10 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
 from aclpy.ops import checks, images
 from aclpy.ops.plans import movement as plans
-from aclpy.ops.plans.movement import MOST_AXES, Axis, Copy, dense_strides
+from aclpy.ops.plans.movement import MOST_AXES, Axis, Copy
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
+from aclpy.sizes import dense_strides
 
 T = TypeVar("T")
 

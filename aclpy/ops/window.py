@@ -9,6 +9,7 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Named
 from aclpy.ops import checks
 from aclpy.ops.images import Axes
+from aclpy.sizes import ceil_div
 
 Pair = tuple[int, int]
 Padding = tuple[Pair, Pair]
@@ -26,10 +27,6 @@ class Rounding(Named):
     """It is kept."""
     CEIL_INSIDE = enum.auto()
     """It is kept unless it starts past the input."""
-
-
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
 
 
 class Slide(NamedTuple):

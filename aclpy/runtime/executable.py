@@ -17,6 +17,7 @@ from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Pl
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
 from aclpy.runtime.memory import Memory, watch
+from aclpy.sizes import round_up
 
 Memories = Sequence[Memory | None]
 
@@ -53,7 +54,7 @@ class _Step:
         if launch.cooperative and launch.group > most_items:
             raise PlanError(f"{launch.kernel} needs groups of {launch.group}, but {device.name} allows it {most_items}")
         group = min(launch.group, most_items)
-        self.group, self.grid = (group,), (-(-launch.items // group) * group,)
+        self.group, self.grid = (group,), (round_up(launch.items, group),)
 
 
 def failure_of(error: cl.Error, work: str, context: Context) -> AclError:

@@ -13,6 +13,7 @@ import numpy as np
 from aclpy.info import Array
 from aclpy.runtime.context import CLEvent, Context
 from aclpy.runtime.memory import Memory
+from aclpy.sizes import round_up
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class Constants:
             grown = min(4 * self._shelf.nbytes, self._context.device.max_allocation_bytes) if self._shelf else 0
             self._shelf, self._used = Memory.allocate(self._context, max(nbytes, grown, _FIRST_SHELF_BYTES)), 0
         region = Region(self._shelf, self._used, nbytes)
-        self._used += -(-nbytes // _ALIGNMENT) * _ALIGNMENT
+        self._used += round_up(nbytes, _ALIGNMENT)
         return region
 
     def close_shelf(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from aclpy.runtime.executable import bytes_of, failure_of
 from aclpy.runtime.memory import Memory
 from aclpy.runtime.pools import Region
 from aclpy.runtime.tasks import Task, relay_text
+from aclpy.sizes import ceil_div, round_up
 
 _MOST_BUFFERS = 16
 _LINE_BYTES = 64
@@ -82,9 +82,9 @@ class Relay:
         headers, arguments = bytearray(), bytearray()
         for stage in stages:
             items = stage.launch.items
-            grain = max(-(-items // (_MOST_UNITS_EACH * workers)), stage.launch.group)
+            grain = max(ceil_div(items, _MOST_UNITS_EACH * workers), stage.launch.group)
             start = _STAGE_WORDS * len(stages) + len(arguments) // 4
-            headers += struct.pack("=5I", tasks.numbers[Task.of(stage.launch)], items, grain, -(-items // grain), start)
+            headers += bytes_of((tasks.numbers[Task.of(stage.launch)], items, grain, ceil_div(items, grain), start))
             arguments += self._encoded(stage)
         counters = np.zeros((2 + len(stages) * (workers + 1)) * _LINE_BYTES, np.uint8)
         self._own = [Memory.holding(self._context, a) for a in (np.frombuffer(headers + arguments, np.uint8), counters)]
@@ -115,7 +115,7 @@ class Relay:
                 words.append(bytes_of(argument))
             elif isinstance(argument, Local):
                 words.append(bytes_of(scratch_bytes))
-                scratch_bytes += -(-argument.nbytes // _LINE_BYTES) * _LINE_BYTES
+                scratch_bytes += round_up(argument.nbytes, _LINE_BYTES)
             elif isinstance(place, Region):
                 words.append(bytes_of((self._slots[place.whole] + 1, place.offset // _LINE_BYTES)))
             else:

@@ -19,7 +19,8 @@ from aclpy.ops.matmul import MatMul
 from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
 from aclpy.ops.resize import Coordinates, Nearest, Resize
 from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.ops.window import NO_PADDING, Padding, Pair, ceil_div
+from aclpy.ops.window import NO_PADDING, Padding, Pair
+from aclpy.sizes import ceil_div
 
 _MEDIAPIPE_STEPS = ("MediaPipePadding", "StrideW", "StrideH")
 _MEDIAPIPE_POOL = (*_MEDIAPIPE_STEPS, "FilterWidth", "FilterHeight", "FusedActivationFunction")

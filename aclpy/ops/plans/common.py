@@ -11,7 +11,6 @@ import numpy as np
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops.activation import Activation
 from aclpy.ops.images import needs_requantizing, scale_of, zero_of
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Effort, Launch, Struct, Target
 
 T = TypeVar("T")
@@ -84,10 +83,6 @@ def extent(size: int) -> Struct:
     """The `Extent` of prelude.h: Granlund and Montgomery's constants for dividing by `size`."""
     shift = (size - 1).bit_length()
     return size, (((1 << shift) - size) << 32) // size + 1, shift
-
-
-def round_up(size: int, unit: int) -> int:
-    return ceil_div(size, unit) * unit
 
 
 def lanes_within(size: int, most: int) -> int:

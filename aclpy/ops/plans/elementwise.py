@@ -13,9 +13,9 @@ from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.formula import Apply, Binary, Formula, Operand, evaluate
 from aclpy.ops.images import centered, scale_of, zero_of
 from aclpy.ops.plans import common
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target
 from aclpy.quantization import saturate
+from aclpy.sizes import ceil_div
 
 MOST_OPERANDS = 6
 _MOST_AXES = 8

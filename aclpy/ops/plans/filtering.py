@@ -12,8 +12,8 @@ from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of, strides_of, zero_of
 from aclpy.ops.plans import common, packing, panels, phases, pointwise, winograd
 from aclpy.ops.plans.stencil import Stencil, Tile
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
+from aclpy.sizes import ceil_div
 
 _MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
 

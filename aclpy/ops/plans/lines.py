@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from aclpy.info import TensorInfo
 from aclpy.ops.plans import common
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Effort, Launch, Plan, Struct, Target
+from aclpy.sizes import ceil_div
 
 _MOST_GROUP = 256
 """As in lines.h."""

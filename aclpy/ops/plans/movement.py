@@ -9,8 +9,8 @@ from typing import NamedTuple
 from aclpy.info import TensorInfo
 from aclpy.ops.images import needs_requantizing
 from aclpy.ops.plans import common, weave
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Target
+from aclpy.sizes import ceil_div, dense_strides
 
 MOST_AXES = 8
 """The highest rank for which copy.h has room."""
@@ -68,11 +68,6 @@ class Copy(NamedTuple):
     @property
     def requantizes(self) -> bool:
         return needs_requantizing(self.source, self.output)
-
-
-def dense_strides(shape: Sequence[int]) -> list[int]:
-    """In elements."""
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 def copies(work: Sequence[Copy], target: Target) -> Iterator[Plan]:

@@ -12,8 +12,9 @@ from aclpy.info import Array, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction, staircase
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import zero_of
-from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue, round_up
+from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue
 from aclpy.plan import Defines, Packed, Table
+from aclpy.sizes import round_up
 
 _PACKED_AT_ONCE = 1 << 16
 """So many weights stay in the cache while they are rearranged."""

@@ -11,8 +11,8 @@ from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.plans import common
 from aclpy.ops.plans.phases import Phases, registers
 from aclpy.ops.plans.register_tile import Tile, tiles_for
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Effort, Launch, Local, Plan, Target
+from aclpy.sizes import ceil_div, round_up
 
 _CELL_BYTES = 16
 
@@ -53,7 +53,7 @@ class _Layout:
         work = phases.work
         pair = 2 if work.source.data_type.is_quantized else 1
         is_transposed_in = is_planar(work.source) and work.group_in >= tile.lanes
-        self.pitch = common.round_up(work.group_in, tile.lanes * pair if is_transposed_in else 1)
+        self.pitch = round_up(work.group_in, tile.lanes * pair if is_transposed_in else 1)
         are_neighbours = self.pitch == work.group_in and not work.transposed and work.window.x.dilation == 1
         self.merged = work.window.x.kernel if are_neighbours else 1
         self.depth = ceil_div(work.group_in * self.merged, pair)
@@ -69,7 +69,7 @@ class _Layout:
     def local_bytes(self, block: _Block) -> tuple[int, int, int]:
         patch = (block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes) * self.unit_bytes
         held = block.cells * self.phases.count * self.panel * 4 if is_planar(self.phases.work.source) else 4
-        return patch, common.round_up(block.cells, self.tile.cells) * _CELL_BYTES, held
+        return patch, round_up(block.cells, self.tile.cells) * _CELL_BYTES, held
 
     def launch(self, budget: int) -> Launch | None:
         phases, work = self.phases, self.phases.work
@@ -115,7 +115,7 @@ class _Layout:
         for size, part in zip(whole, block, strict=True):
             items *= ceil_div(size, part)
         rows = panels * work.window.taps // self.merged * self.depth * self.tile.vectors
-        products = rows * common.round_up(block.cells, self.tile.cells) / 2
+        products = rows * round_up(block.cells, self.tile.cells) / 2
         copying = self.local_bytes(block)[0] / 16 + 200 * block.images * block.rows + 500
         # Cores do not keep pace with each other, so the last item is partly waited for.
         return (ceil_div(items, units) + 0.1) * (products + rows + copying)

@@ -13,8 +13,9 @@ from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of, strides_of
 from aclpy.ops.plans import common, packing
 from aclpy.ops.plans.packing import Packing
-from aclpy.ops.window import Slide, ceil_div
+from aclpy.ops.window import Slide
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
+from aclpy.sizes import ceil_div, round_up
 
 _MOST_PHASES = 1024
 _MOST_REACH = 4096
@@ -148,7 +149,7 @@ def registers(phases: Phases, target: Target) -> Iterator[Plan]:
     vectors = 1 if phases.work.group_out <= 4 else 2
     for (cells, width), group, effort in common.with_groups([(4, vectors), (2, 2), (4, 4), (8, 2)], target):
         grid, items = _grid(phases, cells, 4 * width)
-        arguments = phases.arguments(_in_order(phases, 4 * width), common.round_up(phases.work.group_in, 4), grid)
+        arguments = phases.arguments(_in_order(phases, 4 * width), round_up(phases.work.group_in, 4), grid)
         defines = {**_gpu_defines(phases), "TILE_CELLS": cells, "TILE_VECTORS": width}
         launch = Launch("convolution_registers.cl", "convolution_registers", defines, arguments, items, group)
         yield Plan(common.plan_name(target, "registers", cells, 4 * width, group=group), [launch], effort)
@@ -191,13 +192,13 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
     def cost(block: _Block) -> float:
         """The multiply-adds, padding and idle compute units included, over their speed."""
         groups = max(_grid(phases, block.cells, block.panel)[1], 2 * target.compute_units)
-        depth = common.round_up(work.group_in, block.slab)
+        depth = round_up(work.group_in, block.slab)
         return groups * depth * block.cells * block.panel / _BLOCKS[block]
 
     blocks = [b for b in _BLOCKS if b.group <= target.max_group_size and b.local_bytes <= target.local_bytes]
     for block, effort in common.by_effort(sorted(blocks, key=cost)):
         grid, groups = _grid(phases, block.cells, block.panel)
-        arguments = phases.arguments(_in_order(phases, block.panel), common.round_up(work.group_in, block.slab), grid)
+        arguments = phases.arguments(_in_order(phases, block.panel), round_up(work.group_in, block.slab), grid)
         defines = {
             **_gpu_defines(phases),
             "BLOCK": block.cells,

@@ -10,8 +10,8 @@ from aclpy.ops.images import is_planar
 from aclpy.ops.plans import common
 from aclpy.ops.plans.phases import Phases
 from aclpy.ops.plans.register_tile import Tile, tiles_for
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Launch, Local, Output, Plan, Target
+from aclpy.sizes import ceil_div
 
 
 def suits(work: Filtering) -> bool:

@@ -13,8 +13,9 @@ from aclpy.ops.indexing import IndexBase, index_steps
 from aclpy.ops.plans import common
 from aclpy.ops.plans.common import Epilogue
 from aclpy.ops.plans.stencil import Binder, Stencil, Tile
-from aclpy.ops.window import Slide, Window, ceil_div
+from aclpy.ops.window import Slide, Window
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
+from aclpy.sizes import ceil_div, round_up
 
 _LOWEST = {"float": "-INFINITY", "ushort": "0xfc00", "uchar": "0", "char": "CHAR_MIN", "short": "SHRT_MIN"}
 
@@ -91,7 +92,7 @@ def mean(pool: Pool, rows: Array, factors: Array, power: float, target: Target) 
 
     def table() -> Array:
         """As `factors_of_row` reads it. Each row of factors starts on a vector's boundary."""
-        start = common.round_up(len(rows), 16)
+        start = round_up(len(rows), 16)
         offsets = np.resize(start + rows * factors.shape[1], start).astype(np.int32)
         return np.concatenate([offsets, factors.astype(np.float32).ravel().view(np.int32)])
 

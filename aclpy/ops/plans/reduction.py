@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from aclpy.info import TensorInfo
 from aclpy.ops.plans import common
 from aclpy.ops.plans.lines import Lines
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Scratch, Target
+from aclpy.sizes import ceil_div
 
 _MOST_BYTES_IN_INT = 1 << 23
 """An int holds the sum of this many 8-bit elements, or one of them beside its position."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.plans import common, packing
 from aclpy.ops.plans.packing import Packing
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Defines, Target
+from aclpy.sizes import ceil_div
 
 
 class Tile(NamedTuple):

@@ -11,8 +11,8 @@ from aclpy.info import TensorInfo
 from aclpy.ops.images import is_planar, needs_requantizing, sizes_of
 from aclpy.ops.plans import common
 from aclpy.ops.plans.movement import BYTES, bits_defines, shares
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target
+from aclpy.sizes import ceil_div, round_up
 
 TAP = np.dtype([("first", "i4"), ("second", "i4"), ("near", "f4"), ("far", "f4")])
 """The `Tap` of resize.h."""
@@ -69,7 +69,7 @@ def _vectors(work: Resizing, lanes: int, target: Target) -> Launch:
 
 def _blended_rows(work: Resizing, target: Target) -> Plan:
     row = sizes_of(work.output).w * work.channels
-    strip = common.round_up(ceil_div(row, ceil_div(row, _STRIP)), 64)
+    strip = round_up(ceil_div(row, ceil_div(row, _STRIP)), 64)
     rows, lanes = work.output.size // row, target.vector_width
     defines = {**common.element_defines(work.source), "VEC": lanes, "SERIAL": 1, "STRIP": _STRIP}
     arguments = [*work.arguments(work.channels), strip, common.Epilogue.of(work.source, work.output)]

@@ -10,8 +10,9 @@ from aclpy.info import TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.images import is_planar, sizes_of, strides_of
 from aclpy.ops.plans import common
-from aclpy.ops.window import Slide, Window, ceil_div
+from aclpy.ops.window import Slide, Window
 from aclpy.plan import Argument, Defines, Launch, Plan, Struct, Target
+from aclpy.sizes import ceil_div
 
 
 class Tile(NamedTuple):

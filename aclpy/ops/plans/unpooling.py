@@ -9,8 +9,9 @@ from aclpy.info import TensorInfo
 from aclpy.ops.images import is_planar, needs_requantizing, sizes_of, strides_of, zero_of
 from aclpy.ops.indexing import IndexBase, index_steps
 from aclpy.ops.plans import common
-from aclpy.ops.window import Slide, Window, ceil_div
+from aclpy.ops.window import Slide, Window
 from aclpy.plan import Argument, Input, Launch, Output, Plan, Scratch, Target
+from aclpy.sizes import ceil_div, round_up
 
 _MOST_COMPARISONS = 512
 
@@ -112,7 +113,7 @@ def _scatter(work: Unpool, target: Target) -> Iterator[Plan]:
     count = n * channels if by_plane else n
     inputs, outputs = work.source.size // count, work.output.size // count
     # Each slice reads all of its region's indices, so there are no more slices than cores to use.
-    slice_outputs = common.round_up(ceil_div(outputs, ceil_div(target.compute_units, count)), 64)
+    slice_outputs = round_up(ceil_div(outputs, ceil_div(target.compute_units, count)), 64)
     slices = ceil_div(outputs, slice_outputs)
     regions = (
         inputs,

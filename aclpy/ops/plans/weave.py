@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from aclpy.info import TensorInfo
 from aclpy.ops.plans import common
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Defines, Input, Launch, Output, Plan, Target
+from aclpy.sizes import ceil_div
 
 MOST_WAYS = 16
 

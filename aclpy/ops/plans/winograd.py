@@ -10,8 +10,8 @@ from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.plans import common
 from aclpy.ops.plans.register_tile import Tile, tiles_for
-from aclpy.ops.window import ceil_div
 from aclpy.plan import Argument, Input, Launch, Local, Output, Plan, Table, Target
+from aclpy.sizes import ceil_div
 
 _POINTS = 16
 _TAPS_TO_POINTS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)

@@ -16,7 +16,7 @@ from aclpy.importers.onnx.site import Site
 from aclpy.info import Array
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split
-from aclpy.ops.window import ceil_div
+from aclpy.sizes import ceil_div
 
 
 def broadcast(at: Site, x: Value, shape: Ints) -> Value:

@@ -21,7 +21,8 @@ from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
 from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.ops.window import Padding, Pair, Rounding, ceil_div
+from aclpy.ops.window import Padding, Pair, Rounding
+from aclpy.sizes import ceil_div
 
 
 def _rule(lengths: Ints, least: int) -> Rule:

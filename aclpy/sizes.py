@@ -1,0 +1,19 @@
+"""Arithmetic on sizes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+
+def ceil_div(size: int, unit: int) -> int:
+    return -(-size // unit)
+
+
+def round_up(size: int, unit: int) -> int:
+    return ceil_div(size, unit) * unit
+
+
+def dense_strides(shape: Sequence[int]) -> list[int]:
+    """In elements."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
