@@ -13,7 +13,7 @@ from aclpy.errors import ArgumentError
 from aclpy.info import TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
-from aclpy.ops.images import scale_of, zero_of
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.window import Padding, Pair, Rounding
 
 
@@ -45,18 +45,6 @@ def activation(info: object, name: str = "act_info") -> Activation:
     return function
 
 
-def real(name: str, value: Any) -> float:
-    if not checks.is_number(value):
-        raise ArgumentError(f"{name} is {value!r}, but must be a number")
-    return float(value)
-
-
-def flag(name: str, value: object) -> bool:
-    if not isinstance(value, int | np.integer | np.bool_):
-        raise ArgumentError(f"{name} is {value!r}, but must be true or false")
-    return bool(value)
-
-
 def saturates(name: str, policy: object) -> bool:
     return checks.instance(name, policy, ConvertPolicy) is ConvertPolicy.SATURATE
 
@@ -77,7 +65,7 @@ def real_value(name: str, pixel: object, source: TensorInfo) -> float:
     value: Any = pixel.value if isinstance(pixel, PixelValue) else pixel
     if value is None:
         return 0.0
-    number = real(name, value)
+    number = checks.real(name, value)
     if isinstance(pixel, PixelValue) and pixel.qinfo is not None:
         return number
     if not checks.tensor("input", source, checks.ALL_TYPES).data_type.is_float:

@@ -187,7 +187,7 @@ class CLPixelWiseMultiplication(_Broadcasting):
     @classmethod
     def _translate(cls, *given: Any) -> Translation:
         *tensors, scale, overflow_policy, rounding_policy, act_info = given
-        scale, saturate = arguments.real("scale", scale), arguments.saturates("overflow_policy", overflow_policy)
+        scale, saturate = checks.real("scale", scale), arguments.saturates("overflow_policy", overflow_policy)
         checks.instance("rounding_policy", rounding_policy, RoundingPolicy)
         first, second = map(tensor_operand, cls._INPUTS, tensors)
         data_type, stated = first.data_type, checks.instance("output", tensors[-1], TensorInfo).data_type

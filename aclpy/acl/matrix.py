@@ -59,8 +59,8 @@ class CLFullyConnectedLayer(CLFunction):
             "fc_info", FullyConnectedLayerInfo() if fc_info is None else fc_info, FullyConnectedLayerInfo
         )
         source, matrix = tensor_operand("input", input, 1), operand("weights", weights, 2)
-        is_reshaped = arguments.flag("fc_info.are_weights_reshaped", info.are_weights_reshaped)
-        outputs_first = arguments.flag("fc_info.transpose_weights", info.transpose_weights) and not is_reshaped
+        is_reshaped = checks.flag("fc_info.are_weights_reshaped", info.are_weights_reshaped)
+        outputs_first = checks.flag("fc_info.transpose_weights", info.transpose_weights) and not is_reshaped
         count, depth = matrix.shape if outputs_first else matrix.shape[::-1]
         rows, taps = _rows(source, checks.instance("output", output, TensorInfo), depth, info.weights_trained_layout)
         # Where input and weights count in opposite orders, (taps, channels) and (channels, taps), a row is a window.
@@ -134,12 +134,12 @@ class CLGEMM(CLFunction):
         a, b, c, _, alpha, beta, gemm_info = given
         info = checks.instance("gemm_info", GEMMInfo() if gemm_info is None else gemm_info, GEMMInfo)
         for name in ("is_a_reshaped", "is_b_reshaped"):
-            if arguments.flag(f"gemm_info.{name}", getattr(info, name)):
+            if checks.flag(f"gemm_info.{name}", getattr(info, name)):
                 raise ArgumentError(f"gemm_info.{name} is true, but matrices must come in their plain order")
         a, b = checks.tensor("a", tensor_operand("a", a, 2), checks.FLOAT_TYPES), tensor_operand("b", b, 2)
-        alpha, beta = arguments.real("alpha", alpha), arguments.real("beta", beta)
+        alpha, beta = checks.real("alpha", alpha), checks.real("beta", beta)
         c = None if c is None else tensor_operand("c", c)
-        if arguments.flag("gemm_info.reinterpret_input_as_3d", info.reinterpret_input_as_3d):
+        if checks.flag("gemm_info.reinterpret_input_as_3d", info.reinterpret_input_as_3d):
             a = _stacked(a)
         planes, rows = checks.integer("gemm_info.depth_output_gemm3d", info.depth_output_gemm3d, 0), a.shape[-2]
         if planes and rows % planes:
@@ -197,8 +197,8 @@ class CLMatMul(CLFunction):
         info = checks.instance("matmul_info", matmul_info, MatMulInfo)
         a, b = tensor_operand("lhs", lhs, 2), tensor_operand("rhs", rhs, 2)
         operator = MatMul(
-            arguments.flag("matmul_info.adj_lhs", info.adj_lhs),
-            arguments.flag("matmul_info.adj_rhs", info.adj_rhs),
+            checks.flag("matmul_info.adj_lhs", info.adj_lhs),
+            checks.flag("matmul_info.adj_rhs", info.adj_rhs),
             activation=arguments.activation(act_info),
             output_quantization=stated_quantization(a, dst),
         )

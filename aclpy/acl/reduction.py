@@ -34,9 +34,7 @@ class _Softmax(CLFunction):
     def _translate(cls, *given: Any) -> Work:
         input, output, beta, axis = given
         source, axis = along(input, axis)
-        return Work(
-            Softmax(axis, arguments.real("beta", beta), cls._LOG, stated_quantization(source, output)), (source,)
-        )
+        return Work(Softmax(axis, checks.real("beta", beta), cls._LOG, stated_quantization(source, output)), (source,))
 
 
 class CLSoftmaxLayer(_Softmax):
@@ -78,9 +76,7 @@ class CLReduceMean(CLFunction):
         axes = tuple(sorted(len(source.shape) - 1 - i for i in dimensions))
         work = Work(Reduce(Reduction.MEAN, axes, True, stated_quantization(source, output)), (source,))
         return (
-            work
-            if arguments.flag("keep_dims", keep_dims)
-            else Translation.shaped(work, _without(input.shape, dimensions))
+            work if checks.flag("keep_dims", keep_dims) else Translation.shaped(work, _without(input.shape, dimensions))
         )
 
 

@@ -55,7 +55,7 @@ class CLScale(CLFunction):
 
 
 def _coordinates(info: ScaleKernelInfo, linear: bool) -> Coordinates:
-    aligns_corners = arguments.flag("info.align_corners", info.align_corners)
+    aligns_corners = checks.flag("info.align_corners", info.align_corners)
     if checks.instance("info.sampling_policy", info.sampling_policy, SamplingPolicy) is SamplingPolicy.TOP_LEFT:
         return Coordinates.ALIGN_CORNERS if aligns_corners else Coordinates.ASYMMETRIC
     if aligns_corners:

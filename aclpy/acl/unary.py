@@ -112,7 +112,7 @@ class CLBatchNormalizationLayer(CLFunction):
             if info.size != channels:
                 raise ArgumentError(f"{name} has shape {info.shape}, but input has C={channels}")
             inputs.append(info.set_tensor_shape((channels, 1, 1)) if is_planar(source) else info)
-        formula = batch_normalization(arguments.real("epsilon", epsilon), has_gamma, has_beta)
+        formula = batch_normalization(checks.real("epsilon", epsilon), has_gamma, has_beta)
         return Work(Elementwise(activated(formula, act_info)), tuple(inputs))
 
 

@@ -44,7 +44,7 @@ def leaky_relu(
 ) -> Tensor:
     """`input` where it is not negative, else `negative_slope * input`."""
     return _activated(
-        _curve(_F.LEAKY_RELU, arguments.real("negative_slope", negative_slope)), input, inplace, output_quantization
+        _curve(_F.LEAKY_RELU, checks.real("negative_slope", negative_slope)), input, inplace, output_quantization
     )
 
 
@@ -53,7 +53,7 @@ def elu(
     input: Tensor, alpha: float = 1.0, inplace: bool = False, *, output_quantization: Quantization = None
 ) -> Tensor:
     """`input` where it is not negative, else `alpha * (exp(input) - 1)`."""
-    return _activated(_curve(_F.ELU, arguments.real("alpha", alpha)), input, inplace, output_quantization)
+    return _activated(_curve(_F.ELU, checks.real("alpha", alpha)), input, inplace, output_quantization)
 
 
 @named_errors
@@ -84,7 +84,7 @@ def hardtanh(
     output_quantization: Quantization = None,
 ) -> Tensor:
     """`clamp(input, min_val, max_val)`."""
-    low, high = arguments.real("min_val", min_val), arguments.real("max_val", max_val)
+    low, high = checks.real("min_val", min_val), checks.real("max_val", max_val)
     if low > high:
         raise ArgumentError(f"min_val is {low:g}, but must not be above max_val, {high:g}")
     return _activated(_curve(_F.LU_BOUNDED_RELU, high, low), input, inplace, output_quantization)
@@ -120,9 +120,9 @@ def softplus(
     input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, output_quantization: Quantization = None
 ) -> Tensor:
     """`log(1 + exp(beta * input)) / beta`. Above a `threshold` of 20 or more, that is `input` in float32."""
-    if arguments.real("threshold", threshold) < 20:
+    if checks.real("threshold", threshold) < 20:
         raise ArgumentError(f"threshold is {threshold!r}, but must be at least 20")
-    if arguments.real("beta", beta) == 0:
+    if checks.real("beta", beta) == 0:
         raise ArgumentError("beta is 0, but must not be zero")
     formula = _curve(_F.SOFT_RELU) if beta == 1 else apply(Binary.DIV, _curve(_F.SOFT_RELU, of=X * beta), beta)
     return mapped(formula, input, output_quantization)

@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from aclpy.acl.arguments import flag as flag
-from aclpy.acl.arguments import real as real
 from aclpy.errors import ArgumentError
 from aclpy.info import DataLayout
 from aclpy.ops import checks
@@ -65,5 +63,5 @@ def choice(name: str, value: object, options: Mapping[str, T]) -> T:
 
 def unsupported(name: str, value: object) -> None:
     """A flag of PyTorch's that must stay false."""
-    if value is not None and flag(name, value):
+    if value is not None and checks.flag(name, value):
         raise ArgumentError(f"{name} is {value!r}, but only False is supported")

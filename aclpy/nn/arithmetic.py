@@ -9,6 +9,7 @@ from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization
 from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.ops import checks
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Formula, Operand, Unary, apply, substitute
@@ -43,7 +44,7 @@ def computed(formula: Formula, operands: dict[str, Tensor], quantization: Quanti
 
 
 def _times(alpha: float) -> Formula:
-    return Y if arguments.real("alpha", alpha) == 1 else Y * alpha
+    return Y if checks.real("alpha", alpha) == 1 else Y * alpha
 
 
 @named_errors

@@ -62,4 +62,4 @@ def cast(input: Tensor, dtype: DataType | DTypeLike, *, saturate: bool = False) 
     call, kind = Call({"input": input}), _data_type(dtype)
     if kind.is_quantized or call.source.data_type.is_quantized:
         raise ArgumentError(f"input is {call.source.data_type} and dtype is {kind}, but need quantize or dequantize")
-    return call.result(Cast(kind, saturate=arguments.flag("saturate", saturate)))
+    return call.result(Cast(kind, saturate=checks.flag("saturate", saturate)))

@@ -10,6 +10,7 @@ from aclpy.info import DataLayout
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization
 from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.ops import checks
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.matmul import MatMul
 
@@ -70,5 +71,5 @@ def addmm(
         if len(call.info(index).shape) != 2:
             raise ArgumentError(f"{name} has shape {call.info(index).shape}, but must have rank 2")
     call.info(2)
-    factors = arguments.real("alpha", alpha), arguments.real("beta", beta)
+    factors = checks.real("alpha", alpha), checks.real("beta", beta)
     return call.result(MatMul(False, False, *factors, output_quantization=arguments.quantization(output_quantization)))

@@ -23,7 +23,7 @@ def _by_statistics(
     for index in range(1, len(call.infos)):
         call.info(index)
         call.by_channel(index, order)
-    formula = batch_normalization(arguments.real("eps", eps), "weight" in affine, "bias" in affine)
+    formula = batch_normalization(checks.real("eps", eps), "weight" in affine, "bias" in affine)
     return call.result(Elementwise(formula), layout=order)
 
 
@@ -59,7 +59,7 @@ def instance_norm(
     layout: Layout = None,
 ) -> Tensor:
     """Normalizes each channel of each batch item by its own statistics, or else is `batch_norm`."""
-    if not arguments.flag("use_input_stats", use_input_stats):
+    if not checks.flag("use_input_stats", use_input_stats):
         return _by_statistics(input, running_mean, running_var, weight, bias, eps, layout)
     if running_mean is not None or running_var is not None:
         raise ArgumentError("running statistics are given with use_input_stats, but only training updates them")
@@ -70,7 +70,7 @@ def instance_norm(
     call.by_channel(1, order)
     call.by_channel(2, order)
     axes = range(1, rank - 1) if order is DataLayout.NHWC else range(2, rank)
-    return call.result(Normalize(tuple(axes), arguments.real("eps", eps)), layout=order)
+    return call.result(Normalize(tuple(axes), checks.real("eps", eps)), layout=order)
 
 
 @named_errors
@@ -85,4 +85,4 @@ def layer_norm(
     for name, info in zip(("weight", "bias"), call.infos[1:], strict=True):
         if info and info.shape != last:
             raise ArgumentError(f"{name} has shape {info.shape}, but must have normalized_shape, {last}")
-    return call.result(Normalize(tuple(range(len(shape) - len(last), len(shape))), arguments.real("eps", eps)))
+    return call.result(Normalize(tuple(range(len(shape) - len(last), len(shape))), checks.real("eps", eps)))

@@ -24,7 +24,7 @@ def _pool(kernel_size: Size, stride: Size | None, padding: Size) -> tuple[Pair, 
 
 
 def _rounding(ceil_mode: bool) -> Rounding:
-    return Rounding.CEIL_INSIDE if arguments.flag("ceil_mode", ceil_mode) else Rounding.FLOOR
+    return Rounding.CEIL_INSIDE if checks.flag("ceil_mode", ceil_mode) else Rounding.FLOOR
 
 
 @named_errors
@@ -46,7 +46,7 @@ def max_pool2d(
         arguments.pair("dilation", dilation, 1),
         _rounding(ceil_mode),
         arguments.quantization(output_quantization),
-        IndexBase.PLANE if arguments.flag("return_indices", return_indices) else None,
+        IndexBase.PLANE if checks.flag("return_indices", return_indices) else None,
         DataType.S64,
     )
     results = ImageCall({"input": input}, layout).run(operator)
@@ -98,7 +98,7 @@ def avg_pool2d(
     output_quantization: Quantization = None,
 ) -> Tensor:
     """Each window's average, or its sum over `divisor_override`."""
-    counted, gain = Counted.PADDED if arguments.flag("count_include_pad", count_include_pad) else Counted.REAL, 1.0
+    counted, gain = Counted.PADDED if checks.flag("count_include_pad", count_include_pad) else Counted.REAL, 1.0
     if divisor_override is not None:
         if checks.integer("divisor_override", divisor_override) == 0:
             raise ArgumentError("divisor_override is 0, but must not be zero")

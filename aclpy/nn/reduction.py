@@ -6,6 +6,7 @@ from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization, Size
 from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.ops import checks
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.softmax import Softmax
 
@@ -19,7 +20,7 @@ def _with_an_axis(input: Tensor) -> tuple[Call, tuple[int, ...]]:
 
 
 def _left(shape: tuple[int, ...], axes: tuple[int, ...], keepdim: bool) -> list[int]:
-    keepdim = arguments.flag("keepdim", keepdim)
+    keepdim = checks.flag("keepdim", keepdim)
     return [1 if axis in axes else size for axis, size in enumerate(shape) if keepdim or axis not in axes]
 
 

@@ -43,12 +43,12 @@ def interpolate(
         raise ArgumentError(f"align_corners is {align_corners!r}, but in mode {mode!r} must be None")
     arguments.unsupported("antialias", antialias)
     for name, value in (("align_corners", align_corners), ("recompute_scale_factor", recompute_scale_factor)):
-        arguments.flag(name, value is not None and value)
+        checks.flag(name, value is not None and value)
     if (size is None) == (scale_factor is None):
         raise ArgumentError(f"size is {size!r} and scale_factor is {scale_factor!r}, but exactly one must be given")
     scales = None
     if size is None:
-        factors = [arguments.real("scale_factor", factor) for factor in arguments.numbers(scale_factor)]
+        factors = [checks.real("scale_factor", factor) for factor in arguments.numbers(scale_factor)]
         if len(factors) not in (1, 2) or not all(0 < factor < checks.LIMIT for factor in factors):
             raise ArgumentError(f"scale_factor is {scale_factor!r}, but must be one positive number or two")
         _, _, h, w = sizes_of(call.info(0))

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aclpy.errors import ArgumentError
 from aclpy.info import Array, Named, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.images import scale_of, zero_of
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.quantization import saturate
 
 
@@ -66,9 +65,8 @@ class Activation:
 
     def check(self) -> None:
         checks.instance("the activation", self.function, ActivationFunction)
-        for name, value in (("a", self.a), ("b", self.b)):
-            if not checks.is_number(value):
-                raise ArgumentError(f"the activation's {name} is {value!r}, but must be a number")
+        checks.real("the activation's a", self.a)
+        checks.real("the activation's b", self.b)
 
     @property
     def bounds(self) -> tuple[float, float] | None:

@@ -10,9 +10,10 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.images import centered, random_tensor, zero_of
+from aclpy.ops.elements import centered, zero_of
 from aclpy.ops.plans import cast as plans
 from aclpy.ops.plans.cast import Work
+from aclpy.ops.samples import random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo, rescale, saturate
 
@@ -78,9 +79,7 @@ class Cast:
         kind, quantization = checks.instance("data_type", self.data_type, DataType), self.quantization
         axis, channels = checks.integer("axis", self.axis, 0), 1
         if DataType.QSYMM8_PER_CHANNEL in (source.data_type, kind):
-            if axis >= len(source.shape):
-                raise ArgumentError(f"axis is {axis}, but input has rank {len(source.shape)}")
-            channels = source.shape[axis]
+            channels = source.shape[checks.axis(source, axis)]
         checks.tensor("input", source, _TYPES, channels)
         if quantization is None and kind.is_quantized and source.data_type.is_quantized:
             quantization = source.quantization_info

@@ -12,6 +12,7 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.info import DataLayout, DataType, TensorInfo
+from aclpy.quantization import QuantizationInfo
 
 T = TypeVar("T")
 
@@ -19,7 +20,10 @@ LIMIT = 2**31
 """Kernels count elements and positions in 32-bit integers."""
 
 FLOAT_TYPES = (DataType.F32, DataType.F16)
-QUANTIZED_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED, DataType.QSYMM16)
+REAL_TYPES = (*FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
+"""The types of a model's activations."""
+WINDOW_TYPES = (*REAL_TYPES, DataType.QSYMM16)
+"""Those that convolutions and pools take."""
 ALL_TYPES = tuple(kind for kind in DataType if kind not in (DataType.UNKNOWN, DataType.QSYMM8_PER_CHANNEL))
 
 
@@ -42,6 +46,18 @@ def is_number(value: object) -> bool:
         return isinstance(value, Real) and not math.isnan(value)
     except OverflowError:
         return False
+
+
+def real(name: str, value: Any) -> float:
+    if not is_number(value):
+        raise ArgumentError(f"{name} is {value!r}, but must be a number")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_):
+        raise ArgumentError(f"{name} is {value!r}, but must be true or false")
+    return bool(value)
 
 
 def instance(name: str, value: object, kind: type[T]) -> T:
@@ -74,6 +90,27 @@ def image(name: str, info: TensorInfo | None, types: Collection[DataType], empty
     if not empty_ok and 0 in info.shape[1:]:
         raise ArgumentError(f"{name} has shape {info.shape}, but C, H and W must be at least 1")
     return info
+
+
+def output(source: TensorInfo, shape: Sequence[int], quantization: QuantizationInfo | None = None) -> TensorInfo:
+    """The info of an output with the source's type and layout, and by default its quantization."""
+    if quantization is None:
+        quantization = source.quantization_info
+    elif not source.data_type.is_quantized:
+        raise ArgumentError(f"the output's quantization is {quantization!r}, but input is {source.data_type}")
+    return tensor("output", TensorInfo(shape, source.data_type, quantization, source.data_layout), ALL_TYPES)
+
+
+def axis(source: TensorInfo, value: object) -> int:
+    """An axis of `source`, counted from the front."""
+    if (index := integer("axis", value, 0)) >= len(source.shape):
+        raise ArgumentError(f"axis is {index}, but must be below the rank of the input's shape, {source.shape}")
+    return index
+
+
+def axes(source: TensorInfo, values: Sequence[int]) -> None:
+    if len({axis(source, value) for value in values}) != len(values):
+        raise ArgumentError(f"axes is {tuple(values)}, but must name no axis twice")
 
 
 def same_layout(name: str, info: TensorInfo, source: TensorInfo) -> None:

@@ -9,7 +9,7 @@ from aclpy.ops import checks
 from aclpy.ops.activation import Activation
 from aclpy.ops.filter_operator import FilterOperator
 from aclpy.ops.filtering import Filtering, WeightOrder, check_operands
-from aclpy.ops.images import Axes, output_like, sizes_of
+from aclpy.ops.images import output_like
 from aclpy.ops.window import NO_PADDING, Padding, Pair, Rounding, Window
 from aclpy.plan import Infos
 from aclpy.quantization import QuantizationInfo
@@ -31,8 +31,7 @@ class Convolution(FilterOperator):
     def _checked(self, inputs: Infos) -> Filtering:
         source, filters = check_operands(inputs, self.weight_order, checks.integer("groups", self.groups, 1))
         window = Window.of(filters.kernel, self.stride, self.dilation, self.padding)
-        n, _, h, w = sizes_of(source)
-        sizes = Axes(n, filters.channels("O"), window.y.steps(h, self.rounding), window.x.steps(w, self.rounding))
+        sizes = window.steps(source, self.rounding)._replace(c=filters.channels("O"))
         output = output_like(source, sizes, self.output_quantization)
         residual = inputs[3] if len(inputs) > 3 else None
         if residual is not None:

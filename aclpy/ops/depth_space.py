@@ -10,20 +10,19 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, HostTensor, TensorInfo
 from aclpy.ops import checks, images
+from aclpy.ops.elements import requantized
 from aclpy.ops.plans import depth_space as plans
+from aclpy.ops.samples import SampledUniformly
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
 
 
 @dataclass(frozen=True)
-class _Rearrangement:
+class _Rearrangement(SampledUniformly):
     block: int
     mode: str = "DCR"
     """The deep side's channel is `(by * block + bx) * C + c` in DCR, `(c * block + by) * block + bx` in CRD."""
     output_quantization: QuantizationInfo | None = None
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        return [images.random_tensor(info, np.random.default_rng(seed)) for info in inputs if info]
 
     def _checked(self, inputs: Infos) -> tuple[TensorInfo, int]:
         if not isinstance(self.mode, str) or self.mode not in ("DCR", "CRD"):
@@ -33,7 +32,7 @@ class _Rearrangement:
 
     def _moved(self, source: HostTensor, output: TensorInfo, to_space: bool) -> tuple[Array, ...]:
         """One strided copy for each place in a block."""
-        values = images.requantized(images.to_planar(source), source.info, output)
+        values = requantized(images.to_planar(source), source.info, output)
         result = np.empty(images.sizes_of(output), values.dtype)
         deep, wide = (values, result) if to_space else (result, values)
         block, channels = int(self.block), wide.shape[1]

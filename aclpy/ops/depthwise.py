@@ -8,8 +8,8 @@ from aclpy.errors import ArgumentError
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
 from aclpy.ops.filter_operator import FilterOperator
-from aclpy.ops.filtering import TYPES, Filtering, Filters, WeightOrder, check_operands
-from aclpy.ops.images import Axes, output_like, sizes_of
+from aclpy.ops.filtering import Filtering, Filters, WeightOrder, check_operands
+from aclpy.ops.images import output_like, sizes_of
 from aclpy.ops.window import NO_PADDING, Padding, Pair, Rounding, Window
 from aclpy.plan import Infos
 from aclpy.quantization import QuantizationInfo
@@ -30,7 +30,7 @@ class DepthwiseConvolution(FilterOperator):
     output_quantization: QuantizationInfo | None = None
 
     def _checked(self, inputs: Infos) -> Filtering:
-        n, c, h, w = sizes_of(checks.image("input", inputs[0], TYPES))
+        c = sizes_of(checks.image("input", inputs[0], checks.WINDOW_TYPES)).c
         if self.multiplier is not None and inputs[1] is not None and len(inputs[1].shape) == 4:
             multiplier = checks.integer("depth_multiplier", self.multiplier, 1)
             given = Filters(inputs[1], self.weight_order, c).channels("O")
@@ -41,6 +41,6 @@ class DepthwiseConvolution(FilterOperator):
                 )
         source, filters = check_operands(inputs, self.weight_order, groups=c)
         window = Window.of(filters.kernel, self.stride, self.dilation, self.padding)
-        sizes = Axes(n, filters.channels("O"), window.y.steps(h, self.rounding), window.x.steps(w, self.rounding))
+        sizes = window.steps(source, self.rounding)._replace(c=filters.channels("O"))
         output = output_like(source, sizes, self.output_quantization)
         return Filtering(source, filters, inputs[2] is not None, output, window, self._tail(self.activation), False)

@@ -14,17 +14,18 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.formula import Apply, Binary, Formula, Function, Operand, Unary, apply, evaluate, operands_of, parts_of
-from aclpy.ops.images import random_tensor, scale_of, zero_of
 from aclpy.ops.plans import elementwise as plans
 from aclpy.ops.plans.elementwise import Work
+from aclpy.ops.samples import random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
 
 MOST_OPERANDS = plans.MOST_OPERANDS
 
 _INTEGER_TYPES = (DataType.U8, DataType.S8, DataType.S16, DataType.S32, DataType.S64)
-_TYPES = (*checks.FLOAT_TYPES, *checks.QUANTIZED_TYPES, DataType.QSYMM8, *_INTEGER_TYPES)
+_TYPES = (*checks.REAL_TYPES, DataType.QSYMM16, DataType.QSYMM8, *_INTEGER_TYPES)
 _EXACT: dict[Function | ActivationFunction, Callable[..., Any]] = {
     Binary.ADD: operator.add,
     Binary.SUB: operator.sub,
@@ -93,12 +94,7 @@ class Elementwise:
         sources = [checks.tensor(f"input {index}", info, [kind]) for index, info in enumerate(inputs)]
         if strays := operands_of(self.formula) - set(range(len(sources))):
             raise ArgumentError(f"the formula reads operand {strays.pop()!r}, but there are {len(sources)} inputs")
-        quantization = self.output_quantization
-        if quantization is None:
-            quantization = first.quantization_info
-        elif not kind.is_quantized:
-            raise ArgumentError(f"the output's quantization is {quantization!r}, but input 0 is {kind}")
-        output = checks.tensor("output", TensorInfo(_broadcast(sources), kind, quantization, first.data_layout), [kind])
+        output = checks.output(first, _broadcast(sources), self.output_quantization)
         steps = _in_steps(self.formula, sources, output) if kind.is_quantized else None
         if kind.is_quantized and not steps and len(sources) * kind.dtype.itemsize > 2:
             raise ArgumentError(

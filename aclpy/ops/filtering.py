@@ -12,7 +12,9 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
-from aclpy.ops.images import centered, from_planar, random_tensor, scale_of, sizes_of, to_planar, zero_of
+from aclpy.ops.elements import centered, scale_of, zero_of
+from aclpy.ops.images import from_planar, sizes_of, to_planar
+from aclpy.ops.samples import random_tensor
 from aclpy.ops.window import Pair, Window
 from aclpy.plan import Infos, Operands
 from aclpy.quantization import rescale
@@ -24,8 +26,6 @@ WeightOrder = Literal["OIHW", "OHWI", "IOHW", "IHWO"]
 With groups, the first of I and O counts all channels and the other those of one group; IHWO, the
 order of NHWC depthwise weights, counts all output channels.
 """
-
-TYPES = (*checks.FLOAT_TYPES, *checks.QUANTIZED_TYPES)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Filters:
 
 def check_operands(inputs: Infos, order: WeightOrder, groups: int) -> tuple[TensorInfo, Filters]:
     """Checks input, weights and bias against each other."""
-    source = checks.image("input", inputs[0], TYPES)
+    source = checks.image("input", inputs[0], checks.WINDOW_TYPES)
     filters = Filters(checks.instance("weights", inputs[1], TensorInfo), order, groups)
     shape = filters.info.shape
     if len(shape) != 4 or 0 in shape:

@@ -12,13 +12,12 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
-from aclpy.ops.images import centered, random_tensor
+from aclpy.ops.elements import centered
 from aclpy.ops.plans import matmul as plans
 from aclpy.ops.plans.matmul import Products
+from aclpy.ops.samples import random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo, rescale
-
-TYPES = (*checks.FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
 
 
 @dataclass(frozen=True)
@@ -60,17 +59,13 @@ class MatMul:
         return a, b, c and HostTensor(c.array >> 20, c.info)
 
     def _checked(self, inputs: Infos) -> Products:
-        a = checks.tensor("a", inputs[0], TYPES)
+        a = checks.tensor("a", inputs[0], checks.REAL_TYPES)
         b, c = checks.tensor("b", inputs[1], [a.data_type]), inputs[2] if len(inputs) > 2 else None
         self.activation.check()
         for name, value in (("alpha", self.alpha), ("beta", self.beta)):
             if not checks.is_number(value) or not math.isfinite(value) or (a.data_type.is_quantized and value != 1):
                 raise ArgumentError(f"{name} is {value!r}, but must be a finite number, and 1 for quantized operands")
-        quantization = self.output_quantization
-        if quantization is not None and not a.data_type.is_quantized:
-            raise ArgumentError(f"the output's quantization is {quantization!r}, but a is {a.data_type}")
-        output = TensorInfo(self._shape(a, b), a.data_type, quantization or a.quantization_info, a.data_layout)
-        checks.tensor("output", output, TYPES)
+        output = checks.output(a, self._shape(a, b), self.output_quantization)
         if c is not None:
             checks.tensor("c", c, [DataType.S32 if a.data_type.is_quantized else a.data_type])
             if a.data_type.is_quantized and c.shape != output.shape[-1:]:

@@ -13,20 +13,16 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
-from aclpy.ops import checks, images
+from aclpy.ops import checks
+from aclpy.ops.elements import check_scale_ratio, requantized, stored_value, zero_of
 from aclpy.ops.plans import movement as plans
 from aclpy.ops.plans.movement import MOST_AXES, Axis, Copy
+from aclpy.ops.samples import SampledUniformly, random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
 from aclpy.sizes import dense_strides
 
 T = TypeVar("T")
-
-
-class _Movement:
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        rng = np.random.default_rng(seed)
-        return [images.random_tensor(info, rng) if info else None for info in inputs]
 
 
 def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:
@@ -38,17 +34,6 @@ def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:
         if len(entries) > MOST_AXES:
             raise ArgumentError(f"input has shape {source.shape}, rank {len(entries)}, but the limit is {MOST_AXES}")
     return source
-
-
-def _axis(axis: int, source: TensorInfo) -> int:
-    if checks.integer("axis", axis, 0) >= len(source.shape):
-        raise ArgumentError(f"axis is {axis}, but must be below the rank of shape {source.shape}")
-    return int(axis)
-
-
-def _output(source: TensorInfo, shape: Sequence[int]) -> TensorInfo:
-    output = TensorInfo(shape, source.data_type, source.quantization_info, source.data_layout)
-    return checks.tensor("output", output, checks.ALL_TYPES)
 
 
 def _tensor(inputs: Operands, index: int = 0) -> HostTensor:
@@ -67,7 +52,7 @@ def _part(part: TensorInfo, whole: TensorInfo, axis: int) -> tuple[list[Axis], i
 
 
 @dataclass(frozen=True)
-class Permute(_Movement):
+class Permute(SampledUniformly):
     """Output axis `i` is input axis `order[i]`, as in `np.transpose`."""
 
     order: tuple[int, ...]
@@ -76,7 +61,7 @@ class Permute(_Movement):
         source = _source(inputs, order=self.order)
         if sorted(checks.integer("an axis of order", axis) for axis in self.order) != list(range(len(self.order))):
             raise ArgumentError(f"order is {self.order}, but must name each axis of shape {source.shape} once")
-        return (_output(source, _ordered(source.shape, self.order)),)
+        return (checks.output(source, _ordered(source.shape, self.order)),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         return (_tensor(inputs).array.transpose(self.order).copy(),)
@@ -88,7 +73,7 @@ class Permute(_Movement):
 
 
 @dataclass(frozen=True)
-class Slice(_Movement):
+class Slice(SampledUniformly):
     """`output[i] = input[start + i * step]` along each axis. A step may be negative, or 0 to broadcast."""
 
     starts: tuple[int, ...]
@@ -123,7 +108,7 @@ class Slice(_Movement):
                 raise ArgumentError(
                     f"the slice of axis {axis} runs from {first} to {last}, but must lie within shape {source.shape}"
                 )
-        return (_output(source, self.sizes),)
+        return (checks.output(source, self.sizes),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         axes = zip(self.starts, self.steps, self.sizes, strict=True)
@@ -152,7 +137,7 @@ class PadMode(Named):
 
 
 @dataclass(frozen=True)
-class Pad(_Movement):
+class Pad(SampledUniformly):
     """Adds `(before, after)` elements to each axis. `value` is a real value, also for quantized types."""
 
     widths: tuple[tuple[int, int], ...]
@@ -168,7 +153,7 @@ class Pad(_Movement):
         if not is_constant and any(more and not size for size, more in zip(source.shape, added, strict=True)):
             raise ArgumentError(f"input has shape {source.shape}, but mode {self.mode} cannot pad an empty axis")
         stored_value("value", self.value, source)
-        return (_output(source, [size + more for size, more in zip(source.shape, added, strict=True)]),)
+        return (checks.output(source, [size + more for size, more in zip(source.shape, added, strict=True)]),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         array, info = _tensor(inputs)
@@ -190,21 +175,8 @@ class Pad(_Movement):
         return replace(self, widths=_ordered(self.widths, order))
 
 
-def stored_value(name: str, value: float, info: TensorInfo) -> Array:
-    """The element that stands for a real value. Floats round and quantized types saturate; integers must fit."""
-    kind = info.data_type
-    if not checks.is_number(value) and not (kind.is_float and isinstance(value, float | np.floating)):
-        raise ArgumentError(f"{name} is {value!r}, but must be a number")
-    if kind.is_quantized:
-        return info.quantization_info.quantize(value, kind.dtype)
-    if not kind.is_float and not (np.iinfo(kind.dtype).min <= value <= np.iinfo(kind.dtype).max and value % 1 == 0):
-        raise ArgumentError(f"{name} is {value!r}, but must be an integer that {kind} holds")
-    with np.errstate(over="ignore"):
-        return np.array(value if kind.is_float else int(value), kind.dtype)
-
-
 @dataclass(frozen=True)
-class Concatenate(_Movement):
+class Concatenate(SampledUniformly):
     """Joins any number of inputs along `axis`, and requantizes those that differ from the output."""
 
     axis: int
@@ -212,28 +184,23 @@ class Concatenate(_Movement):
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         first = _source(inputs)
-        axis, parts = _axis(self.axis, first), self._parts(inputs)
+        axis, parts = checks.axis(first, self.axis), self._parts(inputs)
         before, after = first.shape[:axis], first.shape[axis + 1 :]
         for index, part in enumerate(parts):
             if len(part.shape) != len(first.shape) or (part.shape[:axis], part.shape[axis + 1 :]) != (before, after):
                 raise ArgumentError(
                     f"input {index} has shape {part.shape}, but may differ from {first.shape} only along axis {axis}"
                 )
-        if self.output_quantization is not None:
-            if not first.data_type.is_quantized:
-                raise ArgumentError(
-                    f"the output's quantization is {self.output_quantization!r}, but input is {first.data_type}"
-                )
-            first = first.set_quantization_info(self.output_quantization)
-        output = _output(first, (*before, sum(part.shape[axis] for part in parts), *after))
+        shape = *before, sum(part.shape[axis] for part in parts), *after
+        output = checks.output(first, shape, self.output_quantization)
         for part in parts:
-            checks.multiplier(images.scale_of(part) / images.scale_of(output), "input scale / output scale")
+            check_scale_ratio(part, output)
         return (output,)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         parts = [_tensor(inputs, index) for index in range(len(inputs))]
         (output,) = self.infer([part.info for part in parts])
-        return (np.concatenate([images.requantized(*part, output) for part in parts], self.axis),)
+        return (np.concatenate([requantized(*part, output) for part in parts], self.axis),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         (output,), copies, start = self.infer(inputs), [], 0
@@ -253,7 +220,7 @@ class Concatenate(_Movement):
 
 
 @dataclass(frozen=True)
-class Split(_Movement):
+class Split(SampledUniformly):
     """Cuts `axis` into outputs of these sizes."""
 
     axis: int
@@ -261,10 +228,10 @@ class Split(_Movement):
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = _source(inputs)
-        axis, shape = _axis(self.axis, source), source.shape
+        axis, shape = checks.axis(source, self.axis), source.shape
         if not self.sizes or sum(checks.integer("a size", size, 0) for size in self.sizes) != shape[axis]:
             raise ArgumentError(f"sizes is {self.sizes}, but must add up to axis {axis} of shape {shape}")
-        return tuple(_output(source, (*shape[:axis], size, *shape[axis + 1 :])) for size in self.sizes)
+        return tuple(checks.output(source, (*shape[:axis], size, *shape[axis + 1 :])) for size in self.sizes)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         return tuple(part.copy() for part in np.split(_tensor(inputs).array, np.cumsum(self.sizes)[:-1], self.axis))
@@ -284,7 +251,7 @@ class Split(_Movement):
 
 
 @dataclass(frozen=True)
-class Reshape(_Movement):
+class Reshape(SampledUniformly):
     """A copy with another shape."""
 
     shape: tuple[int, ...]
@@ -293,7 +260,7 @@ class Reshape(_Movement):
         source = _source(inputs)
         if math.prod(checks.integer("a size", size, 0) for size in self.shape) != source.size:
             raise ArgumentError(f"shape is {self.shape}, but must have the {source.size} elements of {source.shape}")
-        return (_output(source, self.shape),)
+        return (checks.output(source, self.shape),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         return (_tensor(inputs).array.reshape(self.shape).copy(),)
@@ -304,19 +271,19 @@ class Reshape(_Movement):
 
 
 @dataclass(frozen=True)
-class Gather(_Movement):
+class Gather(SampledUniformly):
     """`np.take(data, indices, axis)`. A negative index counts from the end; one out of range gives real zero."""
 
     axis: int
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source, indices = self._checked(inputs)
-        return (_output(source, (*source.shape[: self.axis], *indices.shape, *source.shape[self.axis + 1 :])),)
+        return (checks.output(source, (*source.shape[: self.axis], *indices.shape, *source.shape[self.axis + 1 :])),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         (data, info), indices = _tensor(inputs), _tensor(inputs, 1).array.astype(np.int64)
         size, widths = data.shape[self.axis], [(0, int(axis == self.axis)) for axis in range(data.ndim)]
-        with_zero = np.pad(data, widths, constant_values=images.zero_of(info))
+        with_zero = np.pad(data, widths, constant_values=zero_of(info))
         places = np.where((-size <= indices) & (indices < size), indices % max(size, 1), size)
         return (np.array(np.take(with_zero, places, self.axis), order="C"),)
 
@@ -328,9 +295,9 @@ class Gather(_Movement):
         (source, indices), rng = self._checked(inputs), np.random.default_rng(seed)
         reach = source.shape[self.axis] + 1
         places = rng.integers(-reach, reach, indices.shape, indices.data_type.dtype)
-        return [images.random_tensor(source, rng), HostTensor(places, indices)]
+        return [random_tensor(source, rng), HostTensor(places, indices)]
 
     def _checked(self, inputs: Infos) -> tuple[TensorInfo, TensorInfo]:
         source = _source(inputs)
-        _axis(self.axis, source)
+        checks.axis(source, self.axis)
         return source, checks.tensor("indices", inputs[1] if len(inputs) > 1 else None, (DataType.S32, DataType.S64))

@@ -10,14 +10,15 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, HostTensor, TensorInfo
-from aclpy.ops import checks, images
+from aclpy.ops import checks
 from aclpy.ops.plans import normalization as plans
-from aclpy.ops.reduction import check_axes, moved, output_of
+from aclpy.ops.reduction import moved
+from aclpy.ops.samples import SampledUniformly
 from aclpy.plan import Infos, Operands, Plan, Target
 
 
 @dataclass(frozen=True)
-class Normalize:
+class Normalize(SampledUniformly):
     """An input, a scale and a bias to `(x - mean) / sqrt(variance + epsilon) * scale + bias`.
 
     The mean and the variance are over `axes`. Scale and bias may be None, and broadcast to the input as in NumPy.
@@ -30,16 +31,15 @@ class Normalize:
         if len(inputs) != 3:
             raise ArgumentError(f"there are {len(inputs)} inputs, but must be 3: input, scale or None, bias or None")
         source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES)
-        check_axes(source, self.axes)
+        checks.axes(source, self.axes)
         if not checks.is_number(self.epsilon) or self.epsilon < 0:
             raise ArgumentError(f"epsilon is {self.epsilon!r}, but must be a number that is not negative")
         checks.multiplier(self.epsilon, "epsilon")
         for name, info in zip(("scale", "bias"), inputs[1:], strict=True):
             shape = () if info is None else checks.tensor(name, info, [source.data_type]).shape
-            pairs = zip(reversed(shape), reversed(source.shape), strict=False)
-            if len(shape) > len(source.shape) or any(size not in (1, full) for size, full in pairs):
+            if checks.broadcast(shape, source.shape) != source.shape:
                 raise ArgumentError(f"{name} has shape {shape}, but must broadcast to the input's, {source.shape}")
-        return (output_of(source, source.shape, None),)
+        return (checks.output(source, source.shape),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         (output,) = self.infer([tensor and tensor.info for tensor in inputs])
@@ -56,10 +56,6 @@ class Normalize:
         self.infer(inputs)
         source = checks.instance("input", inputs[0], TensorInfo)
         return plans.normalize(source, inputs[1:], self.axes, float(self.epsilon), target)
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        rng = np.random.default_rng(seed)
-        return [images.random_tensor(info, rng) if info else None for info in inputs]
 
     def permuted(self, order: Sequence[int]) -> Normalize:
         """The same work on inputs and an output that are transposed by `order`."""

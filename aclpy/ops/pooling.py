@@ -12,19 +12,20 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
 from aclpy.ops import checks, images
+from aclpy.ops.elements import centered, scale_ratio, zero_of
 from aclpy.ops.indexing import NO_INDEX, IndexBase, index_steps
 from aclpy.ops.plans import pooling as plans
 from aclpy.ops.plans.pooling import Pool, real_taps
+from aclpy.ops.samples import SampledUniformly
 from aclpy.ops.window import NO_PADDING, Padding, Pair, Rounding, Slide, Window
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo, rescale, saturate
 
-TYPES = (*checks.FLOAT_TYPES, *checks.QUANTIZED_TYPES)
-_ORDERED_TYPES = (*TYPES, DataType.U8, DataType.S8, DataType.S16)
+_ORDERED_TYPES = (*checks.WINDOW_TYPES, DataType.U8, DataType.S8, DataType.S16)
 
 
 @dataclass(frozen=True)
-class _Pooling:
+class _Pooling(SampledUniformly):
     kernel: Pair | None
     """None pools each whole plane."""
     stride: Pair = (1, 1)
@@ -37,18 +38,11 @@ class _Pooling:
         _, _, h, w = images.sizes_of(source)
         return Window.of(self.kernel or (h, w), self.stride, self.dilation, self.padding)
 
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        return [images.random_tensor(info, np.random.default_rng(seed)) for info in inputs if info]
-
-    def _pooled(self, source: TensorInfo) -> TensorInfo:
-        n, c, h, w = images.sizes_of(source)
-        y, x = self.window(source)
-        sizes = images.Axes(n, c, y.steps(h, self.rounding), x.steps(w, self.rounding))
-        return images.output_like(source, sizes, self.output_quantization)
-
-    def _problem(self, inputs: Infos, types: tuple[DataType, ...]) -> Pool:
+    def _checked(self, inputs: Infos, types: tuple[DataType, ...]) -> Pool:
         source = checks.image("input", inputs[0], types)
-        return Pool(source, self._pooled(source), self.window(source))
+        window = self.window(source)
+        output = images.output_like(source, window.steps(source, self.rounding), self.output_quantization)
+        return Pool(source, output, window)
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,7 @@ class MaxPooling(_Pooling):
     """Take the maximum of absolute values."""
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        pool = self._problem(inputs, _ORDERED_TYPES)
+        pool = self._checked(inputs, _ORDERED_TYPES)
         if self.index_base is None:
             return (pool.output,)
         if self.index_base is IndexBase.WINDOW:
@@ -79,7 +73,7 @@ class MaxPooling(_Pooling):
         output, *indices = self.infer([source.info])
         _, channels, out_h, out_w = images.sizes_of(output)
         window = self.window(source.info)
-        x = images.centered(images.to_planar(source), source.info).astype(np.float64)
+        x = centered(images.to_planar(source), source.info).astype(np.float64)
         across, kx = _running_maximum(np.abs(x) if self.magnitudes else x, window.x, out_w)
         best, ky = (a.swapaxes(2, 3) for a in _running_maximum(across.swapaxes(2, 3), window.y, out_h))
 
@@ -90,8 +84,8 @@ class MaxPooling(_Pooling):
         if output.data_type.is_float:
             values = np.maximum(best, self._lowest(output))
         else:
-            steps = rescale(best, images.scale_of(source.info) / images.scale_of(output))
-            values = saturate(np.where(is_empty, -np.inf, steps), images.zero_of(output), output.data_type.dtype)
+            steps = rescale(best, scale_ratio(source.info, output))
+            values = saturate(np.where(is_empty, -np.inf, steps), zero_of(output), output.data_type.dtype)
         if self.index_base is None:
             return (images.from_planar(values, output),)
         channel, row, column, tap_row, tap_column = index_steps(self.index_base, source.info, window)
@@ -100,7 +94,7 @@ class MaxPooling(_Pooling):
         return images.from_planar(values, output), images.from_planar(places, indices[0])
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        pool = self._problem(inputs, _ORDERED_TYPES)
+        pool = self._checked(inputs, _ORDERED_TYPES)
         lowest = self._lowest(pool.output)
         return plans.maximum(pool, self.index_base, self.index_type, lowest, self.magnitudes, target)
 
@@ -158,7 +152,7 @@ class MeanPooling(_Pooling):
     gain: float = 1.0
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        pool = self._problem(inputs, TYPES)
+        pool = self._checked(inputs, checks.WINDOW_TYPES)
         if not 0 < self.power < math.inf:
             raise ArgumentError(f"norm_type is {self.power}, but must be positive")
         if pool.source.data_type.is_quantized and self.power not in (1, 2):
@@ -168,10 +162,10 @@ class MeanPooling(_Pooling):
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         source = checks.instance("input", inputs[0], HostTensor)
-        pool = self._problem([source.info], TYPES)
+        pool = self._checked([source.info], checks.WINDOW_TYPES)
         output, (y, x) = pool.output, pool.window
         _, _, out_h, out_w = images.sizes_of(output)
-        values = images.centered(images.to_planar(source), source.info)
+        values = centered(images.to_planar(source), source.info)
         rows, factors = self._factors(pool)
         with np.errstate(all="ignore"):
             across = _running_sum(values ** (self.power if output.data_type.is_float else int(self.power)), x, out_w)
@@ -180,14 +174,14 @@ class MeanPooling(_Pooling):
                 return (images.from_planar((sums * factors[rows]) ** (1 / self.power), output),)
         means = rescale(sums, factors[rows]).astype(np.float64)
         steps = np.sqrt(means) if self.power == 2 else means
-        return (images.from_planar(saturate(steps, images.zero_of(output), output.data_type.dtype), output),)
+        return (images.from_planar(saturate(steps, zero_of(output), output.data_type.dtype), output),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        pool = self._problem(inputs, TYPES)
+        pool = self._checked(inputs, checks.WINDOW_TYPES)
         return plans.mean(pool, *self._factors(pool), float(self.power), target)
 
     def _full_gain(self, pool: Pool) -> float:
-        return float(self.gain * (images.scale_of(pool.source) / images.scale_of(pool.output)) ** self.power)
+        return float(self.gain * scale_ratio(pool.source, pool.output) ** self.power)
 
     def _factors(self, pool: Pool) -> tuple[Array, Array]:
         """What each window's sum is multiplied by: `factors[rows]` has the shape of an output plane."""

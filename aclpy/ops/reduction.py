@@ -11,22 +11,14 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
-from aclpy.ops import checks, images
+from aclpy.ops import checks
+from aclpy.ops.elements import centered, check_scale_ratio, scale_ratio, zero_of
 from aclpy.ops.plans import reduction as plans
+from aclpy.ops.samples import SampledUniformly, random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo, rescale, saturate
 
-TYPES = (*checks.FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
 _INDEX_TYPES = (DataType.S32, DataType.U32, DataType.S64, DataType.U64)
-
-
-def check_axes(source: TensorInfo, axes: Sequence[int]) -> None:
-    """Each of `axes` must be an axis of `source`, and come once."""
-    for axis in axes:
-        if checks.integer("axis", axis, 0) >= len(source.shape):
-            raise ArgumentError(f"axis is {axis}, but must be below the rank of the input's shape, {source.shape}")
-    if len(set(axes)) != len(axes):
-        raise ArgumentError(f"axes is {tuple(axes)}, but must name no axis twice")
 
 
 def moved(axes: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
@@ -34,17 +26,8 @@ def moved(axes: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
     return tuple(place for place, axis in enumerate(order) if axis in axes)
 
 
-def output_of(source: TensorInfo, shape: Sequence[int], quantization: QuantizationInfo | None) -> TensorInfo:
-    """The info of an output with the source's type and layout, and by default its quantization."""
-    if quantization is None:
-        quantization = source.quantization_info
-    elif not source.data_type.is_quantized:
-        raise ArgumentError(f"the output's quantization is {quantization!r}, but input is {source.data_type}")
-    return checks.tensor("output", TensorInfo(shape, source.data_type, quantization, source.data_layout), TYPES)
-
-
 def _reduced_shape(source: TensorInfo, axes: Sequence[int], keep_dims: bool) -> list[int]:
-    check_axes(source, axes)
+    checks.axes(source, axes)
     return [1 if axis in axes else size for axis, size in enumerate(source.shape) if keep_dims or axis not in axes]
 
 
@@ -58,7 +41,7 @@ class Reduction(Named):
 
 
 @dataclass(frozen=True)
-class Reduce:
+class Reduce(SampledUniformly):
     """An input to its mean, sum, maximum or minimum over `axes`. NaN wins in all four.
 
     Over no elements they are NaN, 0, minus infinity and infinity. Quantized, NaN is real zero and infinities saturate.
@@ -71,15 +54,15 @@ class Reduce:
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         checks.instance("function", self.function, Reduction)
-        source = checks.tensor("input", inputs[0], TYPES)
-        output = output_of(source, _reduced_shape(source, self.axes, self.keep_dims), self.output_quantization)
-        checks.multiplier(images.scale_of(source) / images.scale_of(output), "input scale / output scale")
+        source = checks.tensor("input", inputs[0], checks.REAL_TYPES)
+        output = checks.output(source, _reduced_shape(source, self.axes, self.keep_dims), self.output_quantization)
+        check_scale_ratio(source, output)
         return (output,)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         array, source = checks.instance("input", inputs[0], HostTensor)
         (output,) = self.infer([source])
-        x, factor, dtype = images.centered(array, source), self._factor(source, output), output.data_type.dtype
+        x, factor, dtype = centered(array, source), self._factor(source, output), output.data_type.dtype
         with np.errstate(all="ignore"):
             if self.function is Reduction.MAX:
                 totals = np.max(x.astype(np.float64), self.axes, initial=-np.inf)
@@ -89,15 +72,12 @@ class Reduce:
                 totals = np.sum(x, self.axes)
             if output.data_type.is_float:
                 return (np.array(totals * factor, dtype).reshape(output.shape),)
-        return (saturate(rescale(totals, factor), images.zero_of(output), dtype).reshape(output.shape),)
+        return (saturate(rescale(totals, factor), zero_of(output), dtype).reshape(output.shape),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
         combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function, "SUM_OF")
         return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        return [images.random_tensor(info, np.random.default_rng(seed)) for info in inputs if info]
 
     def permuted(self, order: Sequence[int]) -> Reduce | None:
         """The same work on an input and an output that are transposed by `order`."""
@@ -108,7 +88,7 @@ class Reduce:
         count = math.prod(source.shape[axis] for axis in self.axes) if self.function is Reduction.MEAN else 1
         if not count and source.data_type.is_float:
             return math.nan
-        return images.scale_of(source) / images.scale_of(output) / max(count, 1)
+        return scale_ratio(source, output) / max(count, 1)
 
 
 @dataclass(frozen=True)
@@ -123,7 +103,7 @@ class ArgExtremum:
     index_type: DataType = DataType.S64
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        source = checks.tensor("input", inputs[0], (*TYPES, DataType.S32))
+        source = checks.tensor("input", inputs[0], (*checks.REAL_TYPES, DataType.S32))
         shape = _reduced_shape(source, [self.axis], self.keep_dims)
         if not source.shape[self.axis]:
             raise ArgumentError(f"input has shape {source.shape}, but axis {self.axis} must hold an element to choose")
@@ -145,7 +125,7 @@ class ArgExtremum:
     def sample(self, inputs: Infos, seed: int) -> Operands:
         """Floats are coarse, so that there are ties."""
         source = checks.instance("input", inputs[0], TensorInfo)
-        x = images.random_tensor(source, np.random.default_rng(seed)).array
+        x = random_tensor(source, np.random.default_rng(seed)).array
         return [HostTensor(np.round(x, 2) if source.data_type.is_float else x, source)]
 
     def permuted(self, order: Sequence[int]) -> ArgExtremum | None:

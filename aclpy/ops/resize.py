@@ -13,12 +13,13 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
 from aclpy.ops import checks, images
-from aclpy.ops.movement import stored_value
+from aclpy.ops.elements import centered, requantized, scale_ratio, stored_value, zero_of
 from aclpy.ops.plans import resize as plans
+from aclpy.ops.samples import SampledUniformly
 from aclpy.plan import Infos, Operands, Plan, Table, Target
 from aclpy.quantization import QuantizationInfo, rescale, saturate
 
-_TYPES = (*checks.FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED, DataType.U8)
+_TYPES = (*checks.REAL_TYPES, DataType.U8)
 
 
 class Coordinates(Named):
@@ -42,7 +43,7 @@ class Nearest(Named):
 
 
 @dataclass(frozen=True)
-class Resize:
+class Resize(SampledUniformly):
     """Resamples each image to `size`, which is (height, width)."""
 
     size: tuple[int, int]
@@ -79,17 +80,17 @@ class Resize:
         rows, columns = self.taps(0, values.shape[2]), self.taps(1, values.shape[3])
         if not self.linear:
             picked = values[:, :, rows["first"][:, None], columns["first"]]
-            return (images.from_planar(images.requantized(picked, info, output), output),)
+            return (images.from_planar(requantized(picked, info, output), output),)
         bordered = np.pad(values, ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=self._border(info))
-        values = images.centered(bordered, info)
+        values = centered(bordered, info)
         if not info.data_type.is_float:
-            values = rescale(values, images.scale_of(info) / images.scale_of(output))
+            values = rescale(values, scale_ratio(info, output))
         with np.errstate(invalid="ignore", over="ignore"):
             for taps in (columns, rows):
                 values = values[..., taps["first"]] * taps["near"] + values[..., taps["second"]] * taps["far"]
                 values = values.swapaxes(2, 3)
         if not info.data_type.is_float:
-            values = saturate(values, images.zero_of(output), output.data_type.dtype)
+            values = saturate(values, zero_of(output), output.data_type.dtype)
         return (images.from_planar(values, output),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
@@ -97,9 +98,6 @@ class Resize:
         rows, columns = (Table(partial(self.taps, *axis)) for axis in enumerate(images.sizes_of(source)[2:]))
         work = plans.Resizing(source, output, rows, columns, bool(self.linear), float(self._border(source)))
         return plans.resize(work, target)
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        return [images.random_tensor(info, np.random.default_rng(seed)) for info in inputs if info]
 
     def taps(self, axis: int, length: int) -> Array:
         """For each output row (axis 0) or column, the two of `length` inputs that it blends. -1 is the border."""

@@ -10,9 +10,10 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, HostTensor, TensorInfo
-from aclpy.ops import checks, images
+from aclpy.ops import checks
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.plans import softmax as plans
-from aclpy.ops.reduction import TYPES, check_axes, output_of
+from aclpy.ops.samples import random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo, saturate
 
@@ -34,17 +35,15 @@ class Softmax:
     output_quantization: QuantizationInfo | None = None
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES if self.log else TYPES)
-        check_axes(source, [self.axis])
-        if not checks.is_number(self.beta):
-            raise ArgumentError(f"beta is {self.beta!r}, but must be a number")
-        checks.multiplier(abs(self.beta), "the magnitude of beta")
+        source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES if self.log else checks.REAL_TYPES)
+        checks.axis(source, self.axis)
+        checks.multiplier(abs(checks.real("beta", self.beta)), "the magnitude of beta")
         quantization = self.output_quantization
         if quantization is None and source.data_type.is_quantized:
             quantization = QuantizationInfo(1 / 256, np.iinfo(source.data_type.dtype).min)
-        output = output_of(source, source.shape, quantization)
-        if images.scale_of(output) < _FINEST_SCALE:
-            raise ArgumentError(f"output has scale {images.scale_of(output):g}, but must have at least 2^-24")
+        output = checks.output(source, source.shape, quantization)
+        if scale_of(output) < _FINEST_SCALE:
+            raise ArgumentError(f"output has scale {scale_of(output):g}, but must have at least 2^-24")
         return (output,)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
@@ -66,7 +65,7 @@ class Softmax:
     def sample(self, inputs: Infos, seed: int) -> Operands:
         """Floats are spread, so that some results stand out on a long axis."""
         source = checks.instance("input", inputs[0], TensorInfo)
-        x = images.random_tensor(source, np.random.default_rng(seed)).array
+        x = random_tensor(source, np.random.default_rng(seed)).array
         return [HostTensor(x * 8 if source.data_type.is_float else x, source)]
 
     def permuted(self, order: Sequence[int]) -> Softmax:
@@ -77,4 +76,4 @@ class Softmax:
         powers = plans.exponentials(source, self.beta).astype(np.int64)[distances]
         gain, shift = plans.fixed_gain(output)
         shares = powers * ((gain << 31) // powers.sum(self.axis, keepdims=True)) >> 32
-        return saturate(((shares >> shift) + 1) >> 1, images.zero_of(output), output.data_type.dtype)
+        return saturate(((shares >> shift) + 1) >> 1, zero_of(output), output.data_type.dtype)

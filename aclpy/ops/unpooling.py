@@ -10,9 +10,11 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks, images
+from aclpy.ops.elements import requantized, zero_of
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.plans import unpooling as plans
 from aclpy.ops.pooling import MaxPooling
+from aclpy.ops.samples import random_tensor
 from aclpy.ops.window import NO_PADDING, Padding, Pair, Rounding, Window
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
@@ -78,8 +80,8 @@ class MaxUnpooling:
             self._targets(images.to_planar(indices).astype(np.int64), output), indices.info.set_data_type(DataType.S64)
         ).ravel()
         places, last = np.unique(targets[::-1], return_index=True)
-        values = images.requantized(source.array, source.info, output).ravel()[::-1]
-        result = np.full(output.size, images.zero_of(output), output.data_type.dtype)
+        values = requantized(source.array, source.info, output).ravel()[::-1]
+        result = np.full(output.size, zero_of(output), output.data_type.dtype)
         result[places[places >= 0]] = values[last[places >= 0]]
         return (result.reshape(output.shape),)
 
@@ -105,12 +107,12 @@ class MaxUnpooling:
                         break
                 except ArgumentError:  # Only a ceiling lets this window fit.
                     continue
-            places: Array = pooling.reference([images.random_tensor(pooled, rng)])[1].view(np.int32)
+            places: Array = pooling.reference([random_tensor(pooled, rng)])[1].view(np.int32)
         else:
             _, c, h, w = images.sizes_of(output)
             count = {IndexBase.ITEM: c * h * w, IndexBase.PLANE: h * w, IndexBase.WINDOW: self.window.taps}
             places = rng.integers(-1, count[self.index_base] + 2, indices.shape)
-        return images.random_tensor(source, rng), HostTensor(places.astype(indices.data_type.dtype), indices)
+        return random_tensor(source, rng), HostTensor(places.astype(indices.data_type.dtype), indices)
 
     def _targets(self, indices: Array, output: TensorInfo) -> Array:
         """For NCHW-ordered indices, the flat output offsets that they name, or -1."""

@@ -6,9 +6,10 @@ import enum
 from typing import NamedTuple
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Named
+from aclpy.info import Named, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.images import Axes
+from aclpy.ops.images import Axes, sizes_of, strides_of
+from aclpy.plan import Struct
 from aclpy.sizes import ceil_div
 
 Pair = tuple[int, int]
@@ -113,18 +114,17 @@ class Window(NamedTuple):
     def taps(self) -> int:
         return self.y.kernel * self.x.kernel
 
-    def geometry(self, source: Axes, output: Axes) -> tuple[int, ...]:
+    def steps(self, source: TensorInfo, rounding: Rounding) -> Axes:
+        """The source's sizes, with a pixel for each window."""
+        n, c, h, w = sizes_of(source)
+        return Axes(n, c, self.y.steps(h, rounding), self.x.steps(w, rounding))
+
+    def geometry(self, source: TensorInfo, output: TensorInfo) -> Struct:
         """The kernels' `Geometry`."""
         y, x = self
-        return (
-            *source,
-            *output[1:],
-            y.kernel,
-            x.kernel,
-            y.stride,
-            x.stride,
-            y.dilation,
-            x.dilation,
-            y.before,
-            x.before,
-        )
+        window = y.kernel, x.kernel, y.stride, x.stride, y.dilation, x.dilation, y.before, x.before
+        return *sizes_of(source), *sizes_of(output)[1:], *window
+
+    def frame(self, source: TensorInfo, output: TensorInfo) -> tuple[Struct, Struct, Struct]:
+        """The `Geometry`, and the `Strides` of both sides."""
+        return self.geometry(source, output), strides_of(source), strides_of(output)

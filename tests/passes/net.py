@@ -12,7 +12,8 @@ from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.depthwise import DepthwiseConvolution
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Operand, apply
-from aclpy.ops.images import random_tensor, sizes_of
+from aclpy.ops.images import sizes_of
+from aclpy.ops.samples import random_tensor
 from aclpy.quantization import QuantizationInfo
 from tests.support import NCHW, NHWC
 

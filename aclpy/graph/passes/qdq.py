@@ -16,9 +16,9 @@ from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, same_meani
 from aclpy.info import DataType
 from aclpy.ops.cast import Cast
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Operand, apply
-from aclpy.ops.images import scale_of, zero_of
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.movement import Concatenate, Gather, Pad, Permute, Slice, Split
 from aclpy.ops.pooling import MaxPooling, MeanPooling

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aclpy.info import DataType, TensorInfo
-from aclpy.ops.images import zero_of
+from aclpy.ops.elements import zero_of
 from aclpy.ops.plans import common
 from aclpy.ops.plans.elementwise import pieces_of, share_of, widest_vector
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target

@@ -10,7 +10,7 @@ import numpy as np
 
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops.activation import Activation
-from aclpy.ops.images import needs_requantizing, scale_of, zero_of
+from aclpy.ops.elements import needs_requantizing, scale_ratio, zero_of
 from aclpy.plan import Argument, Defines, Effort, Launch, Struct, Target
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Epilogue(NamedTuple):
             low, high = (activation.stored_bounds(output).astype(np.float64) - zero_of(output)).tolist()
         else:  # Wider integers are only copied.
             low, high = 0.0, 0.0
-        a, b, rescale = float(activation.a), float(activation.b), scale_of(source) / scale_of(output)
+        a, b, rescale = float(activation.a), float(activation.b), scale_ratio(source, output)
         return cls(low, high, a, b, rescale, zero_of(source), 0, zero_of(output), 0)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aclpy.info import TensorInfo
-from aclpy.ops.images import is_planar, needs_requantizing, sizes_of, strides_of
+from aclpy.ops.elements import needs_requantizing
+from aclpy.ops.images import is_planar, sizes_of, strides_of
 from aclpy.ops.plans import common, movement, weave
 from aclpy.plan import Plan, Target
 

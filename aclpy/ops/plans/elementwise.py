@@ -10,8 +10,8 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.elements import centered, scale_of, zero_of
 from aclpy.ops.formula import Apply, Binary, Formula, Operand, evaluate
-from aclpy.ops.images import centered, scale_of, zero_of
 from aclpy.ops.plans import common
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target
 from aclpy.quantization import saturate

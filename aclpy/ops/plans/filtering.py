@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from aclpy.info import Array, DataType
+from aclpy.ops.elements import zero_of
 from aclpy.ops.filtering import Filtering
-from aclpy.ops.images import is_planar, sizes_of, strides_of, zero_of
+from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.plans import common, packing, panels, phases, pointwise, winograd
 from aclpy.ops.plans.stencil import Stencil, Tile
 from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
@@ -181,9 +182,7 @@ def _general(work: Filtering, target: Target) -> Plan:
         *packing.stairs(work.activation, work.output),
         Input(3) if work.has_residual else None,
         Output(0),
-        work.window.geometry(sizes_of(work.source), sizes_of(work.output)),
-        strides_of(work.source),
-        strides_of(work.output),
+        *work.window.frame(work.source, work.output),
         work.filters.strides(),
         work.filters.groups,
         packing.epilogue_of(work),

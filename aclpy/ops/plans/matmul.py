@@ -12,8 +12,8 @@ import numpy as np
 from aclpy.info import Array, DataLayout, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.filtering import Filtering, Filters, Tail
-from aclpy.ops.images import scale_of, zero_of
 from aclpy.ops.plans import common, packing, pointwise
 from aclpy.ops.plans.packing import Packing
 from aclpy.ops.plans.phases import Operands, Phases, gpu_plans

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aclpy.info import TensorInfo
-from aclpy.ops.images import needs_requantizing
+from aclpy.ops.elements import needs_requantizing
 from aclpy.ops.plans import common, weave
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Target
 from aclpy.sizes import ceil_div, dense_strides

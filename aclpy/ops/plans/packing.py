@@ -10,8 +10,8 @@ import numpy as np
 
 from aclpy.info import Array, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction, staircase
+from aclpy.ops.elements import zero_of
 from aclpy.ops.filtering import Filtering
-from aclpy.ops.images import zero_of
 from aclpy.ops.plans.common import EXACT_FLOAT_PRODUCTS, Epilogue
 from aclpy.plan import Defines, Packed, Table
 from aclpy.sizes import round_up

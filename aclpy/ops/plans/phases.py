@@ -107,7 +107,7 @@ class Phases:
             operands.residual,
             Output(0),
             *local,
-            self.work.window.geometry(sizes_of(self.work.source), sizes_of(self.work.output)),
+            self.work.window.geometry(self.work.source, self.work.output),
             *self.strides,
             self.product(depth, merged, panels),
             own,

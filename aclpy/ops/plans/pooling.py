@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aclpy.info import Array, DataType, TensorInfo
-from aclpy.ops.images import is_planar, sizes_of, strides_of
+from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.indexing import IndexBase, index_steps
 from aclpy.ops.plans import common
 from aclpy.ops.plans.common import Epilogue
@@ -53,11 +53,6 @@ class Pool(NamedTuple):
     def sums_exactly_in_floats(self) -> bool:
         return self.source.data_type.is_float or self.window.taps << 8 * common.width_of(self.source) <= 1 << 24
 
-    @property
-    def general_arguments(self) -> list[Argument]:
-        geometry = self.window.geometry(sizes_of(self.source), sizes_of(self.output))
-        return [geometry, strides_of(self.source), strides_of(self.output)]
-
 
 def maximum(
     pool: Pool, base: IndexBase | None, index_type: DataType, lowest: float, magnitudes: bool, target: Target
@@ -82,7 +77,13 @@ def maximum(
             yield from _stencil(
                 pool, "max_pooling_stencil", bind, target, registers_each=2 if base else 1, stream=stream
             )
-    arguments = [*operands, *pool.general_arguments, steps, int(magnitudes), epilogue]
+    arguments: list[Argument] = [
+        *operands,
+        *pool.window.frame(pool.source, pool.output),
+        steps,
+        int(magnitudes),
+        epilogue,
+    ]
     yield _general(pool, "max_pooling_general", index, arguments, target)
 
 
@@ -106,7 +107,7 @@ def mean(pool: Pool, rows: Array, factors: Array, power: float, target: Target) 
             yield from _global(pool, False, float(factors[0, 0]), epilogue, target)
         else:
             yield from _stencil(pool, "average_pooling_stencil", bind, target, registers_each=1)
-    arguments = [*operands, *pool.general_arguments, power, epilogue]
+    arguments: list[Argument] = [*operands, *pool.window.frame(pool.source, pool.output), power, epilogue]
     yield _general(pool, "mean_pooling_general", {"INDEX": "uint"}, arguments, target)
 
 

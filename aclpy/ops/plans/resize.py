@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aclpy.info import TensorInfo
-from aclpy.ops.images import is_planar, needs_requantizing, sizes_of
+from aclpy.ops.elements import needs_requantizing
+from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.plans import common
 from aclpy.ops.plans.movement import BYTES, bits_defines, shares
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from aclpy.info import Array, TensorInfo
-from aclpy.ops.images import scale_of, zero_of
+from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.plans.lines import Lines
 from aclpy.plan import Argument, Input, Output, Plan, Table, Target
 

@@ -114,7 +114,7 @@ class Stencil:
                 "LEAD": x.origin % tile.lanes if planar and target.family == "gpu" else 0,
             }
             walk, items = self._walk(tile, target)
-            geometry = self.window.geometry(sizes_of(self.source), sizes_of(self.output))
+            geometry = self.window.geometry(self.source, self.output)
             more_defines, arguments = bind(tile, geometry, walk)
             launch = Launch(file, kernel, {**defines, **more_defines}, arguments, items, group)
             yield Plan(common.plan_name(target, technique, *tile, group=group), [launch], effort)

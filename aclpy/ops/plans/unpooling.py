@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aclpy.info import TensorInfo
-from aclpy.ops.images import is_planar, needs_requantizing, sizes_of, strides_of, zero_of
+from aclpy.ops.elements import needs_requantizing, zero_of
+from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.indexing import IndexBase, index_steps
 from aclpy.ops.plans import common
 from aclpy.ops.window import Slide, Window
@@ -30,11 +31,6 @@ class Unpool(NamedTuple):
     def types(self) -> dict[str, int | str]:
         element = common.BITS_TYPES[common.width_of(self.source)]
         return {"ELEMENT": element, "INDEX": common.c_type(self.indices.data_type)}
-
-    @property
-    def frame(self) -> list[Argument]:
-        geometry = self.window.geometry(sizes_of(self.source), sizes_of(self.output))
-        return [geometry, strides_of(self.source), strides_of(self.output)]
 
 
 def unpooling(work: Unpool, target: Target) -> Iterator[Plan]:
@@ -99,7 +95,8 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
         }
         tiling = (*map(common.extent, (inner, middle, outer)), origin_y, origin_x)
         steps = index_steps(work.base, work.output, Window(y._replace(dilation=1), x._replace(dilation=1)))
-        arguments = [Input(0), Input(1), Output(0), *work.frame, tiling, steps, zero_of(work.output)]
+        frame = work.window.frame(work.source, work.output)
+        arguments: list[Argument] = [Input(0), Input(1), Output(0), *frame, tiling, steps, zero_of(work.output)]
         items = output.n * outer * (middle if planar or not serial else 1) * (1 if serial else inner)
         launch = Launch("unpooling_windows.cl", "unpooling_windows", defines, arguments, items, group)
         yield Plan(common.plan_name(target, "windows", height, width, lanes, group=group), [launch], effort)
@@ -141,7 +138,7 @@ def _general(work: Unpool, target: Target) -> Plan:
     owners, epilogue = Scratch(4 * count), common.Epilogue.of(work.source, work.output)
     passes: list[tuple[str, list[Argument], int]] = [
         ("clear_owners", [owners, count], count),
-        ("claim_outputs", [Input(1), owners, *work.frame], work.source.size),
+        ("claim_outputs", [Input(1), owners, *work.window.frame(work.source, work.output)], work.source.size),
         ("gather_from_owners", [Input(0), owners, Output(0), count, epilogue], count),
     ]
     file = "unpooling_general.cl"

@@ -66,7 +66,7 @@ def _launch(work: Filtering, tile: Tile, budget: int, target: Target) -> Launch 
         Output(0),
         Local(4 * _POINTS * pitch),
         Local(4 * _POINTS * block_cells * tile.panel),
-        work.window.geometry(sizes_of(work.source), output),
+        work.window.geometry(work.source, work.output),
         panels.count,
         (*extents, cells, block_cells, slice_panels, pitch),
         epilogue,
