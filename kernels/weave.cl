@@ -1,4 +1,4 @@
-// Depth-to-space and space-to-depth, a vector at a time. One side holds WAYS separate strands, and on
+// Depth-to-space, space-to-depth and transposing a short axis. One side holds WAYS separate strands, and on
 // the other their elements alternate. With one strand this is a plain copy of runs.
 // A GPU's work-item moves one vector of each strand; a CPU's loops over the first three axes.
 //

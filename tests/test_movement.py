@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from aclpy import ArgumentError, DataType, HostTensor, QuantizationInfo, TensorInfo
-from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Reshape, Slice, Split
+from aclpy.ops.gather import Gather
+from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
 from aclpy.plan import Target
 from tests.support import assert_same, check_sample, checked, scaled
 

@@ -21,9 +21,10 @@ from aclpy.graph.text import printable, shape_text, shortened, table
 from aclpy.info import Array, TensorInfo
 from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.filter_operator import FilterOperator
+from aclpy.ops.gather import Gather
 from aclpy.ops.images import sizes_of
 from aclpy.ops.matmul import MatMul
-from aclpy.ops.movement import Gather, Slice
+from aclpy.ops.movement import Slice
 from aclpy.ops.samples import random_tensor
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.engine import Engine

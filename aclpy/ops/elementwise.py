@@ -18,6 +18,7 @@ from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.formula import Apply, Binary, Formula, Function, Operand, Unary, apply, evaluate, operands_of, parts_of
 from aclpy.ops.plans import elementwise as plans
 from aclpy.ops.plans.elementwise import Work
+from aclpy.ops.plans.spelling import integer_bounds
 from aclpy.ops.samples import random_tensor
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
@@ -112,7 +113,7 @@ class Elementwise:
         function, limits = formula.function, np.iinfo(kind.dtype)
         arguments = [self._exactly(argument, arrays, kind) for argument in formula.arguments]
         if isinstance(function, Activation) and function.bounds:
-            low, high = (np.array([bound], object) for bound in plans.integer_bounds(function.bounds, kind))
+            low, high = (np.array([bound], object) for bound in integer_bounds(function.bounds, kind))
             return np.asarray(np.minimum(np.maximum(arguments[0], low), high))
         exact = _EXACT[function.function if isinstance(function, Activation) else function](*arguments)
         if self.saturate:

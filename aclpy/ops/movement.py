@@ -1,4 +1,4 @@
-"""Operators that move elements of any type without looking at them."""
+"""Operators that move elements of any type to places that their fields decide."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from typing import TypeVar
 import numpy as np
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Array, DataType, HostTensor, Named, TensorInfo
+from aclpy.info import Array, HostTensor, Named, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.elements import check_scale_ratio, requantized, stored_value, zero_of
+from aclpy.ops.elements import check_scale_ratio, requantized, stored_value
 from aclpy.ops.plans import movement as plans
 from aclpy.ops.plans.movement import MOST_AXES, Axis, Copy
-from aclpy.ops.samples import SampledUniformly, random_tensor
+from aclpy.ops.samples import SampledUniformly
 from aclpy.plan import Infos, Operands, Plan, Target
 from aclpy.quantization import QuantizationInfo
 from aclpy.sizes import dense_strides
@@ -268,36 +268,3 @@ class Reshape(SampledUniformly):
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, (output,) = _source(inputs), self.infer(inputs)
         return plans.copies([Copy(source, output, [Axis(source.size, 1, 1)])], target)
-
-
-@dataclass(frozen=True)
-class Gather(SampledUniformly):
-    """`np.take(data, indices, axis)`. A negative index counts from the end; one out of range gives real zero."""
-
-    axis: int
-
-    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        source, indices = self._checked(inputs)
-        return (checks.output(source, (*source.shape[: self.axis], *indices.shape, *source.shape[self.axis + 1 :])),)
-
-    def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        (data, info), indices = _tensor(inputs), _tensor(inputs, 1).array.astype(np.int64)
-        size, widths = data.shape[self.axis], [(0, int(axis == self.axis)) for axis in range(data.ndim)]
-        with_zero = np.pad(data, widths, constant_values=zero_of(info))
-        places = np.where((-size <= indices) & (indices < size), indices % max(size, 1), size)
-        return (np.array(np.take(with_zero, places, self.axis), order="C"),)
-
-    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        source, indices = self._checked(inputs)
-        return plans.gather(source, indices, self.axis, stored_value("zero", 0, source).tobytes(), target)
-
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        (source, indices), rng = self._checked(inputs), np.random.default_rng(seed)
-        reach = source.shape[self.axis] + 1
-        places = rng.integers(-reach, reach, indices.shape, indices.data_type.dtype)
-        return [random_tensor(source, rng), HostTensor(places, indices)]
-
-    def _checked(self, inputs: Infos) -> tuple[TensorInfo, TensorInfo]:
-        source = _source(inputs)
-        checks.axis(source, self.axis)
-        return source, checks.tensor("indices", inputs[1] if len(inputs) > 1 else None, (DataType.S32, DataType.S64))

@@ -19,8 +19,9 @@ from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Operand, apply
+from aclpy.ops.gather import Gather
 from aclpy.ops.matmul import MatMul
-from aclpy.ops.movement import Concatenate, Gather, Pad, Permute, Slice, Split
+from aclpy.ops.movement import Concatenate, Pad, Permute, Slice, Split
 from aclpy.ops.pooling import MaxPooling, MeanPooling
 from aclpy.ops.reduction import ArgExtremum, Reduce
 from aclpy.ops.resize import Resize

@@ -13,7 +13,8 @@ from aclpy.importers.axes import axis_of
 from aclpy.importers.tflite.layer import Layer, converts
 from aclpy.importers.tflite.tensors import MOST_AXES, check_shape
 from aclpy.info import DataType
-from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split
+from aclpy.ops.gather import Gather
+from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
 
 
 def _completed(sizes: Sequence[int], missing: int) -> tuple[int, ...]:

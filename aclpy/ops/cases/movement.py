@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops.cases.case import F16, F32, NCHW, NHWC, QS8, QU8, Case, image, rescaled
-from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Reshape, Slice, Split
+from aclpy.ops.gather import Gather
+from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
 from aclpy.ops.resize import Coordinates, Nearest, Resize
 
 _TO_NHWC, _TO_NCHW = Permute((0, 2, 3, 1)), Permute((0, 3, 1, 2))

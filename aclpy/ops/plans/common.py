@@ -23,8 +23,6 @@ BITS_TYPES = {1: "char", 2: "short", 4: "int", 8: "long"}
 SCALAR: Defines = {"VEC": 1, "SERIAL": 0}
 LINE_LANES = 16
 """Four-byte elements in a CPU's cache line."""
-EXACT_FLOAT_PRODUCTS = 256
-"""A float holds the sum of this many products of 8-bit differences exactly."""
 
 
 def c_type(data_type: DataType) -> str:
@@ -47,6 +45,18 @@ def copy_defines(source: TensorInfo, output: TensorInfo) -> dict[str, int | str]
     if needs_requantizing(source, output):
         return {**SCALAR, **element_defines(source), "REQUANTIZE": 1}
     return {**SCALAR, "ELEMENT": BITS_TYPES[width_of(source)], "HALF": 0, "QUANTIZED": 1, "REQUANTIZE": 0}
+
+
+def bits_defines(width: int) -> Defines:
+    """For kernels that copy aligned pieces of `width` bytes, up to 16."""
+    element, lanes = BITS_TYPES[min(width, 4)], max(width // 4, 1)
+    return {"VEC": lanes, "SERIAL": 0, "ELEMENT": element, "HALF": 0, "QUANTIZED": 1, "REQUANTIZE": 0}
+
+
+def pattern(element: bytes) -> Struct:
+    """Eight bytes of an element, with which a kernel fills."""
+    bits = int.from_bytes(element * (8 // len(element)), "little")
+    return bits & 0xFFFFFFFF, bits >> 32
 
 
 class Epilogue(NamedTuple):

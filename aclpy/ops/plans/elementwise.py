@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Array, DataType, TensorInfo
-from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.info import Array, TensorInfo
+from aclpy.ops.activation import Activation
 from aclpy.ops.elements import centered, scale_of, zero_of
-from aclpy.ops.formula import Apply, Binary, Formula, Operand, evaluate
+from aclpy.ops.formula import Formula, evaluate
 from aclpy.ops.plans import common
+from aclpy.ops.plans.spelling import spelled
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target
 from aclpy.quantization import saturate
 from aclpy.sizes import ceil_div
@@ -21,8 +22,6 @@ MOST_OPERANDS = 6
 _MOST_AXES = 8
 _LEAST_SHARE = 2048
 """Fewer elements do not repay a CPU's work-item."""
-_POWERS: dict[Formula, str] = {2.0: "squared", 3.0: "cubed"}
-_WITH_PARAMETERS = {ActivationFunction[name] for name in ("ELU", "LEAKY_RELU", "LINEAR", "SWISH", "TANH")}
 
 
 class Axis(NamedTuple):
@@ -84,12 +83,6 @@ def merged_axes(sources: Sequence[TensorInfo], output: TensorInfo) -> list[Axis]
     return axes or [Axis(1, (1,) * len(sources))]
 
 
-def integer_bounds(bounds: tuple[float, float], kind: DataType) -> list[int]:
-    """A clamp's bounds, within the range of an integer type."""
-    limits = np.iinfo(kind.dtype)
-    return [int(min(max(bound, limits.min), limits.max)) for bound in bounds]
-
-
 def share_of(count: int, target: Target) -> int:
     """About how many of `count` elements a CPU's work-item takes."""
     return max(count // common.enough_items(target), _LEAST_SHARE)
@@ -134,7 +127,7 @@ def _program(work: Work) -> tuple[Defines, list[Argument]]:
     epilogue = common.Epilogue.of(output, output, work.steps.clamp if work.steps else None)
     if kind.is_quantized and not work.steps:
         return defines | {"INTEGER": 32, "NUMBERS": 0}, [Table(work.table), epilogue]
-    text, numbers = _spelled(work)
+    text, numbers = spelled(work.steps.formula if work.steps else work.formula, kind)
     if not kind.is_float and not kind.is_quantized:
         defines |= {"INTEGER": 32 if common.width_of(output) <= 2 else 64, "SATURATE": int(work.saturate)}
 
@@ -143,40 +136,6 @@ def _program(work: Work) -> tuple[Defines, list[Argument]]:
             return np.array(numbers or [0], f"int{defines['INTEGER']}" if defines["INTEGER"] else np.float32)
 
     return defines | {"FORMULA": text, "NUMBERS": len(numbers)}, [Table(table) if numbers else None, epilogue]
-
-
-def _spelled(work: Work) -> tuple[str, list[float]]:
-    """The formula in the functions of formula.h, and the numbers that it refers to."""
-    kind = work.output.data_type
-    numbers: list[float] = []
-    slots: dict[Hashable, int] = {}
-
-    def slot(number: float) -> str:
-        # Equal numbers share a slot, so that the compiler sees repeats. Quantized formulas have none, and
-        # share one build whichever of their scales and offsets happen to be equal.
-        index = slots.setdefault(len(numbers) if work.steps else repr(number), len(numbers))
-        numbers[index : index + 1] = [number]
-        return f"n[{index}]"
-
-    def spell(formula: Formula) -> str:
-        if not isinstance(formula, Apply):
-            if isinstance(formula, Operand):
-                return f"x[{formula.index:d}]"
-            return slot(formula if kind.is_float or work.steps else int(formula))
-        function, first = formula.function, spell(formula.arguments[0])
-        if function is Binary.POW and formula.arguments[1] in _POWERS:
-            return f"{_POWERS[formula.arguments[1]]}({first})"
-        if not isinstance(function, Activation):
-            return f"{function}({', '.join([first, *map(spell, formula.arguments[1:])])})"
-        if function.function is ActivationFunction.IDENTITY:
-            return first
-        if function.bounds:
-            low, high = function.bounds if kind.is_float else integer_bounds(function.bounds, kind)
-            return f"CLAMP({first}, {slot(low)}, {slot(high)})"
-        parameters = (function.a, function.b) if function.function in _WITH_PARAMETERS else ()
-        return f"{function.function}({', '.join([first, *(slot(float(each)) for each in parameters)])})"
-
-    return spell(work.steps.formula if work.steps else work.formula), numbers
 
 
 def _walk(axes: Sequence[Axis]) -> Argument:

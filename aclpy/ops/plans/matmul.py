@@ -14,9 +14,9 @@ from aclpy.ops import checks
 from aclpy.ops.activation import Activation
 from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.filtering import Filtering, Filters, Tail
-from aclpy.ops.plans import common, packing, pointwise
+from aclpy.ops.plans import common, phases_gpu, pointwise, tail
 from aclpy.ops.plans.packing import Packing
-from aclpy.ops.plans.phases import Operands, Phases, gpu_plans
+from aclpy.ops.plans.phases import Phases, Reads
 from aclpy.ops.window import NO_PADDING, Window
 from aclpy.plan import Argument, Input, Launch, Output, Packed, Plan, Scratch, Struct, Table, Target
 
@@ -75,7 +75,7 @@ def matmul(work: Products, target: Target) -> Iterator[Plan]:
     if target.family != "general" and work.depth and work.output.size and is_simple and fits:
         phases = _Matrices(work, target)
         if Phases.suit(phases.work):
-            for plan in pointwise.plans(phases, target) if target.family == "cpu" else gpu_plans(phases, target):
+            for plan in (pointwise.plans if target.family == "cpu" else phases_gpu.plans)(phases, target):
                 arguments = plan.launches[0].arguments
                 fillers = [phases.fillers[a] for a in arguments if isinstance(a, Scratch)]
                 yield replace(plan, launches=[*fillers, *plan.launches])
@@ -108,7 +108,7 @@ class _Matrices(Phases):
         """The launch that fills each piece of scratch memory."""
         self._starts = Table(products.starts)
 
-    def operands(self, panels: Packing, depth: int, merged: int) -> Operands:
+    def operands(self, panels: Packing, depth: int, merged: int) -> Reads:
         products, groups = self._products, self.work.filters.groups
         rows, columns = products.output.shape[-2:]
         is_dense = not products.transpose_a and products.a.size == products.batch * rows * products.depth
@@ -118,9 +118,9 @@ class _Matrices(Phases):
         if products.c and self.work.has_residual:
             residual = Input(2) if products.c.size == products.output.size else self._spread(2, rows, columns, panels)
         elif products.c:
-            terms = Packed(2, lambda bias: packing.table_of(self.work, np.tile(bias, groups), panels.channels.ravel()))
+            terms = Packed(2, lambda bias: tail.table_of(self.work, np.tile(bias, groups), panels.channels.ravel()))
         weights = self._packed(panels, depth)
-        return Operands(source, weights, terms, residual, epilogue._replace(residual_gain=products.beta))
+        return Reads(source, weights, terms, residual, epilogue._replace(residual_gain=products.beta))
 
     def _spread(self, index: int, rows: int, columns: int, panels: Packing) -> Scratch:
         count = self._products.batch * rows * columns
@@ -154,7 +154,7 @@ def _general(work: Products, target: Target) -> Plan:
         Input(1),
         Input(2) if work.c else None,
         Table(work.starts),
-        *packing.stairs(work.activation, output),
+        *tail.stairs(work.activation, output),
         Output(0),
         output.size,
         *(common.extent(max(size, 1)) for size in output.shape[:-3:-1]),
@@ -163,6 +163,6 @@ def _general(work: Products, target: Target) -> Plan:
         work.multiplier if quantized else work.alpha,
         epilogue._replace(weight_zero=zero_of(work.b), residual_gain=work.beta),
     ]
-    defines = {**common.SCALAR, **common.element_defines(output), **packing.curve_defines(work.activation, output)}
+    defines = {**common.SCALAR, **common.element_defines(output), **tail.curve_defines(work.activation, output)}
     launch = common.general_launch("matmul_general.cl", "matmul_general", defines, arguments, output.size, target)
     return Plan("general", [launch])

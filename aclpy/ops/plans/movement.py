@@ -1,4 +1,4 @@
-"""Plans for strided copies, which carry all of movement but gathering."""
+"""Plans for strided copies, which carry all the operators of movement."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import NamedTuple
 from aclpy.info import TensorInfo
 from aclpy.ops.elements import needs_requantizing
 from aclpy.ops.plans import common, weave
-from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Target
+from aclpy.ops.plans.runs import BYTES, shares
+from aclpy.plan import Argument, Input, Launch, Output, Plan, Struct, Target
 from aclpy.sizes import ceil_div, dense_strides
 
 MOST_AXES = 8
@@ -18,10 +19,8 @@ MOST_AXES = 8
 _CONSTANT = 1
 _TILE_BYTES = 8 << 10
 """A CPU's tile stays in its first cache while the padding on both sides is added."""
-_LEAST_SHARE = 32 << 10
-"""The bytes that repay a CPU work-item."""
 _SQUARE = 32
-"""The side of the tiles of transpose_tiles.cl."""
+"""The side of a GPU's tiles in transpose.cl."""
 
 
 class Axis(NamedTuple):
@@ -86,46 +85,6 @@ def general(work: Sequence[Copy], target: Target) -> Plan:
     return Plan("general", [_vectors(_merged(copy), 1, target) for copy in work if copy.size])
 
 
-def gather(source: TensorInfo, indices: TensorInfo, axis: int, zero: bytes, target: Target) -> Iterator[Plan]:
-    """A copy of one run for each index and each place on the axes before `axis`."""
-    rows, run = math.prod(source.shape[:axis]) * indices.size, math.prod(source.shape[axis + 1 :])
-    width = common.width_of(source)
-    if not rows * run:
-        yield Plan("general", [])
-        return
-
-    def arguments(run: int) -> list[Argument]:
-        sizes = (common.extent(run), common.extent(indices.size), rows, source.shape[axis])
-        return [Input(0), Input(1), Output(0), (*sizes, int(common.width_of(indices) == 8), _pattern(zero))]
-
-    def vectors(lanes: int) -> list[Launch]:
-        defines, items = bits_defines(lanes * width), rows * run // lanes
-        return [common.general_launch("gather.cl", "gather_general", defines, arguments(run // lanes), items, target)]
-
-    if target.family == "cpu":
-        items = shares(rows, rows * run * width, target)
-        launch = Launch("gather.cl", "gather_runs", BYTES, [*arguments(run), width], items, 1)
-        yield Plan("cpu.runs", [launch])
-    elif target.family == "gpu":
-        yield Plan("gpu.runs", vectors(common.lanes_dividing([run], 16 // width)))
-    yield Plan("general", vectors(1))
-
-
-def bits_defines(width: int) -> Defines:
-    """For kernels that copy aligned pieces of `width` bytes, up to 16."""
-    element, lanes = common.BITS_TYPES[min(width, 4)], max(width // 4, 1)
-    return {"VEC": lanes, "SERIAL": 0, "ELEMENT": element, "HALF": 0, "QUANTIZED": 1, "REQUANTIZE": 0}
-
-
-BYTES: Defines = {**bits_defines(1), "SERIAL": 1}
-"""For the kernels of runs.h, of which one build serves all types."""
-
-
-def shares(parts: int, nbytes: int, target: Target) -> int:
-    """The CPU work-items among which to divide `parts`, which move `nbytes` in all."""
-    return min(parts, common.enough_items(target), ceil_div(nbytes, _LEAST_SHARE))
-
-
 def _merged(copy: Copy) -> Copy:
     """The same copy over as few axes as can be, the output's fastest first."""
     axes: list[Axis] = []
@@ -141,12 +100,6 @@ def _merged(copy: Copy) -> Copy:
     return copy._replace(axes=axes or [_SINGLE])
 
 
-def _pattern(element: bytes) -> Struct:
-    """Eight bytes of it."""
-    bits = int.from_bytes(element * (8 // len(element)), "little")
-    return bits & 0xFFFFFFFF, bits >> 32
-
-
 def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> tuple[list[Argument], int]:
     """The arguments of copy.h, for tiles of `spans` along the first axes; and the number of tiles.
 
@@ -159,7 +112,7 @@ def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> 
         count *= tiles
         axes.append((common.extent(tiles), span, size, before, size - before - after, src, dst))
     unused = (0,) * 9 * (MOST_AXES + 1 - len(axes))
-    box = (*axes, unused, len(axes), copy.src_start, copy.dst_start, copy.mode, _pattern(copy.fill))
+    box = (*axes, unused, len(axes), copy.src_start, copy.dst_start, copy.mode, common.pattern(copy.fill))
     return [Input(copy.src_index), Output(copy.dst_index), count, box], count
 
 
@@ -174,7 +127,7 @@ def _vectors(copy: Copy, lanes: int, target: Target) -> Launch:
         axes = [Axis(run.size // lanes, 1, 1, run.before // lanes, run.after // lanes)]
         axes += [axis._replace(src=axis.src // lanes, dst=axis.dst // lanes) for axis in others]
         copy = copy._replace(axes=axes, src_start=copy.src_start // lanes, dst_start=copy.dst_start // lanes)
-    defines = bits_defines(lanes * common.width_of(copy.source))
+    defines = common.bits_defines(lanes * common.width_of(copy.source))
     if copy.requantizes:
         defines = {**common.copy_defines(copy.source, copy.output), "VEC": lanes}
     arguments, count = _arguments(copy)
@@ -223,14 +176,16 @@ def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
     elif target.family == "gpu" and shorter >= 8:
         arguments, count = _arguments(copy._replace(axes=[written, read, *others]), (_SQUARE, _SQUARE), may_grow=False)
         group = common.group_size(target, 256)
-        launch = Launch("transpose.cl", "transpose_tiles", bits_defines(width), arguments, count * group, group, True)
+        launch = Launch(
+            "transpose.cl", "transpose_tiles", common.bits_defines(width), arguments, count * group, group, True
+        )
         yield Plan(common.plan_name(target, "transpose", _SQUARE, group=group), [launch])
     elif target.family == "cpu" and shorter >= 4 and width <= 4:
         # The inner loop finishes the cache lines of the side whose rows lie further apart.
         pair = [read, written] if written.src > read.dst else [written, read]
         arguments, count = _arguments(copy._replace(axes=[*pair, *others]), (256 // width, 64))
         lanes = common.lanes_within(shorter, side)
-        defines = {**bits_defines(width), "VEC": lanes, "SERIAL": 1}
+        defines = {**common.bits_defines(width), "VEC": lanes, "SERIAL": 1}
         items = shares(count, copy.size * width, target)
         launch = Launch("transpose.cl", "transpose_registers", defines, arguments, items, 1)
         yield Plan(common.plan_name(target, "transpose", lanes), [launch])

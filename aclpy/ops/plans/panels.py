@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.plans import common
-from aclpy.ops.plans.phases import Phases, registers
+from aclpy.ops.plans.phases import Phases
+from aclpy.ops.plans.phases_gpu import registers
 from aclpy.ops.plans.register_tile import Tile, tiles_for
 from aclpy.plan import Effort, Launch, Local, Plan, Target
 from aclpy.sizes import ceil_div, round_up

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from aclpy.ops.filtering import Filtering
-from aclpy.ops.plans import common, packing
+from aclpy.ops.plans import common, tail
 from aclpy.ops.plans.packing import Packing
 from aclpy.plan import Defines, Target
 from aclpy.sizes import ceil_div
@@ -27,7 +27,7 @@ class Tile(NamedTuple):
 
     def defines(self, work: Filtering) -> Defines:
         sizes = {"TILE_CELLS": self.cells, "TILE_VECTORS": self.vectors, "VEC": self.lanes}
-        return {**common.element_defines(work.source), **packing.staged_defines(work), **sizes, "SERIAL": 1}
+        return {**common.element_defines(work.source), **tail.staged_defines(work), **sizes, "SERIAL": 1}
 
 
 def tiles_for(work: Filtering, target: Target) -> list[Tile]:

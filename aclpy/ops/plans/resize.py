@@ -11,7 +11,7 @@ from aclpy.info import TensorInfo
 from aclpy.ops.elements import needs_requantizing
 from aclpy.ops.images import is_planar, sizes_of
 from aclpy.ops.plans import common
-from aclpy.ops.plans.movement import BYTES, bits_defines, shares
+from aclpy.ops.plans.runs import BYTES, shares
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target
 from aclpy.sizes import ceil_div, round_up
 
@@ -60,7 +60,7 @@ def resize(work: Resizing, target: Target) -> Iterator[Plan]:
 
 
 def _vectors(work: Resizing, lanes: int, target: Target) -> Launch:
-    defines: Defines = {**bits_defines(lanes * common.width_of(work.source)), "BLEND": 0}
+    defines: Defines = {**common.bits_defines(lanes * common.width_of(work.source)), "BLEND": 0}
     if work.blends:
         defines = {**common.SCALAR, **common.element_defines(work.source), "VEC": lanes, "BLEND": 1}
     arguments = [*work.arguments(work.channels // lanes), common.Epilogue.of(work.source, work.output)]

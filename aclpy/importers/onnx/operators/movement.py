@@ -15,7 +15,8 @@ from aclpy.importers.onnx.operands import axes_of, integers, scalar
 from aclpy.importers.onnx.site import Site
 from aclpy.info import Array
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.movement import Concatenate, Gather, Pad, PadMode, Permute, Slice, Split
+from aclpy.ops.gather import Gather
+from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
 from aclpy.sizes import ceil_div
 
 

@@ -1,5 +1,5 @@
-// Deconvolution to few channels. A tile belongs to one output channel and sums over all the input
-// channels of its group. A work-item computes such tiles, with the defines of stencil.h and:
+// Convolution and deconvolution to few channels. A tile belongs to one output channel and sums over all
+// the input channels of its group. A work-item computes such tiles, with the defines of stencil.h and:
 //
 // EXACT_FILTERS  how many filters' quantized products a float sums exactly
 // RAGGED         1 if a group's input channels do not fill whole vectors (NHWC only)
@@ -50,7 +50,7 @@ INLINE void thin_tile(
     }
 }
 
-KERNEL void deconvolution_thin(
+KERNEL void convolution_thin(
     const __global element *restrict src, const __global float *restrict weights,
     const __global float *restrict terms, __global element *restrict dst, const Geometry g, const Walk walk,
     const int group_in, const int group_out, const Epilogue e)

@@ -1,0 +1,77 @@
+"""Plans for convolutions in which each output channel reads one input channel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from aclpy.info import Array
+from aclpy.ops.elements import zero_of
+from aclpy.ops.filtering import Filtering
+from aclpy.ops.images import is_planar, sizes_of
+from aclpy.ops.plans import packing, sums, tail
+from aclpy.ops.plans.stencil import Stencil, Tile
+from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
+
+
+def plans(work: Filtering, target: Target) -> Iterator[Plan]:
+    if not sums.are_exact_in_floats(work):
+        return
+    stencil = Stencil(
+        work.source, work.output, work.window, work.transposed, not work.transposed, multiplier=work.group_out
+    )
+    channels = sizes_of(work.output).c
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        vectors = packing.channels_in_vectors(channels, 1 if is_planar(work.source) else tile.lanes)
+
+        def pack(weights: Array) -> Array:
+            filters = work.centered_weights(weights).reshape(channels, -1)
+            return filters[vectors].transpose(0, 2, 1).astype(np.float32)
+
+        terms, epilogue = tail.terms(work, np.arange(work.group_out))
+        return tail.defines(work), [Input(0), Packed(1, pack), terms, Output(0), geometry, walk, epilogue]
+
+    def bind_pixels(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        defines, arguments = bind(tile, geometry, walk)
+        padding = Table(lambda: np.full(channels, zero_of(work.source), work.source.data_type.dtype))
+        return defines, [*arguments[:3], padding, *arguments[3:]]
+
+    tiles = _tiles(work, stencil, target)
+    if _lists_pixels(work, target):
+        yield from stencil.plans(target, "pixels", tiles, "depthwise_pixels.cl", "depthwise_pixels", bind_pixels)
+    else:
+        yield from stencil.plans(target, "stencil", tiles, "depthwise_stencil.cl", "depthwise_stencil", bind)
+
+
+def _tiles(work: Filtering, stencil: Stencil, target: Target) -> Sequence[Tile]:
+    lanes, planar = stencil.lanes(target), is_planar(work.source)
+    if work.transposed:
+        shapes = [(2, 1), (1, 1), (4, 1)] if planar else [(1, 2), (1, 1), (2, 2)]
+        return [Tile(*shape, lanes) for shape in shapes if shape == (1, 1) or work.window.y.stride <= 2]
+    if target.family == "gpu":
+        others = [(4, 1), (8, 1), (2, 1), (7, 1)] if planar else [(2, 4), (4, 2), (2, 2), (1, 8), (1, 4), (4, 4)]
+        shapes = [_gpu_shape(work, target), *others]
+        return [Tile(*shape, width) for width in (lanes, stencil.lanes(target, 8)) for shape in shapes]
+    if planar:
+        return [Tile(height, 1, lanes) for height in ((4, 7, 8, 2) if work.window.y.kernel <= 3 else (7, 8, 4))]
+    return [Tile(*shape, lanes) for shape in [(2, 4), (4, 2), (3, 3), (1, 8), (2, 2), (3, 4), (1, 4)]]
+
+
+def _gpu_shape(work: Filtering, target: Target) -> tuple[int, int]:
+    """The largest tile that does not spill: a desktop GPU has about 250 registers an item, a mobile one 64."""
+    is_desktop = target.has_fast_local_memory
+    if is_planar(work.source):
+        return (4 if is_desktop else 2), 1
+    width = max((4 if is_desktop else 2) // work.window.x.stride, 1)
+    # A tile of one row keeps only one row of a tall window's weights in registers.
+    return (1, 2 * width) if work.window.y.kernel > 3 else (2, width)
+
+
+def _lists_pixels(work: Filtering, target: Target) -> bool:
+    """Whether a tile's list of pixels is short, and each is used often enough to repay its place in it."""
+    y, x = work.window
+    is_plain = target.family == "cpu" and not is_planar(work.source) and not work.transposed and work.group_out == 1
+    is_short = all(s.kernel <= 5 and (s.stride == 1 or s.dilation == 1) for s in work.window)
+    return is_plain and is_short and work.window.taps >= 4 * y.stride * x.stride
