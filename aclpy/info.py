@@ -12,12 +12,11 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aclpy.errors import AclError, ArgumentError
+from aclpy.errors import ArgumentError
+from aclpy.foreign import as_array
 from aclpy.quantization import QuantizationInfo
 
 Array = NDArray[Any]
-
-_DLPACK_HOST_DEVICES = 1, 3, 11  # The CPU's memory: plain, or pinned for CUDA or ROCm.
 
 
 class Named(enum.Enum):
@@ -221,47 +220,6 @@ def info_of(
     per_channel = len(info.quantization_info.scale) > 1 and info.data_type is DataType.S8
     quantized = _QUANTIZED_TYPES.get(info.data_type, info.data_type)
     return info.set_data_type(DataType.QSYMM8_PER_CHANNEL if per_channel else quantized)
-
-
-def as_array(values: ArrayLike) -> Array:
-    """`np.asarray`, for numbers only, and through DLPack for other libraries' tensors. It may share their memory."""
-    try:
-        array = np.asarray(values) if isinstance(values, np.ndarray) else _from_foreign(values)
-    except AclError:
-        raise
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise ArgumentError(f"a {type(values).__name__} was given that is no array: {error}") from None
-    if array.dtype.kind not in "uif":
-        raise ArgumentError(f"an array has dtype {array.dtype}, but must hold integers or real numbers")
-    return array
-
-
-def _from_foreign(values: Any) -> Array:
-    given = f"a {type(values).__name__} was given"
-    if hasattr(values, "base_data") and hasattr(values, "with_queue"):  # NumPy would fetch it element by element.
-        raise ArgumentError(f"{given} that is pyopencl's; use CLTensor.from_pyopencl, or copy it with its get()")
-    if not hasattr(values, "__dlpack__"):
-        return np.asarray(values)
-    if getattr(values, "requires_grad", False):
-        raise ArgumentError(f"{given} that requires grad, but aclpy computes no gradients; give its detach()")
-    if not _is_on_host(values):
-        place = getattr(values, "device", "another device")
-        raise ArgumentError(f"{given} that is on {place}, but must be in the host's memory; give its cpu()")
-    try:
-        # PyTorch may keep a negation as a flag, which DLPack would lose.
-        return np.from_dlpack(values.resolve_neg() if hasattr(values, "resolve_neg") else values)
-    except (BufferError, TypeError, ValueError, RuntimeError) as error:
-        raise ArgumentError(
-            f"{given} of type {getattr(values, 'dtype', 'unknown')} that NumPy cannot take through DLPack ({error}); "
-            "give a dense tensor of a type that NumPy has, such as float32"
-        ) from None
-
-
-def _is_on_host(values: Any) -> bool:
-    try:
-        return values.__dlpack_device__()[0] in _DLPACK_HOST_DEVICES
-    except (BufferError, ValueError, RuntimeError):  # A device that DLPack has no number for.
-        return False
 
 
 def as_stored(values: Array, data_type: DataType) -> Array:

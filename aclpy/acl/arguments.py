@@ -14,6 +14,7 @@ from aclpy.info import TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
 from aclpy.ops.elements import scale_of, zero_of
+from aclpy.ops.formula import Formula, apply
 from aclpy.ops.window import Padding, Pair, Rounding
 
 
@@ -43,6 +44,11 @@ def activation(info: object, name: str = "act_info") -> Activation:
     function = Activation(info.activation, info.a, info.b)
     function.check()
     return function
+
+
+def activated(formula: Formula, act_info: object) -> Formula:
+    function = activation(act_info)
+    return formula if function == Activation() else apply(function, formula)
 
 
 def saturates(name: str, policy: object) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar
 
 from aclpy.acl import arguments
@@ -11,13 +12,12 @@ from aclpy.acl.function import CLFunction, Translation, Work, stated_quantizatio
 from aclpy.acl.shape import tensor_operand
 from aclpy.acl.status import Status
 from aclpy.acl.tensor import CLTensor
-from aclpy.acl.widening import NARROW_TYPES, Widened, scaled_product
 from aclpy.errors import ArgumentError
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.activation import Activation
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Formula, Operand, apply
+from aclpy.ops.widening import NARROW_TYPES, Widened
 
 _X, _Y = Operand(0), Operand(1)
 _DISTANCE = apply(Binary.MAX, _X, _Y) - apply(Binary.MIN, _X, _Y)
@@ -28,9 +28,22 @@ _FOR_INTEGERS = {
 """The same functions from the steps that plain integers have."""
 
 
-def activated(formula: Formula, act_info: object) -> Formula:
-    activation = arguments.activation(act_info)
-    return formula if activation == Activation() else apply(activation, formula)
+_LARGEST_DIVISOR = 2**16
+
+
+def _scaled_product(scale: float, rounding: RoundingPolicy) -> Formula:
+    """Of two integers, by divisions that round towards zero."""
+    divisor = round(1 / scale) if scale >= 1 / _LARGEST_DIVISOR else 0
+    if not math.isclose(divisor * scale, 1, rel_tol=1e-6):
+        raise ArgumentError(f"scale is {scale:g}, but for integers must be 1/n, for a whole n up to {_LARGEST_DIVISOR}")
+    product = Operand(0) * Operand(1)
+    if rounding is RoundingPolicy.TO_ZERO:
+        return product / divisor
+    sign = apply(Binary.MAX, apply(Binary.MIN, product, 1.0), -1.0)
+    if rounding is RoundingPolicy.TO_NEAREST_UP or divisor % 2:
+        return (product + sign * (divisor // 2)) / divisor
+    quotient = product / divisor
+    return (product + sign * (divisor // 2 - 1) + (quotient - quotient / 2 * 2)) / divisor
 
 
 class _Broadcasting(CLFunction):
@@ -44,7 +57,7 @@ class _Broadcasting(CLFunction):
         kind, formula = tensor_operand(cls._INPUTS[0], tensors[0]).data_type, apply(cls._FUNCTION, _X, _Y)
         if not (kind.is_float or kind.is_quantized):
             formula = _FOR_INTEGERS.get(cls._FUNCTION, formula)
-        return cls._computing(activated(formula, act_info), arguments.saturates("policy", policy), *tensors)
+        return cls._computing(arguments.activated(formula, act_info), arguments.saturates("policy", policy), *tensors)
 
     @classmethod
     def _computing(cls, formula: Formula, saturate: bool, *tensors: object) -> Translation:
@@ -193,9 +206,9 @@ class CLPixelWiseMultiplication(_Broadcasting):
         data_type, stated = first.data_type, checks.instance("output", tensors[-1], TensorInfo).data_type
         wanted = data_type if stated is DataType.UNKNOWN else stated
         if data_type in NARROW_TYPES and (scale != 1 or {second.data_type, wanted} != {data_type}):
-            operator = Widened(activated(scaled_product(scale, rounding_policy), act_info), wanted, saturate)
+            operator = Widened(arguments.activated(_scaled_product(scale, rounding_policy), act_info), wanted, saturate)
             return Translation(Work(operator, (first, second)))
         if scale != 1 and not (data_type.is_float or data_type.is_quantized):
             raise ArgumentError(f"scale is {scale:g}, but for {data_type} must be 1")
-        formula = activated(_X * _Y if scale == 1 else _X * _Y * scale, act_info)
+        formula = arguments.activated(_X * _Y if scale == 1 else _X * _Y * scale, act_info)
         return cls._computing(formula, saturate, *tensors)

@@ -6,7 +6,7 @@ from typing import Any
 
 from aclpy.acl import arguments
 from aclpy.acl.enums import ConvertPolicy
-from aclpy.acl.function import CLFunction, Translation, Work
+from aclpy.acl.function import CLFunction, OneToOne, Translation, Work
 from aclpy.acl.shape import tensor_operand
 from aclpy.acl.status import Status
 from aclpy.acl.tensor import CLTensor
@@ -19,18 +19,7 @@ from aclpy.ops.images import is_planar
 _QUANTIZED = [kind for kind in DataType if kind.is_quantized]
 
 
-class _Converting(CLFunction):
-    def configure(self, input: CLTensor, output: CLTensor) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (output,))
-
-    @classmethod
-    def validate(cls, input: TensorInfo, output: TensorInfo) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input,), (output,))
-
-
-class CLQuantizationLayer(_Converting):
+class CLQuantizationLayer(OneToOne):
     """Quantizes floats, or requantizes, to the output's type and quantization. Halves round to even."""
 
     @staticmethod
@@ -42,7 +31,7 @@ class CLQuantizationLayer(_Converting):
         return Work(Cast(stated.data_type, stated.quantization_info), (source,))
 
 
-class CLDequantizationLayer(_Converting):
+class CLDequantizationLayer(OneToOne):
     """The real values, in F32 unless the output is F16. Scales by channel follow the input's layout."""
 
     @staticmethod

@@ -56,8 +56,9 @@ class CLConvolutionLayer(CLFunction):
         """Checks the arguments, fills in an empty output's info and builds the kernels."""
         self._configure((input, weights, biases), (output,), conv_info, weights_info, dilation, act_info, num_groups)
 
-    @staticmethod
+    @classmethod
     def validate(
+        cls,
         input: TensorInfo,
         weights: TensorInfo,
         biases: TensorInfo | None,
@@ -70,7 +71,7 @@ class CLConvolutionLayer(CLFunction):
         num_groups: int = 1,
     ) -> Status:
         """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return CLConvolutionLayer._validate(
+        return cls._validate(
             (input, weights, biases), (output,), conv_info, weights_info, dilation, act_info, num_groups
         )
 
@@ -124,8 +125,9 @@ class CLDeconvolutionLayer(CLFunction):
         options = weights_info, dilation, output_padding, num_groups, act_info
         self._configure((input, weights, bias), (output,), deconv_info, inner_border_right, inner_border_top, *options)
 
-    @staticmethod
+    @classmethod
     def validate(
+        cls,
         input: TensorInfo,
         weights: TensorInfo,
         bias: TensorInfo | None,
@@ -142,15 +144,14 @@ class CLDeconvolutionLayer(CLFunction):
     ) -> Status:
         """Whether `configure` accepts tensors with these infos. It needs no device."""
         options = weights_info, dilation, output_padding, num_groups, act_info
-        return CLDeconvolutionLayer._validate(
+        return cls._validate(
             (input, weights, bias), (output,), deconv_info, inner_border_right, inner_border_top, *options
         )
 
     @staticmethod
     def _translate(*given: Any) -> Work:
-        (input, weights, bias, output, info, right, top, weights_info, dilation, output_padding, groups, act_info) = (
-            given
-        )
+        input, weights, bias, output, info, right, top, *options = given
+        weights_info, dilation, output_padding, groups, act_info = options
         _check_plain(weights_info)
         inputs = _operands(input, weights, bias, 4)
         stride, padding, _ = arguments.sliding("deconv_info", info)
@@ -193,8 +194,9 @@ class CLDepthwiseConvolutionLayer(CLFunction):
         """Checks the arguments, fills in an empty output's info and builds the kernels."""
         self._configure((input, weights, biases), (output,), conv_info, depth_multiplier, act_info, dilation)
 
-    @staticmethod
+    @classmethod
     def validate(
+        cls,
         input: TensorInfo,
         weights: TensorInfo,
         biases: TensorInfo | None,
@@ -205,9 +207,7 @@ class CLDepthwiseConvolutionLayer(CLFunction):
         dilation: Size2D | int = 1,
     ) -> Status:
         """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return CLDepthwiseConvolutionLayer._validate(
-            (input, weights, biases), (output,), conv_info, depth_multiplier, act_info, dilation
-        )
+        return cls._validate((input, weights, biases), (output,), conv_info, depth_multiplier, act_info, dilation)
 
     @staticmethod
     def _translate(*given: Any) -> Work:

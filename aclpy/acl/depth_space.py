@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from aclpy.acl.function import CLFunction, Work, stated_quantization
 from aclpy.acl.shape import operand
@@ -13,44 +13,33 @@ from aclpy.ops import checks
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 
 
-def _work(kind: type[DepthToSpace | SpaceToDepth], input: object, output: object, block: object, mode: str) -> Work:
-    source = operand("input", input)
-    return Work(kind(checks.integer("block_shape", block, 1), mode, stated_quantization(source, output)), (source,))
+class _Rearranging(CLFunction):
+    _KEEPS_LAYOUT = True
+    _OPERATOR: ClassVar[type[DepthToSpace | SpaceToDepth]]
+
+    def configure(self, input: CLTensor, output: CLTensor, block_shape: int, *, mode: str = "DCR") -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input,), (output,), block_shape, mode)
+
+    @classmethod
+    def validate(cls, input: TensorInfo, output: TensorInfo, block_shape: int, *, mode: str = "DCR") -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input,), (output,), block_shape, mode)
+
+    @classmethod
+    def _translate(cls, *given: Any) -> Work:
+        input, output, block_shape, mode = given
+        source, block = operand("input", input), checks.integer("block_shape", block_shape, 1)
+        return Work(cls._OPERATOR(block, mode, stated_quantization(source, output)), (source,))
 
 
-class CLDepthToSpaceLayer(CLFunction):
+class CLDepthToSpaceLayer(_Rearranging):
     """Spreads each pixel's channels over a block of pixels, in ACL's order ("DCR") or PyTorch's ("CRD")."""
 
-    _KEEPS_LAYOUT = True
-
-    def configure(self, input: CLTensor, output: CLTensor, block_shape: int, *, mode: str = "DCR") -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (output,), block_shape, mode)
-
-    @staticmethod
-    def validate(input: TensorInfo, output: TensorInfo, block_shape: int, *, mode: str = "DCR") -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return CLDepthToSpaceLayer._validate((input,), (output,), block_shape, mode)
-
-    @staticmethod
-    def _translate(*given: Any) -> Work:
-        return _work(DepthToSpace, *given)
+    _OPERATOR = DepthToSpace
 
 
-class CLSpaceToDepthLayer(CLFunction):
+class CLSpaceToDepthLayer(_Rearranging):
     """Gathers each block of pixels into one pixel's channels: the inverse of `CLDepthToSpaceLayer`."""
 
-    _KEEPS_LAYOUT = True
-
-    def configure(self, input: CLTensor, output: CLTensor, block_shape: int, *, mode: str = "DCR") -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (output,), block_shape, mode)
-
-    @staticmethod
-    def validate(input: TensorInfo, output: TensorInfo, block_shape: int, *, mode: str = "DCR") -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return CLSpaceToDepthLayer._validate((input,), (output,), block_shape, mode)
-
-    @staticmethod
-    def _translate(*given: Any) -> Work:
-        return _work(SpaceToDepth, *given)
+    _OPERATOR = SpaceToDepth

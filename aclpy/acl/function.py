@@ -245,6 +245,19 @@ class CLFunction:
                     raise ArgumentError(f"{name} has a {flag} buffer, but kernels must {access} it")
 
 
+class OneToOne(CLFunction):
+    """A function whose only arguments are its input and its output."""
+
+    def configure(self, input: CLTensor, output: CLTensor) -> None:
+        """Checks the arguments, fills in an empty output's info and builds the kernels."""
+        self._configure((input,), (output,))
+
+    @classmethod
+    def validate(cls, input: TensorInfo, output: TensorInfo) -> Status:
+        """Whether `configure` accepts tensors with these infos. It needs no device."""
+        return cls._validate((input,), (output,))
+
+
 def _names(names: tuple[str, ...], tensors: object) -> list[str]:
     """One for each tensor."""
     stem, is_list, _ = names[0].partition("[]")

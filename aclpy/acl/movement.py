@@ -8,7 +8,7 @@ from typing import Any
 from aclpy.acl import arguments
 from aclpy.acl.descriptors import PixelValue
 from aclpy.acl.enums import PaddingMode
-from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
+from aclpy.acl.function import CLFunction, OneToOne, Translation, Work, stated_quantization
 from aclpy.acl.shape import MOST_DIMENSIONS, along, dimension, tensor_operand, with_rank
 from aclpy.acl.status import Status
 from aclpy.acl.tensor import CLTensor
@@ -227,17 +227,8 @@ class CLPermute(CLFunction):
         return Work(Permute(tuple(rank - 1 - i for i in reversed(order))), (source,))
 
 
-class CLReshapeLayer(CLFunction):
+class CLReshapeLayer(OneToOne):
     """Copies the elements into the output's shape, which must be stated."""
-
-    def configure(self, input: CLTensor, output: CLTensor) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (output,))
-
-    @classmethod
-    def validate(cls, input: TensorInfo, output: TensorInfo) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input,), (output,))
 
     @staticmethod
     def _translate(*given: Any) -> Translation:

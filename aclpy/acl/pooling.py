@@ -52,12 +52,12 @@ class CLPoolingLayer(CLFunction):
         """Checks the arguments, fills in empty outputs' infos and builds the kernels."""
         self._configure((input,), (output,) if indices is None else (output, indices), pool_info)
 
-    @staticmethod
+    @classmethod
     def validate(
-        input: TensorInfo, output: TensorInfo, pool_info: PoolingLayerInfo, indices: TensorInfo | None = None
+        cls, input: TensorInfo, output: TensorInfo, pool_info: PoolingLayerInfo, indices: TensorInfo | None = None
     ) -> Status:
         """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return CLPoolingLayer._validate((input,), (output,) if indices is None else (output, indices), pool_info)
+        return cls._validate((input,), (output,) if indices is None else (output, indices), pool_info)
 
     @staticmethod
     def _translate(*given: Any) -> Work:
@@ -105,10 +105,12 @@ class CLMaxUnpoolingLayer(CLFunction):
         self._trusting: Executable | None = None
         self._verdict: tuple[object, bool] = None, False
 
-    @staticmethod
-    def validate(input: TensorInfo, indices: TensorInfo, output: TensorInfo, pool_info: PoolingLayerInfo) -> Status:
+    @classmethod
+    def validate(
+        cls, input: TensorInfo, indices: TensorInfo, output: TensorInfo, pool_info: PoolingLayerInfo
+    ) -> Status:
         """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return CLMaxUnpoolingLayer._validate((input, indices), (output,), pool_info)
+        return cls._validate((input, indices), (output,), pool_info)
 
     @staticmethod
     def _translate(*given: Any) -> Work:

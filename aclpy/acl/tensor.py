@@ -12,7 +12,8 @@ from aclpy.acl.scheduler import CLScheduler
 from aclpy.acl.shape import essential
 from aclpy.acl.status import ErrorCode, Status
 from aclpy.errors import ArgumentError, StateError, attributed_to
-from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored, info_of
+from aclpy.foreign import as_array
+from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_stored, info_of
 from aclpy.ops import checks
 from aclpy.quantization import QuantizationInfo
 from aclpy.runtime.arrays import CLArray, array_of, is_cl_array, memory_of

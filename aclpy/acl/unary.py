@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from aclpy.acl import arguments
-from aclpy.acl.arithmetic import activated
 from aclpy.acl.descriptors import ActivationLayerInfo
-from aclpy.acl.function import CLFunction, Work, stated_quantization
+from aclpy.acl.function import CLFunction, OneToOne, Work, stated_quantization
 from aclpy.acl.shape import operand, tensor_operand
 from aclpy.acl.status import Status
 from aclpy.acl.tensor import CLTensor
@@ -16,20 +15,14 @@ from aclpy.info import TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Formula, Operand, Unary, apply
+from aclpy.ops.formula import Operand, Unary, apply
 from aclpy.ops.images import is_planar, sizes_of
+from aclpy.ops.normalization import batch_normalization
 
 
 def _mapping(function: Unary | Activation, input: object, output: object) -> Work:
     source = tensor_operand("input", input)
     return Work(Elementwise(apply(function, Operand(0)), stated_quantization(source, output)), (source,))
-
-
-def batch_normalization(epsilon: float, has_gamma: bool, has_beta: bool) -> Formula:
-    """Of the input, the mean, the variance, and then those of beta and gamma that are present."""
-    factor = apply(Unary.RSQRT, Operand(2) + epsilon)
-    scaled = (Operand(0) - Operand(1)) * (factor * Operand(3 + has_beta) if has_gamma else factor)
-    return scaled + Operand(3) if has_beta else scaled
 
 
 class CLActivationLayer(CLFunction):
@@ -113,25 +106,16 @@ class CLBatchNormalizationLayer(CLFunction):
                 raise ArgumentError(f"{name} has shape {info.shape}, but input has C={channels}")
             inputs.append(info.set_tensor_shape((channels, 1, 1)) if is_planar(source) else info)
         formula = batch_normalization(checks.real("epsilon", epsilon), has_gamma, has_beta)
-        return Work(Elementwise(activated(formula, act_info)), tuple(inputs))
+        return Work(Elementwise(arguments.activated(formula, act_info)), tuple(inputs))
 
 
 def _present(input: Any, mean: Any, var: Any, *optional: Any) -> tuple[Any, ...]:
     return input, mean, var, *(tensor for tensor in optional if tensor is not None)
 
 
-class _Unary(CLFunction):
+class _Unary(OneToOne):
     _WORKS_IN_PLACE = True
     _FUNCTION: ClassVar[Unary | Activation]
-
-    def configure(self, input: CLTensor, output: CLTensor) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (output,))
-
-    @classmethod
-    def validate(cls, input: TensorInfo, output: TensorInfo) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input,), (output,))
 
     @classmethod
     def _translate(cls, *given: Any) -> Work:

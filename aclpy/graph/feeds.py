@@ -9,8 +9,9 @@ import numpy as np
 
 from aclpy.acl.tensor import CLTensor, taken_in
 from aclpy.errors import ArgumentError, attributed_to
+from aclpy.foreign import as_array
 from aclpy.graph.definition import Port
-from aclpy.info import Array, HostTensor, as_array, as_stored
+from aclpy.info import Array, HostTensor, as_stored
 
 Feed = Array | CLTensor
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from aclpy.errors import ArgumentError, attributed_to
+from aclpy.foreign import as_array
 from aclpy.graph.core import Graph, Storage, Value
 from aclpy.graph.definition import Port
 from aclpy.graph.model import Model
-from aclpy.info import HostTensor, TensorInfo, as_array
+from aclpy.info import HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.plan import Infos, Operator
 

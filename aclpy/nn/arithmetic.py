@@ -8,7 +8,8 @@ from numbers import Integral, Real
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization
-from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.nn.call import Call, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import Elementwise

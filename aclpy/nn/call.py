@@ -8,15 +8,14 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
-
 from aclpy.acl.function import Work, common_context
 from aclpy.acl.pooling import made_by_matching_pool, trusting_indices
 from aclpy.acl.scheduler import CLScheduler
-from aclpy.acl.tensor import CLTensor, taken_in
+from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError
 from aclpy.graph.network import Network, Symbol
-from aclpy.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_array, as_stored
+from aclpy.info import Array, DataLayout, HostTensor, TensorInfo
+from aclpy.nn.operands import Tensor, typed
 from aclpy.ops.unpooling import MaxUnpooling
 from aclpy.plan import Operator
 from aclpy.runtime.memory import Memory
@@ -24,16 +23,9 @@ from aclpy.runtime.memory import Memory
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Tensor = Any
-"""What NumPy makes an array of, a DLPack tensor, a `HostTensor`, a `CLTensor`, a pyopencl array or a `Symbol`."""
 
 use_reference = contextvars.ContextVar("use_reference", default=False)
 """Set by `aclpy.reference` alone: nothing falls back to NumPy."""
-
-_ELSEWHERE = (CLTensor, Symbol)
-_DESCRIBED = (HostTensor, *_ELSEWHERE)
-_UNTYPED = frozenset({list, tuple, int})
-_FLOAT_TYPES: dict[type, DataType] = {np.float32: DataType.F32, np.float16: DataType.F16}
 
 
 def named_errors(function: Callable[P, T]) -> Callable[P, T]:
@@ -57,20 +49,12 @@ def named_errors(function: Callable[P, T]) -> Callable[P, T]:
 
 
 class Call:
-    """Operands of any rank; all but the first may be None.
-
-    float64 is computed in the other operands' float type, or F32, unless the operator `only_copies`.
-    """
+    """Operands of any rank; all but the first may be None."""
 
     def __init__(self, operands: dict[str, Tensor], *, only_copies: bool = False) -> None:
         self._names = list(operands)
-        taken = (value if type(value) is np.ndarray else taken_in(value) for value in operands.values())
-        given = [value if value is None or isinstance(value, _DESCRIBED) else as_array(value) for value in taken]
-        self._wants_info = HostTensor in map(type, given)
-        if not _UNTYPED.isdisjoint(map(type, operands.values())):
-            given = _typed_alike(given, [type(v) in _UNTYPED and name != "indices" for name, v in operands.items()])
-        float_type = _float_type(given) or (None if only_copies else DataType.F32)
-        self._operands = [_operand(value, float_type) for value in given]
+        self._wants_info = HostTensor in map(type, operands.values())
+        self._operands = typed(operands, only_copies)
         self.infos: list[TensorInfo | None] = [operand and operand.info for operand in self._operands]
         """How the operator sees each operand."""
         self.source = self.info(0)
@@ -212,59 +196,6 @@ def _common_network(operands: Sequence[tuple[str, Tensor]]) -> Network | None:
                     raise ArgumentError(f"{name} and {other_name} belong to different networks, but must share one")
             return symbol.network
     return None
-
-
-def _float_type(operands: Sequence[Tensor]) -> DataType | None:
-    """That of the first operand in F16 or F32."""
-    for operand in operands:
-        if operand is not None:
-            is_array = isinstance(operand, np.ndarray)
-            kind = _FLOAT_TYPES.get(operand.dtype.type) if is_array else operand.info.data_type
-            if kind is DataType.F32 or kind is DataType.F16:
-                return kind
-    return None
-
-
-def _typed_alike(operands: list[Tensor], is_untyped: Sequence[bool]) -> list[Tensor]:
-    """Python's integers become floats beside floats. Beside integers they take that type, if it holds them."""
-    pairs = list(zip(operands, is_untyped, strict=True))
-    types = [_number_type(o) for o, untyped in pairs if o is not None and not (untyped and o.dtype.kind != "f")]
-
-    def converted(array: Array) -> Array:
-        if not types or array.dtype.kind == "f":
-            return array
-        if types[0].kind == "f":
-            return array.astype(np.float64)
-        return array.astype(types[0]) if np.array_equal(array.astype(types[0]), array) else array
-
-    return [converted(operand) if untyped else operand for operand, untyped in pairs]
-
-
-def _number_type(operand: Tensor) -> np.dtype[Any]:
-    """Integers beside a quantized tensor can only be its bias."""
-    if isinstance(operand, _DESCRIBED) and operand.info.data_type.is_quantized:
-        return np.dtype(np.int32)
-    dtype: np.dtype[Any] = operand.dtype if isinstance(operand, np.ndarray) else operand.info.data_type.dtype
-    return dtype
-
-
-def _operand(value: Tensor, float_type: DataType | None) -> Any:
-    """With an array as a `HostTensor`. float64 becomes `float_type`."""
-    if value is None or isinstance(value, _ELSEWHERE):
-        return value
-    if isinstance(value, HostTensor):
-        array = as_stored(as_array(value.array), value.info.data_type)
-        if array.shape != value.info.shape:
-            raise ArgumentError(f"a HostTensor's array has shape {array.shape}, but its info {value.info.shape}")
-        return HostTensor(array, value.info)
-    info = _array_info(value.shape, value.dtype, float_type)
-    return HostTensor(as_stored(value, info.data_type), info)
-
-
-@functools.lru_cache(maxsize=256)
-def _array_info(shape: tuple[int, ...], dtype: np.dtype[Any], float_type: DataType | None) -> TensorInfo:
-    is_double = dtype.type is np.float64 and float_type is not None
-    return HostTensor.from_numpy(np.empty(0, dtype), float_type if is_double else None).info.set_tensor_shape(shape)
 
 
 _info = functools.lru_cache(maxsize=256)(TensorInfo)

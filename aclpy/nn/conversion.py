@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 from aclpy.errors import ArgumentError
 from aclpy.info import DataType, HostTensor
 from aclpy.nn import arguments
-from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.nn.call import Call, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.cast import Cast
 from aclpy.quantization import QuantizationInfo

@@ -5,7 +5,8 @@ from __future__ import annotations
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization, Size
-from aclpy.nn.call import Call, ImageCall, Tensor, named_errors
+from aclpy.nn.call import Call, ImageCall, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.deconvolution import Deconvolution

@@ -9,7 +9,8 @@ from aclpy.graph.network import Symbol
 from aclpy.info import DataLayout
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization
-from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.nn.call import Call, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.matmul import MatMul

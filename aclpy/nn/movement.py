@@ -14,7 +14,8 @@ from aclpy.graph.network import Symbol
 from aclpy.info import DataLayout, HostTensor
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization, Size
-from aclpy.nn.call import Call, Tensor, named_errors, use_reference
+from aclpy.nn.call import Call, named_errors, use_reference
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
 

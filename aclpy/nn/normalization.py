@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from aclpy.acl.unary import batch_normalization
 from aclpy.errors import ArgumentError
 from aclpy.info import DataLayout
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Size
-from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.nn.call import Call, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.normalization import Normalize
+from aclpy.ops.normalization import Normalize, batch_normalization
 
 
 def _by_statistics(

@@ -9,7 +9,8 @@ from aclpy.errors import ArgumentError
 from aclpy.info import DataLayout, DataType
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization, Size
-from aclpy.nn.call import ImageCall, Tensor, named_errors
+from aclpy.nn.call import ImageCall, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling

@@ -5,7 +5,8 @@ from __future__ import annotations
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization, Size
-from aclpy.nn.call import Call, Tensor, named_errors
+from aclpy.nn.call import Call, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.softmax import Softmax

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization, Size
-from aclpy.nn.call import ImageCall, Tensor, named_errors
+from aclpy.nn.call import ImageCall, named_errors
+from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.images import sizes_of

@@ -1,4 +1,4 @@
-"""Layer, instance and group normalization."""
+"""Layer, instance and group normalization, and the formula of batch normalization."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, HostTensor, TensorInfo
 from aclpy.ops import checks
+from aclpy.ops.formula import Formula, Operand, Unary, apply
 from aclpy.ops.plans import normalization as plans
 from aclpy.ops.reduction import moved
 from aclpy.ops.samples import SampledUniformly
@@ -60,3 +61,10 @@ class Normalize(SampledUniformly):
     def permuted(self, order: Sequence[int]) -> Normalize:
         """The same work on inputs and an output that are transposed by `order`."""
         return replace(self, axes=moved(self.axes, order))
+
+
+def batch_normalization(epsilon: float, has_gamma: bool, has_beta: bool) -> Formula:
+    """Of the input, the mean, the variance, and then those of beta and gamma that are present."""
+    factor = apply(Unary.RSQRT, Operand(2) + epsilon)
+    scaled = (Operand(0) - Operand(1)) * (factor * Operand(3 + has_beta) if has_gamma else factor)
+    return scaled + Operand(3) if has_beta else scaled

@@ -8,6 +8,7 @@ from aclpy.ops.cases.case import F16, F32, NCHW, NHWC, QS8, QS16, QU8, ZERO_POIN
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Operand, Unary, apply
+from aclpy.ops.widening import Widened
 from aclpy.quantization import QuantizationInfo
 
 _X, _Y, _Z = map(Operand, range(3))
@@ -46,6 +47,12 @@ CASES = (
     Case.of("table", Elementwise(apply(Binary.MAX, _X, _Y) - _Y / 3), *_tensors(QS8, NCHW, (3, 1, 5, 19), (7, 1, 19))),
     Case.of(
         "wrapping", Elementwise(_X * _Y / 3 - _X, saturate=False), *_tensors(DataType.S32, NCHW, (5, 7, 12), (5, 1, 1))
+    ),
+    Case.of(
+        "scaled",
+        Widened(_X * _Y / 255, DataType.S16, True),
+        TensorInfo((5, 7, 12), DataType.S16),
+        TensorInfo((7, 1), DataType.U8),
     ),
     Case.of("quantize", Cast(QU8, rescaled(QU8, 0.3)), *_tensors(F32, NHWC, (3, 7, 11, 19))),
     Case.of("dequantize", Cast(F16, axis=1), _PER_CHANNEL),

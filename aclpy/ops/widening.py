@@ -1,39 +1,21 @@
-"""ACL's scaled products of integers, which need more bits on the way than their tensors have."""
+"""Formulas of integers that need more bits on the way than their tensors have."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aclpy.acl.enums import RoundingPolicy
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, apply
+from aclpy.ops.formula import Formula
 from aclpy.plan import Argument, Infos, Input, Launch, Operands, Operator, Output, Plan, Scratch, Target
 
 NARROW_TYPES = (DataType.U8, DataType.S8, DataType.S16, DataType.S32)
-_LARGEST_DIVISOR = 2**16
-
-
-def scaled_product(scale: float, rounding: RoundingPolicy) -> Formula:
-    """Of two integers, by divisions that round towards zero."""
-    divisor = round(1 / scale) if scale >= 1 / _LARGEST_DIVISOR else 0
-    if not math.isclose(divisor * scale, 1, rel_tol=1e-6):
-        raise ArgumentError(f"scale is {scale:g}, but for integers must be 1/n, for a whole n up to {_LARGEST_DIVISOR}")
-    product = Operand(0) * Operand(1)
-    if rounding is RoundingPolicy.TO_ZERO:
-        return product / divisor
-    sign = apply(Binary.MAX, apply(Binary.MIN, product, 1.0), -1.0)
-    if rounding is RoundingPolicy.TO_NEAREST_UP or divisor % 2:
-        return (product + sign * (divisor // 2)) / divisor
-    quotient = product / divisor
-    return (product + sign * (divisor // 2 - 1) + (quotient - quotient / 2 * 2)) / divisor
 
 
 @dataclass(frozen=True)
