@@ -11,8 +11,9 @@ import pytest
 
 from aclpy.errors import ArgumentError, DeviceError
 from aclpy.plan import Target
-from aclpy.runtime import devices, pocl
-from aclpy.runtime.devices import Device, choose_device, describe_device, list_devices, make_usable
+from aclpy.runtime import pocl, selection
+from aclpy.runtime.devices import Device, describe_device, list_devices, make_usable
+from aclpy.runtime.selection import choose_device
 from tests.support import python
 
 LAUNCH_KERNEL = Path(__file__).parent / "drivers" / "launch_kernel.py"
@@ -40,7 +41,7 @@ def machine(monkeypatch):
 
     def install(*present):
         numbered = tuple(replace(device, index=index) for index, device in enumerate(present))
-        monkeypatch.setattr(devices, "list_devices", lambda: numbered)
+        monkeypatch.setattr(selection, "list_devices", lambda: numbered)
 
     return install
 

@@ -10,7 +10,7 @@ import pytest
 from aclpy.errors import PlanError
 from aclpy.runtime import binaries, folders, pocl_header, programs
 from aclpy.runtime.context import Context
-from aclpy.runtime.devices import choose_device
+from aclpy.runtime.selection import choose_device
 
 
 def test_the_cache_folder_is_the_named_one_or_the_users_or_a_private_one(cache, monkeypatch, tmp_path):

@@ -8,8 +8,9 @@ import weakref
 from aclpy.errors import attributed_to
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.context import CLContext, CLDevice, CLQueue, Context
-from aclpy.runtime.devices import Device, choose_device
+from aclpy.runtime.devices import Device
 from aclpy.runtime.engine import Engine
+from aclpy.runtime.selection import choose_device
 from aclpy.runtime.tuner import CLTuner
 
 

@@ -8,7 +8,8 @@ import json
 from rich.console import Console
 
 from aclpy.cli import options
-from aclpy.runtime.devices import Device, choose_device, list_devices
+from aclpy.runtime.devices import Device, list_devices
+from aclpy.runtime.selection import choose_device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

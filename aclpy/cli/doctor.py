@@ -18,8 +18,9 @@ from aclpy import __version__, nn
 from aclpy.cli import options
 from aclpy.errors import AclError
 from aclpy.runtime import diagnosis, folders
-from aclpy.runtime.devices import Device, choose_device
+from aclpy.runtime.devices import Device
 from aclpy.runtime.diagnosis import Finding
+from aclpy.runtime.selection import choose_device
 
 _STYLES = {"ok": "green", "warning": "yellow", "failure": "bold red"}
 _PATIENCE_SECONDS = 120

@@ -20,7 +20,7 @@ from aclpy.runtime.engine import Engine
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.memory import Memory
 from aclpy.runtime.pools import Arena, Constants
-from aclpy.runtime.relay import Tasks, can_relay
+from aclpy.runtime.relay import RelayProgram, can_relay
 from aclpy.runtime.tasks import Task
 
 FEWEST_TO_RELAY = 12
@@ -58,18 +58,18 @@ class Workspace:
         self.arena, self.constants = Arena(engine.context), Constants(engine.context)
         self.lock = threading.Lock()
         self._relays = relays and engine.target.family == "cpu" and can_relay(engine.context)
-        self._tasks: Tasks | None = None
+        self._program: RelayProgram | None = None
 
-    def tasks_for(self, plans: Sequence[Plan]) -> Tasks | None:
+    def program_for(self, plans: Sequence[Plan]) -> RelayProgram | None:
         """The program for relays. It is built once: a later size launches any kernel that it lacks apart."""
         launches = [launch for plan in plans for launch in plan.launches]
-        if self._relays and self._tasks is None and len(launches) >= FEWEST_TO_RELAY:
+        if self._relays and self._program is None and len(launches) >= FEWEST_TO_RELAY:
             try:
-                self._tasks = Tasks(self.engine.context, list(map(Task.of, launches)))
+                self._program = RelayProgram(self.engine.context, list(map(Task.of, launches)))
             except PlanError as error:
                 self._relays = False
                 warnings.warn(f"{error}\nEach layer is launched apart instead.", AclWarning, stacklevel=2)
-        return self._tasks
+        return self._program
 
 
 class Schedule:
@@ -85,10 +85,10 @@ class Schedule:
             plans = {n: engine.plans_for(n.operator, n.infos, [v.info for v in n.outputs]) for n in graph.nodes}
             first = {node: next(each) for node, each in plans.items()}
             relayed = {node: plan for node, plan in first.items() if Relayed.suits(node, plan)}
-            self._tasks = tasks = workspace.tasks_for(list(relayed.values()))
+            self._program = program = workspace.program_for(list(relayed.values()))
             self._steps: list[Launched | Relayed | Referenced] = [
                 Relayed(node, plan, workspace.constants)
-                if tasks and node in relayed and all(Task.of(launch) in tasks.numbers for launch in plan.launches)
+                if program and node in relayed and all(Task.of(launch) in program.numbers for launch in plan.launches)
                 else _launched(node, itertools.chain([plan], plans[node]), workspace, falls_back)
                 for node, plan in first.items()
             ]
@@ -111,8 +111,8 @@ class Schedule:
             steps = list(run)
             settled += [step.settle(regions) for step in steps if not isinstance(step, Relayed)]
             stages = [stage for step in steps if isinstance(step, Relayed) for stage in step.stages(regions)]
-            if stages and self._tasks:
-                settled += [relay.enqueue for relay in self._tasks.relays(stages)]
+            if stages and self._program:
+                settled += [relay.enqueue for relay in self._program.relays(stages)]
         return settled
 
 

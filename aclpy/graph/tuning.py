@@ -17,9 +17,10 @@ from aclpy.graph.profile import median_seconds
 from aclpy.graph.progress import with_progress
 from aclpy.graph.schedule import Workspace
 from aclpy.info import Array
+from aclpy.runtime import tuner_file
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.folders import cache_folder, wanted_cache_folder
-from aclpy.runtime.tuner import CLTuner, CLTunerMode, is_tuner_file
+from aclpy.runtime.tuner import CLTuner, CLTunerMode
 
 _FILE = "tuner-v1.json"
 """With the format's version in its name, a file that cannot be read is damaged, and never a newer release's."""
@@ -63,7 +64,7 @@ def tune(
         if not _is_faster(ours, theirs, feeds):
             tuner.revert_to_best_guesses()
     finally:  # An interrupted search keeps what it has found.
-        if not is_tuner_file(path):
+        if not tuner_file.is_readable(path):
             with contextlib.suppress(OSError):
                 path.unlink()
         tuner.save_to_file(path)

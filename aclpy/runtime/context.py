@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 import pyopencl as cl
 
-from aclpy.errors import ArgumentError, DeviceError, PlanError, StateError
+from aclpy.errors import AclError, AllocationError, ArgumentError, DeviceError, PlanError, StateError
 from aclpy.plan import Defines
 from aclpy.runtime import binaries, devices, programs
 from aclpy.runtime.cache import Cache
@@ -108,6 +108,12 @@ class Context:
             f"{self.device.name} failed while running: {fault}. "
             "The results are not valid. Run the work again; if it still fails, run `aclpy doctor`."
         )
+
+    def refusal(self, work: str, error: cl.Error) -> AclError:
+        """The error for work that the driver would not enqueue."""
+        if isinstance(error, cl.MemoryError):
+            return AllocationError(f"{self.device.name} is out of memory: {error}")
+        return DeviceError(f"{work} failed on {self.device.name}: {error}")
 
     def _build(self, file: str, name: str, text: str) -> Program:
         try:

@@ -16,6 +16,7 @@ import pyopencl as cl
 from aclpy.errors import FileError
 from aclpy.runtime import binaries, devices, folders, mali, pocl
 from aclpy.runtime.devices import Device
+from aclpy.runtime.selection import ADD_NVIDIA
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 
@@ -77,7 +78,7 @@ def _drivers(registered: dict[Path, str], present: Sequence[Device]) -> Iterator
         else:
             yield Finding("driver", "ok", f"{file}: {library}")
     if not any("nvidia" in device.platform.casefold() for device in present) and os.path.exists("/dev/nvidiactl"):
-        yield Finding("driver", "warning", "an NVIDIA GPU is present, but not as an OpenCL device", devices.ADD_NVIDIA)
+        yield Finding("driver", "warning", "an NVIDIA GPU is present, but not as an OpenCL device", ADD_NVIDIA)
 
 
 def _load_fault(library: str) -> str | None:

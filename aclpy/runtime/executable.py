@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from aclpy.errors import AclError, AclWarning, AllocationError, DeviceError, PlanError
+from aclpy.errors import AclWarning, PlanError
 from aclpy.info import Array
 from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
 from aclpy.runtime.context import Context
@@ -55,13 +55,6 @@ class _Step:
             raise PlanError(f"{launch.kernel} needs groups of {launch.group}, but {device.name} allows it {most_items}")
         group = min(launch.group, most_items)
         self.group, self.grid = (group,), (round_up(launch.items, group),)
-
-
-def failure_of(error: cl.Error, work: str, context: Context) -> AclError:
-    """The error to raise when the driver refuses to enqueue `work`."""
-    if isinstance(error, cl.MemoryError):
-        return AllocationError(f"{context.device.name} is out of memory: {error}")
-    return DeviceError(f"{work} failed on {context.device.name}: {error}")
 
 
 def bytes_of(value: int | float | Struct) -> bytes:
@@ -153,7 +146,7 @@ class Executable:
                 memory = (inputs if type(argument) is Input else outputs)[argument.index]
                 kernel.set_arg(index, memory and memory.handle)
         except cl.Error as error:
-            raise failure_of(error, f"plan {self.plan.name}", self.context) from error
+            raise self.context.refusal(f"plan {self.plan.name}", error) from error
 
     def enqueue(self) -> list[cl.Event]:
         """The second half of `run`."""
@@ -161,7 +154,7 @@ class Executable:
             queue = self.context.queue
             events = [cl.enqueue_nd_range_kernel(queue, s.kernel, s.grid, s.group) for s in self._steps]
         except cl.Error as error:
-            raise failure_of(error, f"plan {self.plan.name}", self.context) from error
+            raise self.context.refusal(f"plan {self.plan.name}", error) from error
         if not self._has_run:
             self.context.newly_run.update([step.program for step in self._steps])
             self._has_run = True

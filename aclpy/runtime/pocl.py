@@ -1,4 +1,4 @@
-"""Every workaround for PoCL, the driver that runs OpenCL on CPUs.
+"""Starting PoCL, the driver that runs OpenCL on CPUs, and catching the faults on which it would abort.
 
 "The wheel" is `pocl-binary-distribution` 3.0, which pip installs with aclpy on x86-64 Linux.
 """

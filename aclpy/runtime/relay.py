@@ -12,7 +12,7 @@ from aclpy.errors import PlanError
 from aclpy.plan import Launch, Local
 from aclpy.runtime import pocl
 from aclpy.runtime.context import Context
-from aclpy.runtime.executable import bytes_of, failure_of
+from aclpy.runtime.executable import bytes_of
 from aclpy.runtime.memory import Memory
 from aclpy.runtime.pools import Region
 from aclpy.runtime.tasks import Task, relay_text
@@ -45,7 +45,7 @@ class Stage(NamedTuple):
         return [place.whole if isinstance(place, Region) else place for place in self.places if place is not None]
 
 
-class Tasks:
+class RelayProgram:
     """The program that holds some kernels."""
 
     def __init__(self, context: Context, tasks: Sequence[Task]) -> None:
@@ -53,8 +53,8 @@ class Tasks:
         self.context = context
         self.numbers = {task: number for number, task in enumerate(sorted(set(tasks), key=repr))}
         order = tuple(self.numbers)
-        self.program = context.program_of("relay.cl", "relay", order, lambda: relay_text(order))
-        context.newly_run.add(self.program)
+        self.built = context.program_of("relay.cl", "relay", order, lambda: relay_text(order))
+        context.newly_run.add(self.built)
         context.finish(Relay(self, []).enqueue({}))  # The driver makes the machine code at the first launch.
 
     def relays(self, stages: Sequence[Stage]) -> Iterator[Relay]:
@@ -71,8 +71,8 @@ class Tasks:
 class Relay:
     """Stages in their order. One thread at a time may use it."""
 
-    def __init__(self, tasks: Tasks, stages: Sequence[Stage]) -> None:
-        self._context = tasks.context
+    def __init__(self, program: RelayProgram, stages: Sequence[Stage]) -> None:
+        self._context = program.context
         self._workers = workers = self._context.device.target.compute_units
         self._slots = {
             key: slot for slot, key in enumerate(dict.fromkeys(b for stage in stages for b in stage.buffers))
@@ -84,7 +84,7 @@ class Relay:
             items = stage.launch.items
             grain = max(ceil_div(items, _MOST_UNITS_EACH * workers), stage.launch.group)
             start = _STAGE_WORDS * len(stages) + len(arguments) // 4
-            headers += bytes_of((tasks.numbers[Task.of(stage.launch)], items, grain, ceil_div(items, grain), start))
+            headers += bytes_of((program.numbers[Task.of(stage.launch)], items, grain, ceil_div(items, grain), start))
             arguments += self._encoded(stage)
         counters = np.zeros((2 + len(stages) * (workers + 1)) * _LINE_BYTES, np.uint8)
         self._own = [Memory.holding(self._context, a) for a in (np.frombuffer(headers + arguments, np.uint8), counters)]
@@ -92,7 +92,7 @@ class Relay:
         buffers = [key if isinstance(key, Memory) else None for key in self._slots]
         self._keys = [(len(fixed) + slot, key) for key, slot in self._slots.items() if not isinstance(key, Memory)]
         try:
-            self._kernel = tasks.program.kernel("relay")
+            self._kernel = program.built.kernel("relay")
             for index, argument in enumerate([*fixed, *buffers, *[None] * (_MOST_BUFFERS - len(buffers))]):
                 self._kernel.set_arg(index, argument.handle if isinstance(argument, Memory) else argument)
         except cl.Error as error:
@@ -105,7 +105,7 @@ class Relay:
                 self._kernel.set_arg(index, memories[key].handle)
             return [cl.enqueue_nd_range_kernel(self._context.queue, self._kernel, (self._workers,), (1,))]
         except cl.Error as error:
-            raise failure_of(error, "a relay of layers", self._context) from error
+            raise self._context.refusal("a relay of layers", error) from error
 
     def _encoded(self, stage: Stage) -> bytes:
         """As task.h reads them."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aclpy.plan import Argument, Launch, Local
 from aclpy.runtime.sources import program_text
 
-# Every start searches half a megabyte with these. One that begins with a newline is far quicker than one with `^`.
+# A model's start searches half a megabyte with these. A pattern that begins with a newline is far quicker than `^`.
 _KERNEL = re.compile(r"\nKERNEL\b[^{;]*?\bvoid (?P<name>\w+)\((?P<head>[^{;]*?)\)(?P<body>\n\{(?:\n.*)*?\n\})")
 _MACRO = re.compile(r"\n#define (\w+)")
 

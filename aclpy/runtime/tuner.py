@@ -1,31 +1,24 @@
-"""Choosing plans by measurement, and keeping the winners in a file."""
+"""Choosing plans by measurement."""
 
 from __future__ import annotations
 
-import contextlib
 import enum
 import functools
 import hashlib
-import json
 import os
-import shutil
-import uuid
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from aclpy.errors import AclWarning, ArgumentError, DeviceError, FileError, PlanError
+from aclpy.errors import AclWarning, ArgumentError, DeviceError, PlanError
 from aclpy.info import Named
 from aclpy.plan import Effort, Infos, Operator, Plan, Target
+from aclpy.runtime import tuner_file
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.sources import kernel_folder
 from aclpy.runtime.trial import Trial
 
-_FORMAT, _VERSION = "aclpy-tuner", 1
-_KEY_FIELDS = ("device", "driver", "kernels", "work")
-_Key = tuple[str, ...]
 _LEAST_GAIN = 1.03
 """A smaller lead is noise, and does not pay for another program: layers share their best guesses' programs."""
 
@@ -50,8 +43,8 @@ class CLTuner:
     def __init__(self, tune_new_kernels: bool = True, mode: CLTunerMode = CLTunerMode.NORMAL) -> None:
         self.tune_new_kernels = tune_new_kernels
         self.set_tuner_mode(mode)
-        self._winners: dict[_Key, str] = {}
-        self._guesses: dict[_Key, str] = {}
+        self._winners: dict[tuner_file.Key, str] = {}
+        self._guesses: dict[tuner_file.Key, str] = {}
 
     def set_tuner_mode(self, mode: CLTunerMode) -> None:
         """Sets how hard later searches are. Winners that it already has stay."""
@@ -67,7 +60,7 @@ class CLTuner:
         """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
         path = _checked_path(path)
         try:
-            self._winners.update(_read(path))
+            self._winners.update(tuner_file.read(path))
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
 
@@ -76,25 +69,11 @@ class CLTuner:
         path = Path(os.path.realpath(_checked_path(path)))
         try:
             is_new = not path.exists() or (path.is_file() and path.stat().st_size == 0)
-            winners = ({} if is_new else _read(path)) | self._winners
+            winners = ({} if is_new else tuner_file.read(path)) | self._winners
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not overwritten: {error}", AclWarning, stacklevel=2)
             return
-        entries = [{**dict(zip(_KEY_FIELDS, key, strict=True)), "plan": plan} for key, plan in sorted(winners.items())]
-        text = json.dumps({"format": _FORMAT, "version": _VERSION, "entries": entries}, indent=1)
-        draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-        try:
-            with draft.open("x", encoding="utf-8") as file:
-                file.write(text + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            with contextlib.suppress(OSError):
-                shutil.copymode(path, draft)
-            draft.replace(path)
-        except OSError as error:
-            with contextlib.suppress(OSError):
-                draft.unlink()
-            raise FileError(f"CLTuner: {path} cannot be written: {error.strerror}") from error
+        tuner_file.write(path, winners)
 
     def choose(self, context: Context, target: Target, operator: Operator, inputs: Infos) -> Plan | None:
         """The winner for this work, after a search if that is needed and allowed."""
@@ -139,15 +118,6 @@ class CLTuner:
         return runners[0].plan, runners[winner].plan
 
 
-def is_tuner_file(path: Path) -> bool:
-    """Whether `load_from_file` would take it."""
-    try:
-        _read(path)
-    except (OSError, ValueError):
-        return False
-    return True
-
-
 def _checked_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"CLTuner: path is {path!r}, but must be a string or a path")
@@ -158,23 +128,3 @@ def _checked_path(path: object) -> Path:
 def _kernels_digest() -> str:
     sources = sorted(path for path in kernel_folder().iterdir() if path.suffix in (".cl", ".h"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-
-
-def _read(path: Path) -> dict[_Key, str]:
-    """Raises `ValueError` for a file that is not wholly a tuner file of a known version."""
-    if path.exists() and not path.is_file():
-        raise ValueError("it is not a regular file")
-    try:
-        content: Any = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not JSON ({error})") from None
-    if not isinstance(content, dict) or content.get("format") != _FORMAT:
-        raise ValueError("it is not an aclpy tuner file")
-    if content.get("version") != _VERSION:
-        raise ValueError(f"it has version {content.get('version')!r}, but this release reads version {_VERSION}")
-    entries, fields = content.get("entries"), (*_KEY_FIELDS, "plan")
-    if not isinstance(entries, list) or not all(
-        isinstance(entry, dict) and all(isinstance(entry.get(field), str) for field in fields) for entry in entries
-    ):
-        raise ValueError(f"its entries must be a list of objects with the strings {', '.join(fields)}")
-    return {tuple(entry[field] for field in _KEY_FIELDS): entry["plan"] for entry in entries}

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.runtime.devices import choose_device
+from aclpy.runtime.selection import choose_device
 from benchmarks import ACLPY, host
 from benchmarks.models.subjects import ROOT, Subject
 

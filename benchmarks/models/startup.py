@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aclpy.cli.options import count
-from aclpy.runtime.devices import choose_device
+from aclpy.runtime.selection import choose_device
 from benchmarks import ACLPY
 from benchmarks.command import pattern, run
 from benchmarks.models import report

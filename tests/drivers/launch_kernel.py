@@ -11,7 +11,8 @@ import numpy as np
 import pyopencl as cl
 
 from aclpy.errors import DeviceError
-from aclpy.runtime.devices import choose_device, make_usable
+from aclpy.runtime.devices import make_usable
+from aclpy.runtime.selection import choose_device
 
 SOURCE = """
 kernel void square(global float *x) {

@@ -7,9 +7,9 @@ from selection import ROOMY
 
 from aclpy.ops.cases import CASES
 from aclpy.runtime.context import Context
-from aclpy.runtime.devices import choose_device
 from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
+from aclpy.runtime.selection import choose_device
 from aclpy.runtime.trial import Trial
 
 
