@@ -28,16 +28,16 @@ class OnHost:
         self.layers = tuple(Layer.of(node, None) for node in graph.nodes)
 
     def run(self, feeds: Mapping[str, Feed]) -> Mapping[str, Feed]:
-        arrays = {name: feed.numpy() if isinstance(feed, CLTensor) else feed for name, feed in feeds.items()}
+        arrays = {name: np.asarray(feed) for name, feed in feeds.items()}
         return self._graph.evaluate(arrays)
 
 
 class OnDevice:
     """A graph on a device. Threads take turns with it."""
 
-    def __init__(self, graph: Graph, workspace: Workspace, falls_back: bool) -> None:
+    def __init__(self, graph: Graph, workspace: Workspace) -> None:
         self._context, self._lock = workspace.engine.context, workspace.lock
-        self._schedule = Schedule(graph, workspace, falls_back)
+        self._schedule = Schedule(graph, workspace)
         self._inputs, self._outputs = graph.inputs, graph.outputs
         self._staging: dict[Storage, Memory] = {}
         self.layers, self.activation_bytes = self._schedule.layers, self._schedule.activation_bytes

@@ -59,6 +59,11 @@ class Value:
         return Value(self.storage, TensorInfo(self.shape, data_type, quantization, self.info.data_layout))
 
 
+def infos_of(values: Iterable[Value | None]) -> Infos:
+    """What an operator's `infer` takes."""
+    return [value.info if value else None for value in values]
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """One layer."""
@@ -71,12 +76,12 @@ class Node:
     @classmethod
     def of(cls, name: str, operator: Operator, inputs: Sequence[Value | None]) -> Node:
         """A layer that writes new storages. Raises `ArgumentError` if the operator objects."""
-        infos = operator.infer([value.info if value else None for value in inputs])
+        infos = operator.infer(infos_of(inputs))
         return cls(name, operator, tuple(inputs), tuple(Value(Storage(), info) for info in infos))
 
     @property
     def infos(self) -> Infos:
-        return [value.info if value else None for value in self.inputs]
+        return infos_of(self.inputs)
 
     @property
     def operands(self) -> list[Value]:

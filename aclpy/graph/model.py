@@ -6,8 +6,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aclpy.acl.scheduler import CLScheduler
-from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError, DeviceError, StateError, attributed_to
 from aclpy.graph import feeds as feeding
 from aclpy.graph import tuning
@@ -117,7 +118,7 @@ class Model:
             feeds = self._sample("profile", inputs)
             self.run(feeds)
             graph = self._optimized(*self._split(feeds))
-            return profile_of(graph, workspace.engine, "reference" in self.backends, feeds, self.run, runs)
+            return profile_of(graph, workspace, feeds, self.run, runs)
 
     def tune(self, inputs: Any = None, mode: CLTunerMode = CLTunerMode.NORMAL) -> Path:
         """Times each layer's plans at the sizes of `inputs`, which are as for `profile`, and takes the fastest.
@@ -125,10 +126,10 @@ class Model:
         Returns the file in the cache folder from which later models take them too.
         """
         with attributed_to("Model.tune"):
-            engine, feeds = self._device("tune").engine, self._sample("tune", inputs)
+            workspace, feeds = self._device("tune"), self._sample("tune", inputs)
             sizes = self._split(feeds)
-            engine, path = tuning.tune(self._optimized(*sizes), engine, "reference" in self.backends, feeds, mode)
-            self._workspace, self._runners = Workspace(engine), Cache(_SIZES_KEPT)
+            self._workspace, path = tuning.tune(self._optimized(*sizes), workspace, feeds, mode)
+            self._runners = Cache(_SIZES_KEPT)
             self._runner(*sizes)
             return path
 
@@ -142,8 +143,7 @@ class Model:
         if inputs is None:
             shapes, values = self._latest_sizes(member)
             return {**random_feeds(self.inputs, shapes), **values}
-        feeds = self._feeds(inputs)
-        return {name: feed.numpy() if isinstance(feed, CLTensor) else feed for name, feed in feeds.items()}
+        return {name: np.asarray(feed) for name, feed in self._feeds(inputs).items()}
 
     def _feeds(self, inputs: Any) -> dict[str, Feed]:
         given = feeding.by_name(self.inputs, inputs)
@@ -151,8 +151,7 @@ class Model:
 
     def _split(self, feeds: Mapping[str, Feed]) -> tuple[_Shapes, dict[str, Array]]:
         """What a plan depends on: all shapes, and the values of the inputs that decide one."""
-        deciding = ((name, feed) for name, feed in feeds.items() if name in self._definition.host_inputs)
-        values = {name: feed.numpy() if isinstance(feed, CLTensor) else feed.copy() for name, feed in deciding}
+        values = {name: np.array(feed) for name, feed in feeds.items() if name in self._definition.host_inputs}
         return {name: feed.shape for name, feed in feeds.items()}, values
 
     def _runner(self, shapes: _Shapes, values: Mapping[str, Array]) -> OnDevice | OnHost:
@@ -165,7 +164,7 @@ class Model:
 
     def _build(self, shapes: _Shapes, values: Mapping[str, Array]) -> OnDevice | OnHost:
         graph = self._optimized(shapes, values)
-        runner = OnDevice(graph, self._workspace, "reference" in self.backends) if self._workspace else OnHost(graph)
+        runner = OnDevice(graph, self._workspace) if self._workspace else OnHost(graph)
         del graph  # With it go the weights that the passes made.
         heap.trim()
         return runner
@@ -204,7 +203,7 @@ class Model:
         if self.backends[0] == "reference":
             return None
         try:
-            return Workspace(tuning.with_saved_winners(CLScheduler.get().engine))
+            return Workspace(tuning.with_saved_winners(CLScheduler.get().engine), "reference" in self.backends)
         except DeviceError:
             if "reference" not in self.backends:
                 raise

@@ -119,16 +119,15 @@ class Profile:
 
 def profile_of(
     graph: Graph,
-    engine: Engine,
-    falls_back: bool,
+    workspace: Workspace,
     feeds: Mapping[str, Array],
     run: Callable[[Mapping[str, Array]], object],
     runs: int,
 ) -> Profile:
     """`run` gives the wall time. The layers' come from a twin whose queue keeps times, which costs a little."""
-    seconds = median_seconds(lambda: run(feeds), runs)
+    engine, seconds = workspace.engine, median_seconds(lambda: run(feeds), runs)
     timed = Engine(engine.context.timed(), engine.plans, engine.tuner)
-    twin = OnDevice(graph, Workspace(timed, relays=False), falls_back)
+    twin = OnDevice(graph, Workspace(timed, workspace.falls_back, relays=False))
     twin.run(feeds)
     medians = np.median([_gaps_and_durations(twin, feeds) for _ in range(runs)], axis=0)
     roofline, layers, end = roofline_of(engine.context), [], 0.0

@@ -51,10 +51,14 @@ class Layer(NamedTuple):
 
 
 class Workspace:
-    """What a model's schedules for all sizes share. Without `relays`, each layer has launches of its own."""
+    """What a model's schedules for all sizes share."""
 
-    def __init__(self, engine: Engine, relays: bool = True) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, falls_back: bool, relays: bool = True) -> None:
+        """With `falls_back`, a layer that the device cannot build goes to the reference.
+
+        Without `relays`, each layer has launches of its own.
+        """
+        self.engine, self.falls_back = engine, falls_back
         self.arena, self.constants = Arena(engine.context), Constants(engine.context)
         self.lock = threading.Lock()
         self._relays = relays and engine.target.family == "cpu" and can_relay(engine.context)
@@ -75,8 +79,7 @@ class Workspace:
 class Schedule:
     """Runs a graph on memories. One thread at a time may use it."""
 
-    def __init__(self, graph: Graph, workspace: Workspace, falls_back: bool) -> None:
-        """With `falls_back`, a layer that the device cannot build goes to the reference."""
+    def __init__(self, graph: Graph, workspace: Workspace) -> None:
         self._arena = arena = workspace.arena
         self._lifetimes = lifetimes.lifetimes_of(graph)
         self._offsets, self.activation_bytes = lifetimes.place(self._lifetimes, arena.alignment, arena.bank_bytes)
@@ -89,7 +92,7 @@ class Schedule:
             self._steps: list[Launched | Relayed | Referenced] = [
                 Relayed(node, plan, workspace.constants)
                 if program and node in relayed and all(Task.of(launch) in program.numbers for launch in plan.launches)
-                else _launched(node, itertools.chain([plan], plans[node]), workspace, falls_back)
+                else _launched(node, itertools.chain([plan], plans[node]), workspace)
                 for node, plan in first.items()
             ]
         workspace.constants.close_shelf()
@@ -116,12 +119,12 @@ class Schedule:
         return settled
 
 
-def _launched(node: Node, plans: Iterable[Plan], workspace: Workspace, falls_back: bool) -> Launched | Referenced:
+def _launched(node: Node, plans: Iterable[Plan], workspace: Workspace) -> Launched | Referenced:
     try:
         with attributed_to(f"layer {node.name!r}"):
             return Launched(node, Executable.first_of(workspace.engine.context, plans, node.infos), workspace.constants)
     except PlanError as error:
-        if not falls_back:
+        if not workspace.falls_back:
             raise
         warnings.warn(f"{error}\nIt runs on the back end 'reference' instead.", AclWarning, stacklevel=2)
         return Referenced(node)

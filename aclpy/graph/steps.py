@@ -23,8 +23,8 @@ def _constants_of(node: Node) -> dict[int, Array]:
     return {index: array for index, value in enumerate(node.inputs) if value and (array := value.contents) is not None}
 
 
-class _OnDevice:
-    """It keeps no constant on the host."""
+class _Planned:
+    """A layer on the device. It keeps no constant on the host."""
 
     def __init__(self, node: Node, plan: Plan) -> None:
         self.plan = plan
@@ -32,7 +32,7 @@ class _OnDevice:
         self._outputs = [value.storage for value in node.outputs]
 
 
-class Launched(_OnDevice):
+class Launched(_Planned):
     """A layer with launches of its own."""
 
     def __init__(self, node: Node, executable: Executable, constants: Constants) -> None:
@@ -44,20 +44,24 @@ class Launched(_OnDevice):
         executable, storages = self._executable, {*filter(None, self._inputs), *self._outputs}
         own = {storage: regions[storage].as_memory() for storage in storages & regions.keys()}
 
-        def bind_and_enqueue(edges: Mapping[Storage, Memory]) -> list[CLEvent]:
-            bind({**edges, **own})
-            return executable.enqueue()
+        # The graph's inputs and outputs differ from run to run, and an operand that changes is packed again.
+        binds_each_run = len(own) < len(storages) or any(self._inputs[index] for index in executable.packed_inputs)
 
-        def bind(memories: Mapping[Storage, Memory]) -> None:
+        def bind(edges: Mapping[Storage, Memory]) -> None:
+            memories = {**edges, **own}
             executable.bind([memories[s] if s else None for s in self._inputs], [memories[s] for s in self._outputs])
 
-        if len(own) < len(storages) or any(self._inputs[index] for index in executable.packed_inputs):
-            return bind_and_enqueue
-        bind(own)
-        return lambda edges, keep=own: executable.enqueue()  # type: ignore[misc]
+        def enqueue(edges: Mapping[Storage, Memory]) -> list[CLEvent]:
+            if binds_each_run:
+                bind(edges)
+            return executable.enqueue()
+
+        if not binds_each_run:
+            bind({})
+        return enqueue  # Through `bind` it keeps the sub-buffers alive, which a kernel does not.
 
 
-class Relayed(_OnDevice):
+class Relayed(_Planned):
     """A layer whose launches are stages of a relay."""
 
     def __init__(self, node: Node, plan: Plan, constants: Constants) -> None:

@@ -43,11 +43,9 @@ def with_saved_winners(engine: Engine) -> Engine:
     return Engine(engine.context, engine.plans, tuner)
 
 
-def tune(
-    graph: Graph, engine: Engine, falls_back: bool, feeds: Mapping[str, Array], mode: CLTunerMode
-) -> tuple[Engine, Path]:
-    """Searches afresh for each layer. Gives an engine that takes the winners, and the file that has them."""
-    tuner, path = CLTuner(mode=mode), cache_folder() / _FILE
+def tune(graph: Graph, workspace: Workspace, feeds: Mapping[str, Array], mode: CLTunerMode) -> tuple[Workspace, Path]:
+    """Searches afresh for each layer. Gives a workspace that takes the winners, and the file that has them."""
+    engine, tuner, path = workspace.engine, CLTuner(mode=mode), cache_folder() / _FILE
     tuned, untuned = Engine(engine.context, engine.plans, tuner), Engine(engine.context, engine.plans)
     if path.parent != wanted_cache_folder():
         message = f"{wanted_cache_folder()} takes no files, so the tuning ends with this process; set ACLPY_CACHE_DIR"
@@ -60,7 +58,7 @@ def tune(
             except PlanError as error:
                 warnings.warn(f"layer {node.name!r} is not tuned: {error}", AclWarning, stacklevel=3)
         tuner.set_tune_new_kernels(False)
-        ours, theirs = (OnDevice(graph, Workspace(each), falls_back) for each in (tuned, untuned))
+        ours, theirs = (OnDevice(graph, Workspace(each, workspace.falls_back)) for each in (tuned, untuned))
         if not _is_faster(ours, theirs, feeds):
             tuner.revert_to_best_guesses()
     finally:  # An interrupted search keeps what it has found.
@@ -69,7 +67,7 @@ def tune(
                 path.unlink()
         tuner.save_to_file(path)
     tuner.load_from_file(path)
-    return tuned, path
+    return Workspace(tuned, workspace.falls_back), path
 
 
 def _is_faster(tuned: OnDevice, untuned: OnDevice, feeds: Mapping[str, Array]) -> bool:

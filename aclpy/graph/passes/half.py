@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
 from aclpy.graph.passes.identities import remove_identity
 from aclpy.graph.passes.rewriting import changed, rewrite, source_of
 from aclpy.info import Array, DataType
@@ -49,9 +49,7 @@ def store_as_half(graph: Graph) -> Graph:
             _halved(np.array(operator.value), node.name)
         inputs = [value and fetch(value, kind, node.name) for value in node.inputs]
         outputs = []
-        for old, info in zip(
-            node.outputs, operator.infer([value.info if value else None for value in inputs]), strict=True
-        ):
+        for old, info in zip(node.outputs, operator.infer(infos_of(inputs)), strict=True):
             outputs.append(Value(old.storage if info.data_type is old.info.data_type else Storage(), info))
             copies[old.storage] = {info.data_type: outputs[-1].storage}
         nodes.append(Node(node.name, operator, tuple(inputs), tuple(outputs)))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
 from aclpy.plan import Operator
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ def rewrite(graph: Graph, *rules: Rule) -> Graph:
 
 def writing(output: Value, name: str, operator: Operator, inputs: Sequence[Value | None]) -> Node:
     """A layer that writes the storage of `output`. Raises `ArgumentError` if it cannot."""
-    (info,) = operator.infer([value.info if value else None for value in inputs])
+    (info,) = operator.infer(infos_of(inputs))
     if (info.size, info.data_type.dtype) != (output.info.size, output.info.data_type.dtype):
         raise ArgumentError(f"{name} gives {info.shape} {info.data_type}, not {output.shape} {output.info.data_type}")
     return Node(name, operator, tuple(inputs), (Value(output.storage, info),))
