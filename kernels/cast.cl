@@ -35,11 +35,9 @@ INLINE floatv real_of(const fromv stored, const Conversion c)
     return SCALED ? (x - c.in_zero) * c.multiplier : x;
 }
 
-INLINE floatv in_range(floatv x, const Conversion c)
+INLINE floatv in_range(const floatv x, const Conversion c)
 {
-    x = isnan(x) ? (floatv)0 : x;
-    x = x < c.low ? (floatv)c.low : x;
-    return x > c.high ? (floatv)c.high : x;
+    return clamped(isnan(x) ? (floatv)0 : x, c.low, c.high);
 }
 
 INLINE tov converted(const fromv stored, const Conversion c)
@@ -49,9 +47,7 @@ INLINE tov converted(const fromv stored, const Conversion c)
 #elif METHOD == TO_HALF
     return half_from_float(real_of(stored, c));
 #elif METHOD == QUANTIZE
-    // Adding 1.5 * 2^23 rounds half to even and leaves the integer in the low bits.
-    const float rounder = 0x1.8p23f;
-    return CONVERT(TO, AS(int, in_range(real_of(stored, c), c) + rounder) - (as_int(rounder) - c.out_zero));
+    return CONVERT(TO, rounded_plus(in_range(real_of(stored, c), c), c.out_zero));
 #elif METHOD == TRUNCATE
     // No float equals the largest wide integers, so their low bits are set afterwards.
     const floatv x = real_of(stored, c);

@@ -17,13 +17,6 @@ typedef struct {
     int stages;       // for panels.h, which chooses its stages as it runs
 } Epilogue;
 
-// Comparisons, not fmin and fmax, so that NaN passes through.
-INLINE floatv clamped(floatv x, const float low, const float high)
-{
-    x = x < low ? (floatv)low : x;
-    return x > high ? (floatv)high : x;
-}
-
 INLINE floatv hard_swish(const floatv x)
 {
     return x * clamped(x * (1.0f / 6) + 0.5f, 0, 1);
@@ -58,10 +51,7 @@ INLINE floatv error_function(const floatv x)
 INLINE elementv to_element(const floatv x, const Epilogue e)
 {
 #if QUANTIZED
-#pragma OPENCL FP_CONTRACT OFF
-    // Adding 1.5 * 2^23 rounds half to even and leaves the integer in the low bits.
-    const float rounder = 0x1.8p23f;
-    return CONVERT(ELEMENT, AS(int, clamped(x, e.low, e.high) + rounder) - (as_int(rounder) - e.out_zero));
+    return CONVERT(ELEMENT, rounded_plus(clamped(x, e.low, e.high), e.out_zero));
 #else
 #ifdef CURVE
     floatv y = CURVE;
@@ -81,10 +71,16 @@ INLINE floatv centered(const floatv widened, const Epilogue e)
     return QUANTIZED ? widened - (float)e.in_zero : widened;
 }
 
+// The same, in steps of the output's scale.
+INLINE floatv rescaled(const floatv widened, const Epilogue e)
+{
+    return QUANTIZED ? centered(widened, e) * e.rescale : widened;
+}
+
 // An input element in the output's quantization.
 INLINE elementv requantized(const floatv widened, const Epilogue e)
 {
-    return to_element(QUANTIZED ? centered(widened, e) * e.rescale : widened, e);
+    return to_element(rescaled(widened, e), e);
 }
 
 #ifndef SLOPED

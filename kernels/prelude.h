@@ -11,8 +11,14 @@
 #define INLINE static inline
 #endif
 
-#define UNROLLED _Pragma("unroll")
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define NATIVE_CPU 1
+#else
+#define NATIVE_CPU 0
+#endif
+
+#define UNROLLED _Pragma("unroll")
+#if NATIVE_CPU
 // These loops are vectorized by hand. A second go at them only lengthens the build.
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
 #else

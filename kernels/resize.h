@@ -15,11 +15,6 @@ typedef struct {
 } Resizing;
 
 // Quantized results repeat the reference's roundings: rescale, blend columns, blend rows.
-INLINE floatv rescaled(const floatv widened, const Epilogue e)
-{
-    return QUANTIZED ? centered(widened, e) * e.rescale : widened;
-}
-
 INLINE floatv blend(const floatv first, const floatv second, const Tap tap)
 {
 #if QUANTIZED

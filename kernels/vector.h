@@ -24,12 +24,6 @@ typedef VECTOR(uint) uintv;
 // One lane of a vector variable. With a constant index it stays in registers.
 #define LANE(type, vector, index) (((type *)&(vector))[index])
 
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define NATIVE_CPU 1
-#else
-#define NATIVE_CPU 0
-#endif
-
 #if NATIVE_CPU
 // A driver's vloadn may be put together from scalars; this is always one unaligned move.
 #define LOOSE(type, n) struct __attribute__((packed, may_alias)) { JOIN(type, n) lanes; }
@@ -63,6 +57,21 @@ INLINE intv lane_numbers(void)
     intv numbers;
     UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(int, numbers, lane) = lane;
     return numbers;
+}
+
+// Comparisons, not fmin and fmax, so that NaN passes through.
+INLINE floatv clamped(floatv x, const float low, const float high)
+{
+    x = x < low ? (floatv)low : x;
+    return x > high ? (floatv)high : x;
+}
+
+// Rounds half to even, below 2^22: the sum with 1.5 * 2^23 has the integer in its low bits.
+INLINE intv rounded_plus(const floatv x, const int zero)
+{
+#pragma OPENCL FP_CONTRACT OFF
+    const float rounder = 0x1.8p23f;
+    return AS(int, x + rounder) - (as_int(rounder) - zero);
 }
 
 // A butterfly that leaves in each lane of a vector variable what COMBINE(a, b) makes of all its lanes.
