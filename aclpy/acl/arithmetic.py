@@ -16,14 +16,13 @@ from aclpy.errors import ArgumentError
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, apply
+from aclpy.ops.formula import Binary, Formula, X, Y, apply
 from aclpy.ops.widening import NARROW_TYPES, Widened
 
-_X, _Y = Operand(0), Operand(1)
-_DISTANCE = apply(Binary.MAX, _X, _Y) - apply(Binary.MIN, _X, _Y)
+_DISTANCE = apply(Binary.MAX, X, Y) - apply(Binary.MIN, X, Y)
 _FOR_INTEGERS = {
     Binary.SQUARED_DIFF: _DISTANCE * _DISTANCE,
-    Binary.PRELU: apply(Binary.MAX, _X, 0.0) + apply(Binary.MIN, _X, 0.0) * _Y,
+    Binary.PRELU: apply(Binary.MAX, X, 0.0) + apply(Binary.MIN, X, 0.0) * Y,
 }
 """The same functions from the steps that plain integers have."""
 
@@ -36,7 +35,7 @@ def _scaled_product(scale: float, rounding: RoundingPolicy) -> Formula:
     divisor = round(1 / scale) if scale >= 1 / _LARGEST_DIVISOR else 0
     if not math.isclose(divisor * scale, 1, rel_tol=1e-6):
         raise ArgumentError(f"scale is {scale:g}, but for integers must be 1/n, for a whole n up to {_LARGEST_DIVISOR}")
-    product = Operand(0) * Operand(1)
+    product = X * Y
     if rounding is RoundingPolicy.TO_ZERO:
         return product / divisor
     sign = apply(Binary.MAX, apply(Binary.MIN, product, 1.0), -1.0)
@@ -54,7 +53,7 @@ class _Broadcasting(CLFunction):
     @classmethod
     def _translate(cls, *given: Any) -> Translation:
         *tensors, policy, act_info = given
-        kind, formula = tensor_operand(cls._INPUTS[0], tensors[0]).data_type, apply(cls._FUNCTION, _X, _Y)
+        kind, formula = tensor_operand(cls._INPUTS[0], tensors[0]).data_type, apply(cls._FUNCTION, X, Y)
         if not (kind.is_float or kind.is_quantized):
             formula = _FOR_INTEGERS.get(cls._FUNCTION, formula)
         return cls._computing(arguments.activated(formula, act_info), arguments.saturates("policy", policy), *tensors)
@@ -210,5 +209,5 @@ class CLPixelWiseMultiplication(_Broadcasting):
             return Translation(Work(operator, (first, second)))
         if scale != 1 and not (data_type.is_float or data_type.is_quantized):
             raise ArgumentError(f"scale is {scale:g}, but for {data_type} must be 1")
-        formula = arguments.activated(_X * _Y if scale == 1 else _X * _Y * scale, act_info)
+        formula = arguments.activated(X * Y if scale == 1 else X * Y * scale, act_info)
         return cls._computing(formula, saturate, *tensors)

@@ -7,19 +7,16 @@ import math
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization
-from aclpy.nn.arithmetic import X, Y, computed, mapped
+from aclpy.nn.arithmetic import computed, mapped
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
-from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, apply
+from aclpy.ops.formula import Binary, Formula, Operand, X, Y, apply, curve, tanh_gelu
 
 _F = ActivationFunction
-
-
-def _curve(function: ActivationFunction, a: float = 0.0, b: float = 0.0, of: Formula = X) -> Formula:
-    return apply(Activation(function, a, b), of)
+_GELUS = {"none": curve(_F.GELU), "tanh": tanh_gelu()}
 
 
 def _activated(formula: Formula, input: Tensor, inplace: bool, quantization: Quantization) -> Tensor:
@@ -30,13 +27,13 @@ def _activated(formula: Formula, input: Tensor, inplace: bool, quantization: Qua
 @named_errors
 def relu(input: Tensor, inplace: bool = False, *, output_quantization: Quantization = None) -> Tensor:
     """`max(input, 0)`."""
-    return _activated(_curve(_F.RELU), input, inplace, output_quantization)
+    return _activated(curve(_F.RELU), input, inplace, output_quantization)
 
 
 @named_errors
 def relu6(input: Tensor, inplace: bool = False, *, output_quantization: Quantization = None) -> Tensor:
     """`min(max(input, 0), 6)`."""
-    return _activated(_curve(_F.BOUNDED_RELU, 6.0), input, inplace, output_quantization)
+    return _activated(curve(_F.BOUNDED_RELU, X, 6.0), input, inplace, output_quantization)
 
 
 @named_errors
@@ -45,7 +42,7 @@ def leaky_relu(
 ) -> Tensor:
     """`input` where it is not negative, else `negative_slope * input`."""
     return _activated(
-        _curve(_F.LEAKY_RELU, checks.real("negative_slope", negative_slope)), input, inplace, output_quantization
+        curve(_F.LEAKY_RELU, X, checks.real("negative_slope", negative_slope)), input, inplace, output_quantization
     )
 
 
@@ -54,25 +51,25 @@ def elu(
     input: Tensor, alpha: float = 1.0, inplace: bool = False, *, output_quantization: Quantization = None
 ) -> Tensor:
     """`input` where it is not negative, else `alpha * (exp(input) - 1)`."""
-    return _activated(_curve(_F.ELU, checks.real("alpha", alpha)), input, inplace, output_quantization)
+    return _activated(curve(_F.ELU, X, checks.real("alpha", alpha)), input, inplace, output_quantization)
 
 
 @named_errors
 def silu(input: Tensor, inplace: bool = False, *, output_quantization: Quantization = None) -> Tensor:
     """`input * sigmoid(input)`."""
-    return _activated(_curve(_F.SWISH, 1.0), input, inplace, output_quantization)
+    return _activated(curve(_F.SWISH, X, 1.0), input, inplace, output_quantization)
 
 
 @named_errors
 def hardswish(input: Tensor, inplace: bool = False, *, output_quantization: Quantization = None) -> Tensor:
     """`input * hardsigmoid(input)`."""
-    return _activated(_curve(_F.HARD_SWISH), input, inplace, output_quantization)
+    return _activated(curve(_F.HARD_SWISH), input, inplace, output_quantization)
 
 
 @named_errors
 def hardsigmoid(input: Tensor, inplace: bool = False, *, output_quantization: Quantization = None) -> Tensor:
     """`clamp(input / 6 + 1 / 2, 0, 1)`."""
-    return _activated(_curve(_F.BOUNDED_RELU, 1.0, of=X * (1 / 6) + 0.5), input, inplace, output_quantization)
+    return _activated(curve(_F.BOUNDED_RELU, X * (1 / 6) + 0.5, 1.0), input, inplace, output_quantization)
 
 
 @named_errors
@@ -88,26 +85,19 @@ def hardtanh(
     low, high = checks.real("min_val", min_val), checks.real("max_val", max_val)
     if low > high:
         raise ArgumentError(f"min_val is {low:g}, but must not be above max_val, {high:g}")
-    return _activated(_curve(_F.LU_BOUNDED_RELU, high, low), input, inplace, output_quantization)
+    return _activated(curve(_F.LU_BOUNDED_RELU, X, high, low), input, inplace, output_quantization)
 
 
 @named_errors
 def sigmoid(input: Tensor, *, output_quantization: Quantization = None) -> Tensor:
     """`1 / (1 + exp(-input))`."""
-    return mapped(_curve(_F.LOGISTIC), input, output_quantization)
+    return mapped(curve(_F.LOGISTIC), input, output_quantization)
 
 
 @named_errors
 def tanh(input: Tensor, *, output_quantization: Quantization = None) -> Tensor:
     """The hyperbolic tangent."""
-    return mapped(_curve(_F.TANH, 1.0, 1.0), input, output_quantization)
-
-
-_GELUS = {
-    "none": _curve(_F.GELU),
-    # (1 + tanh(z)) / 2 is the logistic of 2z, which does not cancel for negative z.
-    "tanh": X * _curve(_F.LOGISTIC, of=X * (X * X * 0.044715 + 1) * math.sqrt(8 / math.pi)),
-}
+    return mapped(curve(_F.TANH, X, 1.0, 1.0), input, output_quantization)
 
 
 @named_errors
@@ -125,7 +115,7 @@ def softplus(
         raise ArgumentError(f"threshold is {threshold!r}, but must be at least 20")
     if checks.real("beta", beta) == 0:
         raise ArgumentError("beta is 0, but must not be zero")
-    formula = _curve(_F.SOFT_RELU) if beta == 1 else apply(Binary.DIV, _curve(_F.SOFT_RELU, of=X * beta), beta)
+    formula = curve(_F.SOFT_RELU) if beta == 1 else apply(Binary.DIV, curve(_F.SOFT_RELU, X * beta), beta)
     return mapped(formula, input, output_quantization)
 
 
@@ -138,7 +128,7 @@ def clamp(
         raise ArgumentError("min and max are None, but one must be given")
     low, high = -math.inf if min is None else min, math.inf if max is None else max
     if all(checks.is_number(bound) and float(bound) == bound for bound in (low, high)):
-        return mapped(_curve(_F.LU_BOUNDED_RELU, float(high), float(low)), input, output_quantization)
+        return mapped(curve(_F.LU_BOUNDED_RELU, X, float(high), float(low)), input, output_quantization)
     formula: Formula = X
     operands = {"input": input}
     for name, bound, function in (("min", min, Binary.MAX), ("max", max, Binary.MIN)):

@@ -11,11 +11,9 @@ from aclpy.nn.arguments import Quantization
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
 from aclpy.ops import checks
-from aclpy.ops.activation import Activation, ActivationFunction
+from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, Unary, apply, substitute
-
-X, Y = Operand(0), Operand(1)
+from aclpy.ops.formula import Binary, Formula, Operand, Unary, X, Y, apply, curve, substitute
 
 
 def mapped(formula: Formula, input: Tensor, quantization: Quantization) -> Tensor:
@@ -112,7 +110,7 @@ def log(input: Tensor, *, output_quantization: Quantization = None) -> Tensor:
 @named_errors
 def sqrt(input: Tensor, *, output_quantization: Quantization = None) -> Tensor:
     """The square root."""
-    return mapped(apply(Activation(ActivationFunction.SQRT), X), input, output_quantization)
+    return mapped(curve(ActivationFunction.SQRT), input, output_quantization)
 
 
 @named_errors
@@ -124,7 +122,7 @@ def rsqrt(input: Tensor, *, output_quantization: Quantization = None) -> Tensor:
 @named_errors
 def abs(input: Tensor, *, output_quantization: Quantization = None) -> Tensor:
     """The magnitude."""
-    return mapped(apply(Activation(ActivationFunction.ABS), X), input, output_quantization)
+    return mapped(curve(ActivationFunction.ABS), input, output_quantization)
 
 
 @named_errors

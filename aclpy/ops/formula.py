@@ -15,7 +15,7 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.info import Array, Named
 from aclpy.ops import checks
-from aclpy.ops.activation import Activation
+from aclpy.ops.activation import Activation, ActivationFunction
 
 
 class Binary(Named):
@@ -149,6 +149,19 @@ _NUMPY: dict[Binary | Unary, Callable[..., Any]] = {
 def apply(function: Function, *arguments: Formula) -> Apply:
     """`function` of `arguments`."""
     return Apply(function, arguments)
+
+
+X, Y, Z = Operand(0), Operand(1), Operand(2)
+
+
+def curve(function: ActivationFunction, x: Formula = X, a: float = 0.0, b: float = 0.0) -> Apply:
+    """An activation of `x`."""
+    return apply(Activation(function, a, b), x)
+
+
+def tanh_gelu() -> Apply:
+    """GELU's approximation. `(1 + tanh(u)) / 2` is the logistic of `2 * u`, which does not cancel for negative u."""
+    return X * curve(ActivationFunction.LOGISTIC, X * (X * X * 0.044715 + 1) * math.sqrt(8 / math.pi))
 
 
 def evaluate(formula: Formula, arrays: Sequence[Array], dtype: type[np.floating[Any]] = np.float64) -> Array:

@@ -6,14 +6,13 @@ from aclpy.graph.core import Node, Value
 from aclpy.graph.passes.algebra import affine_in, curve_of
 from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.rewriting import Replacement, Sweep, same_axes, source_of, writing
-from aclpy.ops.activation import Activation, ActivationFunction
-from aclpy.ops.formula import Apply, Binary, Formula, Operand, Unary, apply, substitute
+from aclpy.ops.activation import ActivationFunction
+from aclpy.ops.formula import Apply, Binary, Formula, Unary, X, Y, apply, curve, substitute
 from aclpy.ops.normalization import Normalize
 from aclpy.ops.reduction import Reduce, Reduction
 
-_X, _Y = Operand(0), Operand(1)
-_DIFFERENCE, _PRODUCT, _QUOTIENT, _SUM = _X - _Y, _X * _Y, _X / _Y, _X + _Y
-_SQUARES = (_X * _X, apply(Binary.POW, _X, 2.0), apply(Activation(ActivationFunction.SQUARE), _X))
+_DIFFERENCE, _PRODUCT, _QUOTIENT, _SUM = X - Y, X * Y, X / Y, X + Y
+_SQUARES = (X * X, apply(Binary.POW, X, 2.0), curve(ActivationFunction.SQUARE))
 _MOST_LAYERS = 3
 """From the variance to its use: add, root and reciprocal."""
 
@@ -59,7 +58,7 @@ def _is_same(a: Value, b: Value) -> bool:
 
 def _unary_chain(sweep: Sweep, value: Value) -> tuple[Formula, Value]:
     """The value as a formula of one earlier value, through the layers that only serve it."""
-    formula: Formula = _X
+    formula: Formula = X
     for _ in range(_MOST_LAYERS):
         node = sweep.private_producer(value)
         step = float_formula(node) if node else None
@@ -87,5 +86,5 @@ def _epsilon(formula: Formula, power: float) -> float | None:
     if formula.function is Binary.DIV and first == 1:
         return _epsilon(rest[0], -power)
     is_root = curve_of(formula) is ActivationFunction.SQRT if power > 0 else formula.function is Unary.RSQRT
-    line = affine_in(first, _X) if is_root or (formula.function is Binary.POW and rest[0] == power) else None
+    line = affine_in(first, X) if is_root or (formula.function is Binary.POW and rest[0] == power) else None
     return float(line[1]) if line and line[0] == 1 else None

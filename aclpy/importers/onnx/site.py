@@ -11,15 +11,13 @@ from aclpy.importers.onnx.operands import broadcasting, check_growth, known
 from aclpy.importers.onnx.steps import Step
 from aclpy.info import DataType
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Formula, Operand, evaluate
+from aclpy.ops.formula import Formula, evaluate
 from aclpy.plan import Operator
 
 FEW = 64
 """Constants with no more elements than this are taken for shape arithmetic, and computed at once."""
 _MOST_GROWTH = 1 << 16
 """A layer on data may make this many times the product of its operands' sizes."""
-
-X, Y = Operand(0), Operand(1)
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,13 +15,12 @@ from aclpy.info import Array, DataType
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, Unary, apply
+from aclpy.ops.formula import Binary, Formula, Unary, X, Y, apply, curve, tanh_gelu
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.softmax import Softmax
 
 _F = ActivationFunction
-_X, _Y = Operand(0), Operand(1)
 _UNARY: dict[str, Unary | Activation] = {
     **{name: activation for name, activation in ACTIVATIONS.items() if name != "NONE"},
     **{name: Activation(ActivationFunction[name]) for name in ("LOGISTIC", "HARD_SWISH", "ABS", "SQRT", "SQUARE")},
@@ -54,20 +52,17 @@ def _elementwise(layer: Layer, formula: Formula) -> Value:
 
 @converts(*_UNARY)
 def _unary(layer: Layer) -> Value:
-    return _elementwise(layer, apply(_UNARY[layer.kind], _X))
+    return _elementwise(layer, apply(_UNARY[layer.kind], X))
 
 
 @converts("LEAKY_RELU", options="LeakyReluOptions")
 def _leaky_relu(layer: Layer) -> Value:
-    return _elementwise(layer, apply(Activation(_F.LEAKY_RELU, layer.options["Alpha"]), _X))
+    return _elementwise(layer, apply(Activation(_F.LEAKY_RELU, layer.options["Alpha"]), X))
 
 
 @converts("GELU", options="GeluOptions")
 def _gelu(layer: Layer) -> Value:
-    if not layer.options["Approximate"]:
-        return _elementwise(layer, apply(Activation(_F.GELU), _X))
-    tanh = apply(Activation(_F.TANH, 0.5, math.sqrt(2 / math.pi)), _X + 0.044715 * _X * _X * _X)
-    return _elementwise(layer, _X * (tanh + 0.5))
+    return _elementwise(layer, tanh_gelu() if layer.options["Approximate"] else curve(_F.GELU))
 
 
 @converts("ADD", inputs=2, options="AddOptions")
@@ -76,7 +71,7 @@ def _gelu(layer: Layer) -> Value:
 @converts("DIV", inputs=2, options="DivOptions")
 @converts("POW", "PRELU", "MINIMUM", "MAXIMUM", "SQUARED_DIFFERENCE", inputs=2)
 def _binary(layer: Layer) -> Value:
-    formula = apply(_BINARY[layer.kind], _X, _Y)
+    formula = apply(_BINARY[layer.kind], X, Y)
     return _elementwise(layer, formula if layer.activation == Activation() else apply(layer.activation, formula))
 
 
@@ -94,7 +89,7 @@ def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
 @converts("FLOOR_DIV", inputs=2)
 def _floor_div(layer: Layer) -> Value:
     if layer.result.data_type.is_float:
-        return _elementwise(layer, apply(Unary.FLOOR, _X / _Y))
+        return _elementwise(layer, apply(Unary.FLOOR, X / Y))
     return _on_sizes(layer, lambda: layer.known(0) // layer.known(1))
 
 

@@ -7,12 +7,11 @@ from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.cases.case import F16, F32, NCHW, NHWC, QS8, QS16, QU8, ZERO_POINTS, Case, rescaled
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Operand, Unary, apply
+from aclpy.ops.formula import Binary, Unary, X, Y, Z, apply
 from aclpy.ops.widening import Widened
 from aclpy.quantization import QuantizationInfo
 
-_X, _Y, _Z = map(Operand, range(3))
-_GELU = 0.5 * _X * (1 + apply(Unary.ERF, _X / 2**0.5))
+_GELU = 0.5 * X * (1 + apply(Unary.ERF, X / 2**0.5))
 _CLAMP = Activation(ActivationFunction.LU_BOUNDED_RELU, 14, -9)
 _LOGISTIC = Activation(ActivationFunction.LOGISTIC)
 
@@ -31,26 +30,22 @@ _PER_CHANNEL = TensorInfo((3, 5, 7, 8), DataType.QSYMM8_PER_CHANNEL, Quantizatio
 CASES = (
     Case.of("gelu", Elementwise(_GELU), *_tensors(F32, NCHW, (3, 7, 11, 19))),
     Case.of(
-        "gated",
-        Elementwise(_X * apply(_LOGISTIC, _Y) + _Z),
-        *_tensors(F32, NHWC, (3, 11, 7, 20), (3, 1, 1, 20), (7, 1)),
+        "gated", Elementwise(X * apply(_LOGISTIC, Y) + Z), *_tensors(F32, NHWC, (3, 11, 7, 20), (3, 1, 1, 20), (7, 1))
     ),
     Case.of(
-        "short_rows",
-        Elementwise(apply(Binary.PRELU, _X, _Y) - _Z),
-        *_tensors(F16, NHWC, (2, 37, 41, 3), (2, 1, 1, 3), ()),
+        "short_rows", Elementwise(apply(Binary.PRELU, X, Y) - Z), *_tensors(F16, NHWC, (2, 37, 41, 3), (2, 1, 1, 3), ())
     ),
     Case.of(
-        "residual", Elementwise(apply(_CLAMP, _X + _Y), rescaled(QU8, 1.7)), *_tensors(QU8, NHWC, *[(2, 5, 7, 24)] * 2)
+        "residual", Elementwise(apply(_CLAMP, X + Y), rescaled(QU8, 1.7)), *_tensors(QU8, NHWC, *[(2, 5, 7, 24)] * 2)
     ),
-    Case.of("product", Elementwise(_X * _Y, rescaled(QS16, 30000)), *_tensors(QS16, NCHW, (2, 5, 7, 11), (5, 1, 1))),
-    Case.of("table", Elementwise(apply(Binary.MAX, _X, _Y) - _Y / 3), *_tensors(QS8, NCHW, (3, 1, 5, 19), (7, 1, 19))),
+    Case.of("product", Elementwise(X * Y, rescaled(QS16, 30000)), *_tensors(QS16, NCHW, (2, 5, 7, 11), (5, 1, 1))),
+    Case.of("table", Elementwise(apply(Binary.MAX, X, Y) - Y / 3), *_tensors(QS8, NCHW, (3, 1, 5, 19), (7, 1, 19))),
     Case.of(
-        "wrapping", Elementwise(_X * _Y / 3 - _X, saturate=False), *_tensors(DataType.S32, NCHW, (5, 7, 12), (5, 1, 1))
+        "wrapping", Elementwise(X * Y / 3 - X, saturate=False), *_tensors(DataType.S32, NCHW, (5, 7, 12), (5, 1, 1))
     ),
     Case.of(
         "scaled",
-        Widened(_X * _Y / 255, DataType.S16, True),
+        Widened(X * Y / 255, DataType.S16, True),
         TensorInfo((5, 7, 12), DataType.S16),
         TensorInfo((7, 1), DataType.U8),
     ),

@@ -13,12 +13,12 @@ from aclpy.graph.core import Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Flag, Ints, Role, Rule, converts
 from aclpy.importers.onnx.operands import along, axes_of, check_growth, known
-from aclpy.importers.onnx.operators.elementwise import cast, curve
-from aclpy.importers.onnx.site import Site, X, Y
+from aclpy.importers.onnx.operators.elementwise import cast
+from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import in_unit_steps, plain
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction as F
-from aclpy.ops.formula import Operand, Unary, apply
+from aclpy.ops.formula import Operand, Unary, X, Y, apply, curve
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.normalization import Normalize
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction

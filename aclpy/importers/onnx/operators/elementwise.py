@@ -12,22 +12,16 @@ from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
 from aclpy.importers.onnx.operands import along, broadcasting, known, scalar
-from aclpy.importers.onnx.site import Site, X, Y
+from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import BOOL, TYPES, type_name
 from aclpy.info import DataType, TensorInfo
 from aclpy.ops import checks
-from aclpy.ops.activation import Activation
 from aclpy.ops.activation import ActivationFunction as F
 from aclpy.ops.cast import Cast
-from aclpy.ops.formula import Apply, Binary, Formula, Unary, apply
+from aclpy.ops.formula import Binary, Unary, X, Y, apply, curve, tanh_gelu
 
 _RoundMode = Literal["up", "down", "nearest"]
 """Like `saturate`, it concerns only 8-bit floats."""
-
-
-def curve(function: F, x: Formula = X, a: float = 0.0, b: float = 0.0) -> Apply:
-    """An activation of `x`."""
-    return apply(Activation(function, a, b), x)
 
 
 _UNARY = {
@@ -141,10 +135,7 @@ def _hard_sigmoid(at: Site, x: Value, *, alpha: float = 0.2, beta: float = 0.5) 
 
 @converts("Gelu")
 def _gelu(at: Site, x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
-    if approximate == "none":
-        return at.map(curve(F.GELU), x)
-    # (1 + tanh(u)) / 2 is the logistic function of 2u, which does not cancel for negative u.
-    return at.map(X * curve(F.LOGISTIC, X * (curve(F.SQUARE) * 0.044715 + 1.0) * math.sqrt(8 / math.pi)), x)
+    return at.map(curve(F.GELU) if approximate == "none" else tanh_gelu(), x)
 
 
 def cast(at: Site, x: Value, data_type: DataType) -> Value:

@@ -19,13 +19,13 @@ from aclpy.importers.onnx.converters import Flag, converts
 from aclpy.importers.onnx.operands import along, known
 from aclpy.importers.onnx.operators import dense, elementwise, windows
 from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
-from aclpy.importers.onnx.site import Site, X, Y
+from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
 from aclpy.importers.onnx.tensors import PLAIN, QUANTIZED, TYPES, plain
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.cast import Cast
-from aclpy.ops.formula import Operand, Unary, apply
+from aclpy.ops.formula import Operand, Unary, X, Y, apply, curve
 from aclpy.ops.movement import Concatenate
 from aclpy.quantization import QuantizationInfo
 
@@ -204,7 +204,7 @@ def _concat(at: Site, y_scale: Array, y_zero: Array, *triples: Value, axis: int)
 
 @converts("com.microsoft.QLinearSigmoid")
 def _sigmoid(at: Site, x: Value, x_scale: Array, x_zero: Array | None, y_scale: Array, y_zero: Array | None) -> Value:
-    y = at.map(elementwise.curve(ActivationFunction.LOGISTIC), _real(at, x, x_scale, x_zero))
+    y = at.map(curve(ActivationFunction.LOGISTIC), _real(at, x, x_scale, x_zero))
     return _stored(at, y, y_scale, y_zero, x.info.data_type)
 
 

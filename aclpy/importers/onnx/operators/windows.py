@@ -12,12 +12,12 @@ from aclpy.errors import ArgumentError
 from aclpy.graph.core import Value
 from aclpy.importers.onnx.converters import Flag, Ints, Rule, converts
 from aclpy.importers.onnx.operands import check_growth, integers
-from aclpy.importers.onnx.operators.elementwise import curve
-from aclpy.importers.onnx.site import Site, X, Y
+from aclpy.importers.onnx.site import Site
 from aclpy.info import Array, DataType
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.deconvolution import Deconvolution
+from aclpy.ops.formula import X, Y, curve
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
 from aclpy.ops.unpooling import MaxUnpooling
