@@ -94,6 +94,15 @@ SHAPED_CURVE(SWISH)
 SHAPED_CURVE(TANH)
 #endif
 
+BINARY(EQUAL, x == y ? (numberv)1 : (numberv)0)
+BINARY(LESS, x < y ? (numberv)1 : (numberv)0)
+BINARY(LESS_OR_EQUAL, x <= y ? (numberv)1 : (numberv)0)
+
+INLINE numberv WHERE(const numberv condition, const numberv x, const numberv y)
+{
+    return condition != 0 ? x : y;
+}
+
 // Comparisons, so that NaN passes through.
 INLINE numberv CLAMP(numberv x, const numberv low, const numberv high)
 {

@@ -15,7 +15,19 @@ from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elements import scale_of, zero_of
-from aclpy.ops.formula import Apply, Binary, Formula, Function, Operand, Unary, apply, evaluate, operands_of, parts_of
+from aclpy.ops.formula import (
+    Apply,
+    Binary,
+    Formula,
+    Function,
+    Operand,
+    Ternary,
+    Unary,
+    apply,
+    evaluate,
+    operands_of,
+    parts_of,
+)
 from aclpy.ops.plans import elementwise as plans
 from aclpy.ops.plans.elementwise import Work
 from aclpy.ops.plans.spelling import integer_bounds
@@ -34,6 +46,10 @@ _EXACT: dict[Function | ActivationFunction, Callable[..., Any]] = {
     Binary.DIV: np.frompyfunc(lambda x, y: y and abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1), 2, 1),
     Binary.MIN: np.minimum,
     Binary.MAX: np.maximum,
+    Binary.EQUAL: np.frompyfunc(lambda x, y: int(x == y), 2, 1),
+    Binary.LESS: np.frompyfunc(lambda x, y: int(x < y), 2, 1),
+    Binary.LESS_OR_EQUAL: np.frompyfunc(lambda x, y: int(x <= y), 2, 1),
+    Ternary.WHERE: np.where,
     Unary.NEG: operator.neg,
     ActivationFunction.ABS: abs,
 }
@@ -44,8 +60,8 @@ class Elementwise:
     """`formula` of one to six inputs of one data type.
 
     Floats take any formula. Quantized tensors take any formula of 16 bits of input, and 16-bit ones also the
-    sum, difference and product of two. Plain integers take arithmetic, in which each step is exact and then
-    saturates or wraps. Their division rounds towards zero, and by zero gives zero.
+    sum, difference and product of two. Plain integers take conditions and arithmetic, in which each step is
+    exact and then saturates or wraps. Their division rounds towards zero, and by zero gives zero.
     """
 
     formula: Formula

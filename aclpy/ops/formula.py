@@ -19,7 +19,10 @@ from aclpy.ops.activation import Activation, ActivationFunction
 
 
 class Binary(Named):
-    """Functions of two arguments. MIN and MAX pass NaN on, and PRELU's second argument is the slope."""
+    """Functions of two arguments.
+
+    MIN and MAX pass NaN on, PRELU's second argument is the slope, and the comparisons give 1 or 0.
+    """
 
     ADD = enum.auto()
     SUB = enum.auto()
@@ -30,6 +33,9 @@ class Binary(Named):
     POW = enum.auto()
     SQUARED_DIFF = enum.auto()
     PRELU = enum.auto()
+    EQUAL = enum.auto()
+    LESS = enum.auto()
+    LESS_OR_EQUAL = enum.auto()
 
 
 class Unary(Named):
@@ -46,7 +52,15 @@ class Unary(Named):
     ERF = enum.auto()
 
 
-Function: TypeAlias = Binary | Unary | Activation
+class Ternary(Named):
+    """WHERE gives its second argument where the first is not 0, and elsewhere its third."""
+
+    WHERE = enum.auto()
+
+
+Function: TypeAlias = Ternary | Binary | Unary | Activation
+COMPARISONS = (Binary.EQUAL, Binary.LESS, Binary.LESS_OR_EQUAL)
+_ARITIES: dict[type, int] = {Activation: 1, Unary: 1, Binary: 2, Ternary: 3}
 
 
 class _Arithmetic:
@@ -95,11 +109,11 @@ class Apply(_Arithmetic):
     arguments: tuple[Formula, ...]
 
     def __post_init__(self) -> None:
+        if (wanted := _ARITIES.get(type(self.function))) is None:
+            kinds = checks.one_of([kind.__name__ for kind in _ARITIES])
+            raise ArgumentError(f"the function is {self.function!r}, but must be an {kinds}")
         if isinstance(self.function, Activation):
             self.function.check()
-        elif not isinstance(self.function, Binary | Unary):
-            raise ArgumentError(f"the function is {self.function!r}, but must be a Binary, a Unary or an Activation")
-        wanted = 2 if isinstance(self.function, Binary) else 1
         if len(self.arguments) != wanted:
             raise ArgumentError(f"{self.function} has {len(self.arguments)} arguments, but takes {wanted}")
         object.__setattr__(self, "arguments", tuple(map(_as_formula, self.arguments)))
@@ -123,7 +137,8 @@ class Apply(_Arithmetic):
 
 Formula: TypeAlias = Operand | Apply | float
 
-_NUMPY: dict[Binary | Unary, Callable[..., Any]] = {
+_NUMPY: dict[Function, Callable[..., Any]] = {
+    Ternary.WHERE: np.where,
     Binary.ADD: np.add,
     Binary.SUB: np.subtract,
     Binary.MUL: np.multiply,
@@ -134,6 +149,9 @@ _NUMPY: dict[Binary | Unary, Callable[..., Any]] = {
     Binary.POW: np.float_power,
     Binary.SQUARED_DIFF: lambda x, y: np.square(x - y),
     Binary.PRELU: lambda x, slope: np.where(x >= 0, x, slope * x),
+    Binary.EQUAL: np.equal,
+    Binary.LESS: np.less,
+    Binary.LESS_OR_EQUAL: np.less_equal,
     Unary.NEG: np.negative,
     Unary.EXP: np.exp,
     Unary.LOG: np.log,

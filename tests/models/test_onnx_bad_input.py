@@ -61,7 +61,7 @@ def test_one_error_lists_all_that_is_not_supported():
         node("Concat", ["e", "e"], ["f"], "join"),
         node("Conv", ["f"], ["g"], "bare", group=1.5),
         node("Cast", ["g"], ["h"], "words", to=TensorProto.STRING),
-        node("Equal", ["x", "x"], ["unread"], "compare"),
+        node("Mod", ["x", "x"], ["unread"], "remainder"),
         node("BatchNormalization", ["h", *"ssss"], ["y", "mean", "variance"], "training"),
     ]
     lines = refusal(model_of(nodes, {"x": ("n", 3, 4, 4)}, s=noise(4))).splitlines()[1:]
@@ -77,7 +77,7 @@ def test_one_error_lists_all_that_is_not_supported():
         "'bare' (Conv): attribute group is 1.5, but must be an int",
         "'words' (Cast): attribute to is 8, but must be 1 (FLOAT)",
         "'training' (BatchNormalization): it has 3 outputs",
-        "'compare' (Equal): it is supported only on shapes and constants, but reads data from input 'x'",
+        "'remainder' (Mod): it is supported only on shapes and constants, but reads data from input 'x'",
     ]
     assert len(lines) == len(expected)
     assert [words for words, line in zip(expected, lines, strict=True) if words not in line] == []

@@ -13,7 +13,7 @@ from aclpy.graph.passes.constants import fold_constant, fold_constant_but_weight
 from aclpy.graph.passes.curves import recognize_curve
 from aclpy.graph.passes.epilogue import fold_epilogue, fold_quantized_clamp
 from aclpy.graph.passes.half import store_as_half
-from aclpy.graph.passes.identities import remove_identity
+from aclpy.graph.passes.identities import remove_identity, remove_round_trip
 from aclpy.graph.passes.layer_norm import fold_into_normalization, recognize_normalization
 from aclpy.graph.passes.layout import choose_layouts
 from aclpy.graph.passes.matmul import fold_depth_permute, fold_matmul_scale, matmul_as_convolution
@@ -26,7 +26,7 @@ from aclpy.ops.movement import Permute
 
 PRECISIONS = ("f32", "f16")
 
-_SIMPLIFY = (remove_identity, inline_numbers, matmul_as_convolution)
+_SIMPLIFY = (remove_identity, remove_round_trip, inline_numbers, matmul_as_convolution)
 _RECOGNIZE = (recognize_normalization, fold_into_normalization, recognize_pixel_shuffle)
 _MERGE = (recognize_curve, merge_chain)
 _FUSE = (fold_epilogue, fold_quantized_clamp, fold_padding, fold_input_scale, fold_matmul_scale)

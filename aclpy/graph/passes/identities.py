@@ -6,10 +6,11 @@ import numpy as np
 
 from aclpy.graph.core import Node, Value
 from aclpy.graph.passes.algebra import affine_in, as_clamp, clamp
+from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.rewriting import Replacement, Sweep, same_meaning, source_of
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Formula, Operand
+from aclpy.ops.formula import COMPARISONS, Apply, Formula, Operand
 from aclpy.ops.movement import Concatenate, Pad, Reshape, Slice, Split
 from aclpy.ops.resize import Coordinates, Resize
 
@@ -22,6 +23,18 @@ def remove_identity(sweep: Sweep, node: Node) -> Replacement:
     if source.info.size == output.info.size and same_meaning(source, output) and _copies(node, source, output):
         return [source]
     return None
+
+
+def remove_round_trip(sweep: Sweep, node: Node) -> Replacement:
+    """A comparison's 1s and 0s pass unchanged through a plain type and back."""
+    there = sweep.producer(source_of(node)) if isinstance(node.operator, Cast) else None
+    if not there or not isinstance(there.operator, Cast) or there.operator.data_type.is_quantized:
+        return None
+    truth = source_of(there)
+    origin = sweep.producer(truth)
+    formula = float_formula(origin) if origin else None
+    is_comparison = isinstance(formula, Apply) and formula.function in COMPARISONS
+    return [truth] if is_comparison and same_meaning(truth, node.outputs[0]) else None
 
 
 def _copies(node: Node, source: Value, output: Value) -> bool:

@@ -155,9 +155,9 @@ _Target = Annotated[int, Rule(_TARGETS.__contains__, checks.one_of(_TARGETS.valu
 def _cast(at: Site, x: Value, *, to: _Target, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
     if to != BOOL:
         return cast(at, x, TYPES[to])
-    if x.contents is None:
-        raise ArgumentError("a cast to BOOL is supported only on shapes and constants")
-    return Value.constant(np.asarray(x.contents != 0, np.uint8))
+    if x.contents is not None:
+        return Value.constant(np.asarray(x.contents != 0, np.uint8))
+    return cast(at, at.map(apply(Binary.EQUAL, apply(Binary.EQUAL, X, 0), 0), x), DataType.U8)
 
 
 @converts("CastLike", role=Role.EITHER)

@@ -88,33 +88,6 @@ def _range(at: Site, start: Array, limit: Array, delta: Array, *, stash_type: in
     return np.asarray(first + np.arange(count) * step, start.dtype)
 
 
-@converts("Where", role=Role.ARITHMETIC)
-def _where(at: Site, condition: Array, x: Array, y: Array) -> Array:
-    return broadcasting(np.where, condition, x, y)
-
-
-@converts("Not", role=Role.ARITHMETIC)
-def _not(at: Site, x: Array) -> Array:
-    return np.asarray(x == 0)
-
-
 @converts("Mod", role=Role.ARITHMETIC)
 def _mod(at: Site, a: Array, b: Array, *, fmod: Flag = 0) -> Array:
     return broadcasting(np.fmod if fmod else np.mod, a, b)
-
-
-_PREDICATES: dict[str, np.ufunc] = {
-    "Equal": np.equal,
-    "Less": np.less,
-    "LessOrEqual": np.less_equal,
-    "Greater": np.greater,
-    "GreaterOrEqual": np.greater_equal,
-    "And": np.logical_and,
-    "Or": np.logical_or,
-    "Xor": np.logical_xor,
-}
-
-
-@converts(*_PREDICATES, role=Role.ARITHMETIC)
-def _predicate(at: Site, a: Array, b: Array) -> Array:
-    return broadcasting(_PREDICATES[at.step.operator], a, b)
