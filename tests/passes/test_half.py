@@ -8,10 +8,13 @@ from aclpy.graph.core import Graph, Value
 from aclpy.graph.passes import optimize
 from aclpy.info import DataType
 from aclpy.ops.cast import Cast
+from aclpy.ops.elementwise import Elementwise
+from aclpy.ops.formula import Binary, X, apply, curve
+from aclpy.ops.movement import Permute
 from aclpy.ops.pooling import MaxPooling
-from aclpy.ops.reduction import ArgExtremum
+from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.softmax import Softmax
-from tests.passes.net import F32, RELU, U8
+from tests.passes.net import F32, RELU, U8, F
 
 
 def test_f16_stores_all_floats_inside_as_halves(net):
@@ -24,6 +27,14 @@ def test_f16_stores_all_floats_inside_as_halves(net):
 def test_f16_leaves_the_casts_of_a_quantized_graph_alone(net):
     y = net.real(net.stored(net(MaxPooling((2, 2)), net.real(net.stored(net.image())))))
     net.check([y, net(ArgExtremum(3), y)], "Cast MaxPooling Cast ArgExtremum", "f16")
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e3])
+@pytest.mark.parametrize("square", [X * X, curve(F.SQUARE), apply(Binary.POW, X, 2), apply(Binary.SQUARED_DIFF, X, 0)])
+def test_f16_normalizes_vectors_whose_squares_it_cannot_hold(net, square, size):
+    x = net(Permute((1, 0)), net.mul(net.input(7, 3), size))
+    norm = net(Elementwise(curve(F.SQRT)), net(Reduce(Reduction.SUM, (1,)), net(Elementwise(square), x)))
+    net.check(net.div(x, norm), precision="f16", tolerance=2e-3)
 
 
 def test_f16_names_the_layer_whose_constant_it_cannot_hold(net):
