@@ -116,7 +116,7 @@ def test_quantized_inputs_have_their_own_scales():
         (Elementwise(X + Y), [F32, None], "input 1 is None"),
         (Elementwise(X + Y), [F32, S32], "input 1 has data type S32, but must have F32"),
         (Elementwise(X + Y), [F32, F32.set_tensor_shape((2,))], r"shapes \(2, 3\), \(2,\)"),
-        (Elementwise(X, QuantizationInfo(1)), [F32], "input 0 is F32"),
+        (Elementwise(X, QuantizationInfo(1)), [F32], "but input is F32"),
         (Elementwise(X + Y + Z), [QU8] * 3, "3 inputs of QASYMM8"),
         (Elementwise(X + Y, QuantizationInfo(1e-37)), [QU8] * 2, "finite in float32"),
         (Elementwise(X * 0.5), [S32], "holds 0.5"),

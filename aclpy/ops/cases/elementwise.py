@@ -7,7 +7,7 @@ from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.cases.case import F16, F32, NCHW, NHWC, QS8, QS16, QU8, ZERO_POINTS, Case, rescaled
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Unary, X, Y, Z, apply
+from aclpy.ops.formula import Binary, Ternary, Unary, X, Y, Z, apply
 from aclpy.ops.widening import Widened
 from aclpy.quantization import QuantizationInfo
 
@@ -48,6 +48,11 @@ CASES = (
         Widened(X * Y / 255, DataType.S16, True),
         TensorInfo((5, 7, 12), DataType.S16),
         TensorInfo((7, 1), DataType.U8),
+    ),
+    Case.of(
+        "chosen",
+        Elementwise(apply(Ternary.WHERE, apply(Binary.LESS, X, Y), Y, Z)),
+        *_tensors(DataType.S16, NCHW, (5, 7, 12), (5, 1, 1), (12,)),
     ),
     Case.of("quantize", Cast(QU8, rescaled(QU8, 0.3)), *_tensors(F32, NHWC, (3, 7, 11, 19))),
     Case.of("dequantize", Cast(F16, axis=1), _PER_CHANNEL),
