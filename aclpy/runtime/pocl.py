@@ -23,6 +23,7 @@ import pyopencl as cl
 from aclpy.errors import DeviceError, FileError
 from aclpy.runtime import pocl_folder
 from aclpy.runtime.folders import cache_folder, user_cache_folder, write_fault
+from aclpy.runtime.quota import granted_cpus
 
 INSTALL_POCL = "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
 INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
@@ -134,9 +135,10 @@ def _thread_settings() -> dict[str, str]:
         return {}
     allowed = os.sched_getaffinity(0)
     # PoCL starts a worker for every CPU of the machine, even for those that the process may not use.
-    settings = {"POCL_MAX_PTHREAD_COUNT": str(len(allowed))}
+    workers = min(len(allowed), granted_cpus() or len(allowed))
+    settings = {"POCL_MAX_PTHREAD_COUNT": str(workers)}
     # Unpinned workers often share one core on short kernels. But PoCL pins worker i to CPU i, allowed or not.
-    if allowed == set(range(len(allowed))):
+    if allowed == set(range(workers)):
         settings["POCL_AFFINITY"] = "1"
     return settings
 

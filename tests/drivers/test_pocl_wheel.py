@@ -9,8 +9,11 @@ from pathlib import Path
 import pyopencl as cl
 import pytest
 
+from aclpy.runtime.quota import granted_cpus
+
 LAUNCH_KERNEL = Path(__file__).with_name("launch_kernel.py")
 CPUS = sorted(os.sched_getaffinity(0))
+WORKERS = min(len(CPUS), granted_cpus() or len(CPUS))
 
 
 @pytest.fixture
@@ -47,10 +50,10 @@ def test_the_users_unwritable_cache_is_named(launch, folder):
 
 def test_workers_are_pinned_and_children_inherit_no_setting(launch):
     report = launch()
-    assert report["compute_units"] == len(CPUS)
+    assert report["compute_units"] == WORKERS
     assert report["variables"] == []
     is_pinned = all([cpu] in report["thread_cpus"] for cpu in CPUS)
-    assert is_pinned == (len(CPUS) in (1, CPUS[-1] + 1))
+    assert is_pinned == (len(CPUS) == 1 or CPUS[-1] + 1 == WORKERS)
 
 
 def test_workers_stay_on_the_allowed_cpus(launch):
