@@ -5,40 +5,8 @@
 // CYCLIC  bit i is set if input i starts again every `period` elements, which is less than a vector
 #include "formula.h"
 
-#define AXES 8
-#define MOST_OPERANDS 6
-
-#define EACH_OPERAND UNROLLED for (int i = 0; i < OPERANDS; i++)
-// A GPU keeps the walk in registers only if its indices are constants. A CPU builds a plain loop sooner.
-#if SERIAL
-#define EACH_AXIS ROLLED for (int axis = 0; axis < AXES; axis++)
-#else
-#define EACH_AXIS UNROLLED for (int axis = 0; axis < AXES; axis++)
-#endif
-
 typedef const __global element *cursor;
-
-// Axes of the output, fastest first, with each input's strides.
-typedef struct {
-    int rank;
-    struct {
-        Extent extent;
-        int strides[MOST_OPERANDS];
-    } axes[AXES];
-} Walk;
-
-// Moves the inputs on to a flat position in the walk, and gives its fastest coordinate.
-INLINE int seek(cursor *from, uint position, const Walk *walk)
-{
-    int fastest = 0;
-    EACH_AXIS {
-        if (axis >= walk->rank) break;
-        const int coordinate = take(&position, walk->axes[axis].extent);
-        EACH_OPERAND from[i] += coordinate * walk->axes[axis].strides[i];
-        if (axis == 0) fastest = coordinate;
-    }
-    return fastest;
-}
+#include "broadcast.h"
 
 #if !SERIAL
 // One aligned vector for each work-item. The walk's first axis counts vectors.

@@ -74,11 +74,11 @@ class Elementwise:
             object.__setattr__(self, "formula", apply(Activation(), self.formula))
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        return (self._work(inputs).output,)
+        return (self.checked(inputs).output,)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         tensors = [checks.instance("input", tensor, HostTensor) for tensor in inputs]
-        work, arrays = self._work([tensor.info for tensor in tensors]), [tensor.array for tensor in tensors]
+        work, arrays = self.checked([tensor.info for tensor in tensors]), [tensor.array for tensor in tensors]
         kind = work.output.data_type
         if kind.is_float:
             values = evaluate(self.formula, arrays)
@@ -92,7 +92,7 @@ class Elementwise:
             return (np.broadcast_to(values, work.output.shape or (1,)).astype(kind.dtype).reshape(work.output.shape),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        return plans.elementwise(self._work(inputs), target)
+        return plans.elementwise(self.checked(inputs), target)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         rng = np.random.default_rng(seed)
@@ -103,7 +103,8 @@ class Elementwise:
         """The operator for inputs that are transposed by `order`: this one."""
         return self
 
-    def _work(self, inputs: Infos) -> Work:
+    def checked(self, inputs: Infos) -> Work:
+        """What the plans need to know. Raises as `infer` does."""
         if not 1 <= len(inputs) <= MOST_OPERANDS:
             raise ArgumentError(f"there are {len(inputs)} inputs, but must be 1 to {MOST_OPERANDS}")
         first = checks.tensor("input 0", inputs[0], _TYPES)

@@ -54,6 +54,7 @@ CASES = (
         Elementwise(apply(Ternary.WHERE, apply(Binary.LESS, X, Y), Y, Z)),
         *_tensors(DataType.S16, NCHW, (5, 7, 12), (5, 1, 1), (12,)),
     ),
+    Case.of("wrapping", Widened(X * Y / 3, DataType.S32, False), *_tensors(DataType.S32, NHWC, (2, 5, 7, 3), (3,))),
     Case.of("quantize", Cast(QU8, rescaled(QU8, 0.3)), *_tensors(F32, NHWC, (3, 7, 11, 19))),
     Case.of("dequantize", Cast(F16, axis=1), _PER_CHANNEL),
     Case.of("truncate", Cast(DataType.S16), *_tensors(F16, NCHW, (5, 7, 12))),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Array, TensorInfo
+from aclpy.info import Array, DataType, TensorInfo
 from aclpy.ops.activation import Activation
 from aclpy.ops.elements import centered, scale_of, zero_of
 from aclpy.ops.formula import Formula, evaluate
@@ -118,6 +119,22 @@ def elementwise(work: Work, target: Target) -> Iterator[Plan]:
             launch = _vectors(work, lanes, group, defines, arguments)
             yield Plan(common.plan_name(target, "vectors", lanes, group=group), [launch], effort)
     yield Plan("general", [_vectors(work, 1, common.group_size(target, 64), defines, arguments)])
+
+
+def widening(work: Work, kinds: Sequence[DataType], target: Target) -> Iterator[Plan]:
+    """The plans of `Widened`. `work` is in the wide type, and `kinds` are those of the two inputs and the output."""
+    defines, constants = _program(work)
+    defines = {**defines, **dict(zip(("FIRST", "SECOND", "RESULT"), map(common.c_type, kinds), strict=True))}
+
+    def plan(name: str, lanes: int) -> Plan:
+        launch = _vectors(
+            work, lanes, common.group_size(target, 64), defines, [Input(0), Input(1), Output(0), *constants]
+        )
+        return Plan(name, [replace(launch, file="widening.cl", kernel="widening")] if launch.items else [])
+
+    if target.family != "general":
+        yield plan(f"{target.family}.widened", common.lanes_dividing([work.axes[0].size], 4))
+    yield plan("general", 1)
 
 
 def _program(work: Work) -> tuple[Defines, list[Argument]]:
