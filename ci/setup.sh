@@ -75,7 +75,7 @@ install_aclpy() {
 driver_state() {
     ACLPY_DEVICE='' "$1/bin/python" -I - <<'PYTHON'
 from aclpy.errors import DeviceError
-from aclpy.runtime.devices import choose_device
+from aclpy.runtime.selection import choose_device
 
 try:
     print("needs-repair" if choose_device().needs_repair else "ready")

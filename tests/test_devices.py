@@ -180,7 +180,8 @@ def test_a_kernel_runs_without_a_writable_cache():
 FORK = """
 import os
 from aclpy.errors import StateError
-from aclpy.runtime.devices import check_not_forked, choose_device
+from aclpy.runtime.devices import check_not_forked
+from aclpy.runtime.selection import choose_device
 
 def try_in_child(call):
     if os.fork() == 0:
