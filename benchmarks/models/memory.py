@@ -40,6 +40,7 @@ def main(arguments: Sequence[str]) -> None:
         children = {path: Children(Subject.of(path, scratch), scratch) for path in {*weighed, *repeated, *resized}}
         print("Resident MiB over an idle process that has loaded the library and its driver, with warm caches:\n")
         header = ["Model", "Own runtime", "Its MiB", "aclpy MiB", "aclpy over it", "Its peak", "aclpy's peak"]
+        header += ["Its whole process", "aclpy's"]
         print(report.table(header, (_footprint(children[path]) for path in weighed)))
         rows = [_growth(children[path], f"{chosen.runs} runs", chosen.runs) for path in repeated]
         rows += [_growth(children[path], f"{len(sizes)} sizes", len(sizes), sizes) for path in resized]
@@ -57,13 +58,18 @@ def _sizes(number: int) -> list[tuple[int, int]]:
 
 def _footprint(children: Children) -> list[str]:
     def added(runtime: str) -> list[int]:
+        """What the model adds, after some runs and at the peak; and the whole process."""
         idle, *loaded = children.probe(runtime, "footprint")
-        return [nbytes - idle for nbytes in loaded]
+        return [*(nbytes - idle for nbytes in loaded), loaded[0]]
 
     own = children.subject.own_runtime
     children.probe(ACLPY, "first_result")  # Fills the caches.
-    (theirs, their_peak), (ours, our_peak) = added(own), added(ACLPY)
-    figures = [*_mebibytes(theirs, ours), f"{ours / theirs:.2f}", *_mebibytes(their_peak, our_peak)]
+    (theirs, their_peak, their_whole), (ours, our_peak, our_whole) = added(own), added(ACLPY)
+    figures = [
+        *_mebibytes(theirs, ours),
+        f"{ours / theirs:.2f}",
+        *_mebibytes(their_peak, our_peak, their_whole, our_whole),
+    ]
     return [children.subject.name, RUNTIMES[own].title, *figures]
 
 
