@@ -225,9 +225,10 @@ def test_mistakes_in_building_are_refused():
 
 
 @pytest.mark.parametrize("after_convolution", [False, True])
-def test_a_sum_that_rounds_is_not_simplified_away(after_convolution):
+@pytest.mark.parametrize("options", [{}, {"precision": "f16"}, {"backends": "reference"}], ids=str)
+def test_a_sum_that_rounds_is_not_simplified_away(after_convolution, options):
     net = acl.Network()
     x = net.input("x", acl.TensorInfo((1, 1, 1, 4), acl.DataType.F32))
     x = acl.nn.conv2d(x, np.ones((1, 1, 1, 1), np.float32)) if after_convolution else x
     net.output("y", acl.nn.sub(acl.nn.add(x, 1.5 * 2**23), 1.5 * 2**23))
-    assert net.compile().run(np.float32([[[[0.25, 1.5, 2.5, -3.75]]]]))["y"].tolist() == [[[[0, 2, 2, -4]]]]
+    assert net.compile(**options).run(np.float32([[[[0.25, 1.5, 2.5, -3.75]]]]))["y"].tolist() == [[[[0, 2, 2, -4]]]]

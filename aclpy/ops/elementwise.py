@@ -25,6 +25,7 @@ from aclpy.ops.formula import (
     Unary,
     apply,
     evaluate,
+    evaluate_as_written,
     operands_of,
     parts_of,
 )
@@ -81,7 +82,7 @@ class Elementwise:
         work, arrays = self.checked([tensor.info for tensor in tensors]), [tensor.array for tensor in tensors]
         kind = work.output.data_type
         if kind.is_float:
-            values = evaluate(self.formula, arrays)
+            values = evaluate_as_written(self.formula, arrays)
         elif not kind.is_quantized:
             values = self._exactly(self.formula, arrays, kind)
         elif work.steps:

@@ -191,6 +191,11 @@ def evaluate(formula: Formula, arrays: Sequence[Array], dtype: type[np.floating[
         return np.asarray(function(*(evaluate(argument, arrays, dtype) for argument in formula.arguments)), dtype)
 
 
+def evaluate_as_written(formula: Formula, arrays: Sequence[Array]) -> Array:
+    """In float64, or if it `jumps` in float32, where its author placed the jumps."""
+    return evaluate(formula, arrays, np.float32 if jumps(formula) else np.float64).astype(np.float64)
+
+
 def substitute(formula: Formula, replacements: Sequence[Formula]) -> Formula:
     """The formula with `replacements[i]` for `Operand(i)`."""
     if isinstance(formula, Apply):
@@ -201,6 +206,20 @@ def substitute(formula: Formula, replacements: Sequence[Formula]) -> Formula:
 def parts_of(formula: Formula) -> Sequence[Formula]:
     """The formula and all that it is made of, repeats too."""
     return (formula, *formula.inner_parts) if isinstance(formula, Apply) else (formula,)
+
+
+def jumps(formula: Formula) -> bool:
+    """Whether an operand's last bit can decide the result, by a comparison or by rounding."""
+    return any(isinstance(part, Apply) and step_jumps(part) for part in parts_of(formula))
+
+
+def step_jumps(step: Apply) -> bool:
+    """As `jumps`, for the last step alone."""
+    if step.function in (Binary.ADD, Binary.SUB):  # `(x + 1.5 * 2^23) - 1.5 * 2^23` rounds x.
+        return any(isinstance(term, float) and 2**22 <= abs(term) <= 2**24 for term in step.arguments)
+    if step.function in COMPARISONS:  # A number is compared with itself to find NaN.
+        return step.arguments[0] != step.arguments[1]
+    return step.function in (Unary.ROUND, Unary.FLOOR, Unary.CEIL)
 
 
 def operands_of(formula: Formula) -> set[int]:

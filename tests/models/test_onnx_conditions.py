@@ -50,6 +50,33 @@ def test_a_number_that_is_no_truth_value_keeps_its_round_trip():
     assert acl.load(model, backends=("reference",)).run(x)["y"].tolist() == [[1, 0]]
 
 
+def test_a_mask_that_is_dequantized_takes_the_scale():
+    nodes = [node("Greater", ["x", "zero"], ["is_high"]), node("Cast", ["is_high"], ["mask"], to=TensorProto.UINT8)]
+    x, constants = np.float32([[-1, 2]]), {"zero": np.float32(0), "scale": np.float32(255)}
+    model = model_of([*nodes, node("DequantizeLinear", ["mask", "scale"], ["y"])], {"x": x}, **constants)
+    assert acl.load(model, backends=("reference",)).run(x)["y"].tolist() == [[0, 255]]
+
+
+def test_a_comparison_of_dequantized_values_is_in_float32():
+    """There, 255 times the scale is 1."""
+    nodes = [
+        node("DequantizeLinear", ["x", "scale"], ["real"]),
+        node("Equal", ["real", "one"], ["is_white"]),
+        node("Where", ["is_white", "zero", "real"], ["chosen"]),
+        node("QuantizeLinear", ["chosen", "scale"], ["y"]),
+    ]
+    x, constants = np.uint8([[254, 255]]), {"scale": np.float32(1 / 255), "one": np.float32(1), "zero": np.float32(0)}
+    model = acl.load(model_of(nodes, {"x": x}, {"y": x}, **constants), backends=("reference",))
+    assert model.run(x)["y"].tolist() == [[254, 0]]
+
+
+def test_a_cast_like_a_truth_value_is_refused():
+    nodes = [node("IsNaN", ["x"], ["is_nan"]), node("CastLike", ["x", "is_nan"], ["truth"])]
+    model = model_of([*nodes, node("Cast", ["truth"], ["y"], to=TensorProto.FLOAT)], {"x": (1, 3)})
+    with pytest.raises(acl.ModelError, match="UINT8 or BOOL"):
+        acl.load(model, backends=("reference",))
+
+
 class MaskedAttention(torch.nn.Module):
     """The first query may see no key."""
 

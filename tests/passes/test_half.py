@@ -10,11 +10,12 @@ from aclpy.info import DataType
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, X, apply, curve
-from aclpy.ops.movement import Permute
+from aclpy.ops.movement import Pad, Permute
 from aclpy.ops.pooling import MaxPooling
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.softmax import Softmax
-from tests.passes.net import F32, RELU, U8, F
+from tests.passes.net import F32, ONE, RELU, U8, F
+from tests.support import NHWC
 
 
 def test_f16_stores_all_floats_inside_as_halves(net):
@@ -33,8 +34,22 @@ def test_f16_leaves_the_casts_of_a_quantized_graph_alone(net):
 @pytest.mark.parametrize("square", [X * X, curve(F.SQUARE), apply(Binary.POW, X, 2), apply(Binary.SQUARED_DIFF, X, 0)])
 def test_f16_normalizes_vectors_whose_squares_it_cannot_hold(net, square, size):
     x = net(Permute((1, 0)), net.mul(net.input(7, 3), size))
-    norm = net(Elementwise(curve(F.SQRT)), net(Reduce(Reduction.SUM, (1,)), net(Elementwise(square), x)))
-    net.check(net.div(x, norm), precision="f16", tolerance=2e-3)
+    rows = net(Reduce(Reduction.SUM, (1,)), net(Pad(((0, 0), (1, 2))), net(Elementwise(square), x)))
+    norm = net(Elementwise(curve(F.SQRT)), net(Reduce(Reduction.SUM, (0,)), rows))
+    *_, softmax, _ = net.check(net(Softmax(1), net.div(x, norm)), precision="f16", tolerance=2e-3)
+    assert softmax.outputs[0].info.data_type is DataType.F16
+
+
+def test_f16_finds_the_peaks_that_f32_does(net):
+    heat = net.filter(net.input(1, 40, 50, 3, layout=NHWC))
+    is_peak = net.map(Binary.EQUAL, heat, net(MaxPooling((3, 3), padding=ONE), heat))
+    net.check(is_peak, precision="f16", tolerance=0)
+
+
+def test_f16_serves_the_layers_before_a_test_for_nan(net):
+    x = net(Softmax(1), net.image())
+    nodes = net.check(net.map(Binary.EQUAL, x, x), "Cast Softmax Elementwise Cast", "f16")
+    assert nodes[1].outputs[0].info.data_type is DataType.F16
 
 
 def test_f16_names_the_layer_whose_constant_it_cannot_hold(net):

@@ -5,22 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from aclpy.graph.core import Node, Storage, Value
 from aclpy.graph.passes.rewriting import writing
 from aclpy.info import Array
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import MOST_OPERANDS, Elementwise
-from aclpy.ops.formula import Apply, Binary, Formula, Operand, Unary, operands_of, substitute
+from aclpy.ops.formula import Apply, Binary, Formula, Operand, Unary, operands_of, step_jumps, substitute
 
 Factor = float | Array
 """One number, or one for each channel."""
 
 Constants = Callable[[Formula], Factor | None]
 """Gives the value of a formula that counts as constant."""
-_ROUNDING_SHIFT = 2.0**16
-"""A sum with so large a number drops low bits, which a model may rely on: `(x + 1.5 * 2^23) - 1.5 * 2^23` rounds x."""
 
 
 def number(formula: Formula) -> float | None:
@@ -43,7 +39,7 @@ def affine_step(outer: Apply, inner: Formula, constant: Constants = number) -> t
         return maps.get(function.function)
     if function is Unary.NEG:
         return -1.0, 0.0
-    if function not in (Binary.ADD, Binary.SUB, Binary.MUL, Binary.DIV):
+    if function not in (Binary.ADD, Binary.SUB, Binary.MUL, Binary.DIV) or step_jumps(outer):
         return None
     is_left = outer.arguments[0] == inner
     if (other := constant(outer.arguments[is_left])) is None:
@@ -52,8 +48,6 @@ def affine_step(outer: Apply, inner: Formula, constant: Constants = number) -> t
         return (1 / other, 0.0) if is_left and not (isinstance(other, float) and other == 0) else None
     if function is Binary.MUL:
         return other, 0.0
-    if np.any(np.abs(other) >= _ROUNDING_SHIFT):
-        return None
     if function is Binary.ADD:
         return 1.0, other
     return (1.0, -other) if is_left else (-1.0, other)

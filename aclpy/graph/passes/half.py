@@ -6,26 +6,21 @@ import numpy as np
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
-from aclpy.graph.passes.algebra import curve_of
-from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.identities import remove_identity
 from aclpy.graph.passes.rewriting import changed, rewrite, source_of
+from aclpy.graph.passes.sensitivity import spoiled_by_half
 from aclpy.info import Array, DataType
-from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.cast import Cast
-from aclpy.ops.formula import Apply, Binary, parts_of
 from aclpy.ops.movement import Pad
-from aclpy.ops.pooling import MeanPooling
-from aclpy.ops.reduction import Reduce
 
 F16, F32 = DataType.F16, DataType.F32
 
 
 def store_as_half(graph: Graph) -> Graph:
-    """Inputs and outputs keep their types. So do sums of squares, and a layer whose operator takes no F16."""
+    """Inputs and outputs keep their types. So do the layers that F16 would spoil, or whose operator takes none."""
     nodes: list[Node] = []
     copies: dict[Storage, dict[DataType, Storage]] = {}
-    results, wide = {value.storage for value in graph.outputs.values()}, _around_sums_of_squares(graph)
+    results, wide = {value.storage for value in graph.outputs.values()}, spoiled_by_half(graph)
 
     def fetch(value: Value, kind: DataType | None, reader: str) -> Value:
         """An F32 value of the old graph, stored as `kind`, or as it first was."""
@@ -45,11 +40,13 @@ def store_as_half(graph: Graph) -> Graph:
     for node in graph.nodes:
         operator = node.operator
         kind: DataType | None = F16
-        if isinstance(operator, Cast):
+        if node in wide:
+            kind = F32
+        elif isinstance(operator, Cast):
             kind = None
             if operator.data_type is F32 and node.outputs[0].storage not in results:
                 operator = changed(operator, data_type=F16)
-        elif node in wide or not _takes_half(node):
+        elif not _takes_half(node):
             kind = F32
         elif isinstance(operator, Pad) and source_of(node).info.data_type is F32:
             _halved(np.array(operator.value), node.name)
@@ -61,30 +58,6 @@ def store_as_half(graph: Graph) -> Graph:
         nodes.append(Node(node.name, operator, tuple(inputs), tuple(outputs)))
     ends = {name: fetch(value, F32, name) for name, value in graph.outputs.items()}
     return rewrite(Graph(graph.inputs, nodes, ends), remove_identity)
-
-
-def _around_sums_of_squares(graph: Graph) -> set[Node]:
-    """The layers that square, add up, and read the sum. In F16 a square overflows from 256, and vanishes below 1e-4."""
-    squaring = {node.outputs[0].storage: node for node in graph.nodes if _squares(node)}
-    wide: set[Node] = set()
-    sums: set[Storage] = set()
-    for node in graph.nodes:
-        if isinstance(node.operator, Reduce | MeanPooling) and (squarer := squaring.get(source_of(node).storage)):
-            wide |= {squarer, node}
-            sums.add(node.outputs[0].storage)
-        elif any(value.storage in sums for value in node.operands):
-            wide.add(node)
-    return wide
-
-
-def _squares(node: Node) -> bool:
-    return (formula := float_formula(node)) is not None and any(
-        curve_of(part) is ActivationFunction.SQUARE
-        or part.function in (Binary.POW, Binary.SQUARED_DIFF)
-        or (part.function is Binary.MUL and part.arguments[0] == part.arguments[1])
-        for part in parts_of(formula)
-        if isinstance(part, Apply)
-    )
 
 
 def _takes_half(node: Node) -> bool:

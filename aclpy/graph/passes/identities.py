@@ -10,7 +10,7 @@ from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.rewriting import Replacement, Sweep, same_meaning, source_of
 from aclpy.ops.cast import Cast
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import COMPARISONS, Apply, Formula, Operand
+from aclpy.ops.formula import COMPARISONS, Apply, Binary, Formula, Operand
 from aclpy.ops.movement import Concatenate, Pad, Reshape, Slice, Split
 from aclpy.ops.resize import Coordinates, Resize
 
@@ -27,14 +27,21 @@ def remove_identity(sweep: Sweep, node: Node) -> Replacement:
 
 def remove_round_trip(sweep: Sweep, node: Node) -> Replacement:
     """A comparison's 1s and 0s pass unchanged through a plain type and back."""
-    there = sweep.producer(source_of(node)) if isinstance(node.operator, Cast) else None
+    is_plain = isinstance(node.operator, Cast) and not source_of(node).info.data_type.is_quantized
+    there = sweep.producer(source_of(node)) if is_plain else None
     if not there or not isinstance(there.operator, Cast) or there.operator.data_type.is_quantized:
         return None
     truth = source_of(there)
     origin = sweep.producer(truth)
     formula = float_formula(origin) if origin else None
-    is_comparison = isinstance(formula, Apply) and formula.function in COMPARISONS
-    return [truth] if is_comparison and same_meaning(truth, node.outputs[0]) else None
+    return [truth] if _is_truth(formula) and same_meaning(truth, node.outputs[0]) else None
+
+
+def _is_truth(formula: Formula | None) -> bool:
+    match formula:
+        case Apply(Binary.SUB, (1.0, negated)):
+            return _is_truth(negated)
+    return isinstance(formula, Apply) and formula.function in COMPARISONS
 
 
 def _copies(node: Node, source: Value, output: Value) -> bool:

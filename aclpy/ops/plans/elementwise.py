@@ -12,7 +12,7 @@ from aclpy.errors import ArgumentError
 from aclpy.info import Array, DataType, TensorInfo
 from aclpy.ops.activation import Activation
 from aclpy.ops.elements import centered, scale_of, zero_of
-from aclpy.ops.formula import Formula, evaluate
+from aclpy.ops.formula import Formula, evaluate_as_written
 from aclpy.ops.plans import common
 from aclpy.ops.plans.spelling import spelled
 from aclpy.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target
@@ -50,10 +50,10 @@ class Work(NamedTuple):
     steps: Steps | None
 
     def quantized(self, arrays: Sequence[Array]) -> Array:
-        """The stored results for stored inputs, by way of float64."""
+        """The stored results for stored inputs, by way of real numbers."""
         reals = [centered(array, info) * scale_of(info) for array, info in zip(arrays, self.sources, strict=True)]
         with np.errstate(over="ignore"):
-            steps = evaluate(self.formula, reals) / scale_of(self.output)
+            steps = evaluate_as_written(self.formula, reals) / scale_of(self.output)
         return saturate(steps, zero_of(self.output), self.output.data_type.dtype)
 
     def table(self) -> Array:
@@ -156,7 +156,7 @@ def _program(work: Work) -> tuple[Defines, list[Argument]]:
 
 
 def _walk(axes: Sequence[Axis]) -> Argument:
-    """The `Walk` of elementwise.cl."""
+    """The `Walk` of broadcast.h."""
     used = [(common.extent(size), strides, (0,) * (MOST_OPERANDS - len(strides))) for size, strides in axes]
     return len(axes), *used, (0,) * ((3 + MOST_OPERANDS) * (_MOST_AXES - len(axes)))
 

@@ -22,7 +22,7 @@ _PREDICATES: dict[str, tuple[np.ufunc, Formula]] = {
     "Or": (np.logical_or, apply(Binary.MAX, X, Y)),
     "Xor": (np.logical_xor, apply(Binary.EQUAL, X + Y, 1)),
     "Not": (np.logical_not, apply(Binary.EQUAL, X, 0)),
-    "IsNaN": (np.isnan, apply(Binary.EQUAL, apply(Binary.EQUAL, X, X), 0)),
+    "IsNaN": (np.isnan, 1 - apply(Binary.EQUAL, X, X)),
 }
 
 

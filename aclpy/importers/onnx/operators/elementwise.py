@@ -162,4 +162,6 @@ def _cast(at: Site, x: Value, *, to: _Target, saturate: Flag = 1, round_mode: _R
 
 @converts("CastLike", role=Role.EITHER)
 def _cast_like(at: Site, x: Value, like: TensorInfo, *, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
+    if like.data_type is DataType.U8:  # Truth values are stored as these.
+        raise ArgumentError("the target is UINT8 or BOOL, which only Cast tells apart")
     return cast(at, x, like.data_type)
