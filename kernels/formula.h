@@ -40,9 +40,16 @@ UNARY(saturated, min(max(x, (numberv)LEAST), (numberv)MOST))
 #define STEP(op, op_sat) wrapped(AS(NUMBER, AS(UNSIGNED, x) op AS(UNSIGNED, y)))
 #endif
 
+// Some drivers' mad_sat wraps on 64 bits.
+INLINE numberv product_sat(const numberv x, const numberv y)
+{
+    const numberv low = AS(NUMBER, AS(UNSIGNED, x) * AS(UNSIGNED, y)), high = mul_hi(x, y);
+    return high == low >> (INTEGER - 1) ? low : high < 0 ? (numberv)LEAST : (numberv)MOST;
+}
+
 BINARY(ADD, STEP(+, add_sat(x, y)))
 BINARY(SUB, STEP(-, sub_sat(x, y)))
-BINARY(MUL, STEP(*, mad_sat(x, y, (numberv)0)))
+BINARY(MUL, STEP(*, product_sat(x, y)))
 UNARY(NEG, SUB(0, x))
 UNARY(ABS, x < 0 ? NEG(x) : x)
 // The device may trap on a divisor of 0 or -1.

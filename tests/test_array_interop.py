@@ -251,6 +251,7 @@ def use_two_devices():
 
 
 def test_two_devices_in_one_process():
-    python(
-        "-c", "from tests.test_array_interop import use_two_devices; use_two_devices()", POCL_DEVICES="pthread basic"
-    )
+    variables = {"POCL_DEVICES": "pthread basic"}
+    if not any("Portable" in device.platform for device in list_devices()):
+        variables["OCL_ICD_VENDORS"] = ""  # It hides PoCL, the one driver that can offer two.
+    python("-c", "from tests.test_array_interop import use_two_devices; use_two_devices()", **variables)

@@ -132,3 +132,10 @@ def test_errors_name_the_rule(operator, inputs, message):
 def test_a_malformed_formula_is_refused(parts):
     with pytest.raises(acl.ArgumentError):
         apply(*parts)
+
+
+def test_64_bit_products_saturate_exactly():
+    edges = [-(2**63), -(2**32), -3037000500, -3037000499, -2, -1, 0, 1, 2, 2**31, 3037000499, 3037000500, 2**63 - 1]
+    expected = [[min(max(x * y, -(2**63)), 2**63 - 1) for x in edges] for y in edges]
+    x, y = tensor(edges, np.int64), tensor([[edge] for edge in edges], np.int64)
+    assert_gives(np.array(expected, np.int64), Elementwise(X * Y), x, y)

@@ -51,7 +51,7 @@ CASES = (
     ),
     Case.of(
         "chosen",
-        Elementwise(apply(Ternary.WHERE, apply(Binary.LESS, X, Y), Y, Z)),
+        Elementwise(apply(Ternary.WHERE, apply(Binary.LESS, Y, Z), X, Z)),
         *_tensors(DataType.S16, NCHW, (5, 7, 12), (5, 1, 1), (12,)),
     ),
     Case.of("wrapping", Widened(X * Y / 3, DataType.S32, False), *_tensors(DataType.S32, NHWC, (2, 5, 7, 3), (3,))),
