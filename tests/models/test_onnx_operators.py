@@ -163,8 +163,12 @@ def test_squares_of_f16_may_leave_its_range():
 
 @pytest.mark.parametrize(
     ("statistics", "expected"),
-    [(np.float16([3, 0.25, 1001, 1]), [0.25, 3.25]), (np.float32([3, 0, 1001.25, 1]), [-0.75, 2.25])],
-    ids=["large-mean", "finer-mean"],
+    [
+        (np.float16([3, 0.25, 1001, 1]), [0.25, 3.25]),
+        (np.float32([3, 0, 1001.25, 1]), [-0.75, 2.25]),
+        (np.float32([3, 0, 101001, 1e10]), [-3, -3]),
+    ],
+    ids=["large-mean", "finer-mean", "mean-beyond-f16"],
 )
 def test_batch_normalization_of_f16_keeps_the_signal(statistics, expected):
     constants = dict(zip("sbmv", statistics[:, None], strict=True))

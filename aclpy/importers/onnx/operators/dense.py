@@ -138,20 +138,24 @@ def _batch_normalization(
 ) -> Value:
     data_type = x.info.data_type
     statistics = [along(v, 1, x) if spatial and len(x.shape) > 1 else v for v in (scale, bias, mean, variance)]
-    # Statistics that are wider than an F16 input may not fit its type.
-    is_mixed = data_type is DataType.F16 and any(value.info.data_type is not data_type for value in statistics)
-    return cast(at, _normalized(at, cast(at, x, DataType.F32) if is_mixed else x, statistics, epsilon), data_type)
-
-
-def _normalized(at: Site, x: Value, statistics: list[Value], epsilon: float) -> Value:
-    """The mean stays apart from the bias: rounded as one, they lose what a large mean leaves of the signal."""
-    data_type = x.info.data_type
-    if data_type.is_float and all(value.contents is not None for value in statistics):
-        scale, bias, mean, variance = (known(value).astype(np.float64) for value in statistics)
-        constants = (Value.constant(array, data_type) for array in (mean, scale / np.sqrt(variance + epsilon), bias))
+    if constants := _mean_gain_and_bias(statistics, epsilon, data_type):
         return at.map((X - Y) * Operand(2) + Operand(3), x, *constants)
+    wide = DataType.F32 if data_type is DataType.F16 else data_type
     formula = (X - Operand(3)) * apply(Unary.RSQRT, Operand(4) + epsilon) * Y + Operand(2)
-    return at.map(formula, x, *(cast(at, value, data_type) for value in statistics))
+    return cast(at, at.map(formula, *(cast(at, value, wide) for value in (x, *statistics))), data_type)
+
+
+def _mean_gain_and_bias(statistics: list[Value], epsilon: float, data_type: DataType) -> list[Value] | None:
+    """None unless they are constants that the type holds.
+
+    Rounded as one with the bias, a large mean would lose the signal. The bias takes only the mean's rounding error.
+    """
+    if not data_type.is_float or any(value.contents is None for value in statistics):
+        return None
+    scale, bias, mean, variance = (known(value).astype(np.float64) for value in statistics)
+    gain, rounded = scale / np.sqrt(variance + epsilon), mean.astype(data_type.dtype)
+    constants = [Value.constant(array, data_type) for array in (rounded, gain, bias + (rounded - mean) * gain)]
+    return constants if all(np.isfinite(known(value)).all() for value in constants) else None
 
 
 @converts("InstanceNormalization")
