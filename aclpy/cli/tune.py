@@ -39,6 +39,9 @@ def run(arguments: argparse.Namespace) -> int:
     changed = [(shortened(printable(name), _NAME_WIDTH), old, new) for name, old, new in plans if old != new]
     if changed:
         print(table(("layer", "before", "now"), changed), end="\n\n")
-    print(f"{len(changed)} of {len(plans)} layers have another plan.")
-    print(f"A run took {before * 1e3:.3f} ms, and now takes {after * 1e3:.3f} ms.\nWrote {printable(path)}")
+        print(f"{len(changed)} of {len(plans)} layers have another plan.")
+        print(f"A run took {before * 1e3:.3f} ms, and now takes {after * 1e3:.3f} ms.")
+    else:
+        print(f"All {len(plans)} layers keep their plans. A run takes {after * 1e3:.3f} ms.")
+    print(f"Wrote {printable(path)}")
     return 0
