@@ -221,6 +221,14 @@ def test_later_loads_take_what_tune_has_found(models, tmp_path, capsys):
     assert {layer.plan for layer in acl.load(models / "mnist.onnx").layers} == {"general"}
 
 
+def test_tune_compares_no_times_if_it_changes_no_plan(models, monkeypatch, capsys):
+    monkeypatch.setattr("aclpy.graph.tuning._is_faster", lambda *_: False)
+    assert main(["tune", str(models / "mnist.onnx"), "--mode", "rapid"]) == 0
+    printed = capsys.readouterr().out
+    assert "layers keep their plans" in printed
+    assert printed.count(" ms") == 1
+
+
 def test_the_selfie_model_gives_a_mask(models):
     photo = models.parent / "images" / "astronaut.png"
     assert main(["run", str(models / "selfie_segmentation.tflite"), str(photo), "-o", "mask.png"]) == 0
