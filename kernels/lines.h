@@ -69,6 +69,7 @@ INLINE uint task_of_team(const Lines lines)
     __local VECTOR(type) shared[MOST_GROUP] __attribute__((unused)); \
     const uint task = task_of_team(lines);
 
+// The last load is volatile, or PoCL 7 repeats it after the barrier, when the next fold has overwritten it.
 #define FOLD_TEAM(lines, type, value, COMBINE)                                               \
     {                                                                                        \
         __local VECTOR(type) *const mine = (__local VECTOR(type) *)shared + get_local_id(0); \
@@ -79,7 +80,7 @@ INLINE uint task_of_team(const Lines lines)
             if (member < members) *mine = COMBINE(*mine, mine[members * step]);              \
             barrier(CLK_LOCAL_MEM_FENCE);                                                    \
         }                                                                                    \
-        value = *(mine - member * step);                                                     \
+        value = *(volatile __local VECTOR(type) *)(mine - member * step);                    \
         barrier(CLK_LOCAL_MEM_FENCE);                                                        \
     }
 #else
