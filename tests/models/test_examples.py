@@ -1,5 +1,6 @@
 """The examples that take a model and a photo write the right pictures."""
 
+import re
 import runpy
 import sys
 
@@ -25,6 +26,16 @@ def run(models, monkeypatch, tmp_path):
             return np.asarray(picture)
 
     return run
+
+
+def test_the_manuals_example_of_loading_finds_the_person(models, photo, monkeypatch):
+    """It is marked `py`, since the test of the docs' other examples has no trained model."""
+    (code,) = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/models.md").read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    names = {"image": photo("astronaut", 256, 256)[None] / 255}
+    monkeypatch.chdir(models)
+    exec(code, names)
+    (mask,) = names["outputs"].values()
+    assert [mask[0, row // 2, column // 2, 0] > 0.5 for row, column in (FACE, WALL)] == [True, False]
 
 
 def test_the_background_becomes_transparent(run, photo):
