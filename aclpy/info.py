@@ -73,7 +73,8 @@ class DataType(Named):
 
 _CODES = "u1 i1 i1 u1 i1 i1 u2 i2 i2 u2 u4 i4 u8 i8 f2 f4 f8"
 _DTYPES = {kind: np.dtype(code) for kind, code in zip(list(DataType)[1:], _CODES.split(), strict=True)}
-_PLAIN_TYPES = {dtype: kind for kind, dtype in _DTYPES.items() if not kind.is_quantized}
+PLAIN_TYPES = {dtype: kind for kind, dtype in _DTYPES.items() if not kind.is_quantized}
+"""For each NumPy type, the one that stores the same elements and is not quantized."""
 _QUANTIZED_TYPES = {
     DataType.U8: DataType.QASYMM8,
     DataType.S8: DataType.QASYMM8_SIGNED,
@@ -236,6 +237,6 @@ def as_stored(values: Array, data_type: DataType) -> Array:
 
 def _type_of(array: Array) -> DataType:
     try:
-        return _PLAIN_TYPES[array.dtype.newbyteorder("=")]
+        return PLAIN_TYPES[array.dtype.newbyteorder("=")]
     except KeyError:
         raise ArgumentError(f"an array has dtype {array.dtype}, which no DataType matches") from None

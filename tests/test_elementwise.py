@@ -10,10 +10,9 @@ import aclpy as acl
 from aclpy import DataType, HostTensor, QuantizationInfo, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Operand, Unary, apply, evaluate, operands_of, size_of, substitute
+from aclpy.ops.formula import Binary, Unary, X, Y, Z, apply, evaluate, operands_of, size_of, substitute
 from tests.support import assert_gives, assert_same, by_best_plan, check_plans
 
-X, Y, Z = map(Operand, range(3))
 F = ActivationFunction
 NAN, INF = math.nan, math.inf
 F32 = TensorInfo((2, 3), DataType.F32)

@@ -11,7 +11,7 @@ from aclpy.acl.shape import tensor_operand
 from aclpy.acl.status import Status
 from aclpy.acl.tensor import CLTensor
 from aclpy.errors import ArgumentError
-from aclpy.info import DataType, TensorInfo
+from aclpy.info import PLAIN_TYPES, DataType, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.cast import Cast
 from aclpy.ops.images import is_planar
@@ -66,11 +66,7 @@ class CLCast(CLFunction):
             if info.data_type is DataType.UNKNOWN:
                 raise ArgumentError(f"{name} has data type UNKNOWN, but a cast needs both types stated")
         saturate = arguments.saturates("policy", policy) or source.data_type.is_float
-        stored = TensorInfo(source.shape, _plain(source.data_type))
-        work = Work(Cast(_plain(stated.data_type), saturate=saturate), (stored,))
+        stored = TensorInfo(source.shape, PLAIN_TYPES[source.data_type.dtype])
+        work = Work(Cast(PLAIN_TYPES[stated.data_type.dtype], saturate=saturate), (stored,))
         result = TensorInfo(source.shape, stated.data_type, stated.quantization_info, source.data_layout)
         return Translation(work, lambda _: result)
-
-
-def _plain(data_type: DataType) -> DataType:
-    return next(kind for kind in checks.ALL_TYPES if not kind.is_quantized and kind.dtype == data_type.dtype)

@@ -86,7 +86,7 @@ class Executable:
         self._arguments = [
             (step.kernel, index, argument) for step in self._steps for index, argument in enumerate(step.arguments)
         ]
-        self._packed = list(dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Packed)))
+        self._packed = [argument for argument in plan.memories if isinstance(argument, Packed)]
         self.packed_inputs = {packed.index for packed in self._packed}
         self._operands = [(kernel, index, a) for kernel, index, a in self._arguments if isinstance(a, Input | Output)]
         self._owned: dict[Argument, Memory] = {}
@@ -112,7 +112,7 @@ class Executable:
     @property
     def scratch_bytes(self) -> int:
         """Global memory that the launches pass data through. Tables and packed weights do not count."""
-        return sum(a.nbytes for a in {a for _, _, a in self._arguments if isinstance(a, Scratch)})
+        return sum(argument.nbytes for argument in self.plan.memories if isinstance(argument, Scratch))
 
     def prepare(self, inputs: Memories) -> None:
         """Makes tables and scratch memory, and packs the inputs that changed since they were last packed."""
@@ -162,10 +162,10 @@ class Executable:
 
     def _prepare(self, inputs: Memories, on_host: Mapping[int, Array]) -> None:
         if not self._has_tables:
-            for argument in dict.fromkeys(a for _, _, a in self._arguments if isinstance(a, Table | Scratch)):
+            for argument in self.plan.memories:
                 if isinstance(argument, Scratch):
                     self._own(argument, Memory.allocate(self.context, argument.nbytes))
-                elif argument not in self._owned:
+                elif isinstance(argument, Table) and argument not in self._owned:
                     self._own(argument, Memory.holding(self.context, argument.make()))
             self._has_tables = True
         for packed in self._packed:

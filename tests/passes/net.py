@@ -19,7 +19,6 @@ from tests.support import NCHW, NHWC
 
 F = ActivationFunction
 F32, U8, S8 = DataType.F32, DataType.QASYMM8, DataType.QASYMM8_SIGNED
-X = Operand(0)
 ONE = ((1, 1), (1, 1))
 RELU, RELU6 = Activation(F.RELU), Activation(F.LU_BOUNDED_RELU, 6, 0)
 SIGMOID, HARD_SWISH = Activation(F.LOGISTIC), Activation(F.HARD_SWISH)

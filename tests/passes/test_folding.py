@@ -10,12 +10,12 @@ from aclpy.ops.activation import Activation
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.depthwise import DepthwiseConvolution
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Operand, apply
+from aclpy.ops.formula import Binary, Operand, X, apply
 from aclpy.ops.movement import Pad, PadMode
 from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
 from aclpy.ops.window import Rounding
 from aclpy.quantization import QuantizationInfo
-from tests.passes.net import FILTERS, HARD_SWISH, ONE, RELU, RELU6, S8, SIDES, SIGMOID, F, X
+from tests.passes.net import FILTERS, HARD_SWISH, ONE, RELU, RELU6, S8, SIDES, SIGMOID, F
 
 
 @pytest.mark.parametrize("kind", FILTERS)

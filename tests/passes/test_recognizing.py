@@ -4,10 +4,10 @@ import pytest
 
 from aclpy.ops.activation import Activation
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Unary, apply
+from aclpy.ops.formula import Binary, Unary, X, apply
 from aclpy.ops.movement import Permute
 from aclpy.ops.reduction import Reduce, Reduction
-from tests.passes.net import RELU6, SIGMOID, F, Net, X
+from tests.passes.net import RELU6, SIGMOID, F, Net
 
 
 def _erf_gate(net, x):

@@ -12,7 +12,7 @@ from aclpy.errors import ModelError
 from aclpy.graph.core import Value
 from aclpy.graph.definition import Port, Size
 from aclpy.importers.onnx.protos import TensorProto, TensorShapeProto, ValueInfoProto
-from aclpy.info import Array, DataType
+from aclpy.info import PLAIN_TYPES, Array, DataType
 from aclpy.quantization import QuantizationInfo
 
 TYPES: dict[int, DataType] = {
@@ -31,7 +31,6 @@ TYPES: dict[int, DataType] = {
 BOOL: int = TensorProto.BOOL
 """Truth values exist only inside a model, as U8."""
 QUANTIZED = {DataType.U8: DataType.QASYMM8, DataType.S8: DataType.QASYMM8_SIGNED}
-PLAIN = {data_type.dtype: data_type for data_type in TYPES.values()}
 
 _LISTS: dict[int, tuple[str, type]] = {
     TensorProto.FLOAT: ("float_data", np.float32),
@@ -45,7 +44,7 @@ _LISTS: dict[int, tuple[str, type]] = {
 
 def plain(x: Value) -> Value:
     """The stored integers of a quantized value."""
-    return x.quantized(PLAIN[x.info.data_type.dtype], None) if x.info.data_type.is_quantized else x
+    return x.quantized(PLAIN_TYPES[x.info.data_type.dtype], None) if x.info.data_type.is_quantized else x
 
 
 def in_unit_steps(x: Value) -> Value:

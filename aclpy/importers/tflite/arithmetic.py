@@ -57,7 +57,7 @@ def _unary(layer: Layer) -> Value:
 
 @converts("LEAKY_RELU", options="LeakyReluOptions")
 def _leaky_relu(layer: Layer) -> Value:
-    return _elementwise(layer, apply(Activation(_F.LEAKY_RELU, layer.options["Alpha"]), X))
+    return _elementwise(layer, curve(_F.LEAKY_RELU, X, layer.options["Alpha"]))
 
 
 @converts("GELU", options="GeluOptions")

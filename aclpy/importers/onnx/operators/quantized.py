@@ -21,8 +21,8 @@ from aclpy.importers.onnx.operators import dense, elementwise, windows
 from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
-from aclpy.importers.onnx.tensors import PLAIN, QUANTIZED, TYPES, plain
-from aclpy.info import Array, DataType
+from aclpy.importers.onnx.tensors import QUANTIZED, TYPES, plain
+from aclpy.info import PLAIN_TYPES, Array, DataType
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.cast import Cast
 from aclpy.ops.formula import Operand, Unary, X, Y, apply, curve
@@ -72,7 +72,7 @@ def _real(at: Site, x: Value, scale: Array, zero: Array | None, axis: int = 0) -
 
 def _stored(at: Site, x: Value, scale: Array, zero: Array | None, data_type: DataType, axis: int = 0) -> Value:
     """`round(x / scale) + zero`, saturated to the zero point's type, or without one to `data_type`."""
-    data_type = data_type if zero is None else PLAIN[zero.dtype]
+    data_type = data_type if zero is None else PLAIN_TYPES[zero.dtype]
     scale, zero = _checked(scale, zero)
     x = x if x.info.data_type.is_float else elementwise.cast(at, x, DataType.F32)
     if data_type in QUANTIZED and scale.size == 1 and _is_usable(scale):
@@ -113,7 +113,9 @@ def _dequantize(
     block_size: Literal[0] = 0,
     output_dtype: Literal[0, 1, 10] = 0,
 ) -> Value:
-    return elementwise.cast(at, _real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, PLAIN[x_scale.dtype]))
+    return elementwise.cast(
+        at, _real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, PLAIN_TYPES[x_scale.dtype])
+    )
 
 
 @converts("QLinearConv")
