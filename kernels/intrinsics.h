@@ -42,16 +42,19 @@ INLINE halfv_bits half_from_float(floatv value)
 #else
 #define vload_half1 vload_half
 #define vstore_half1_rte vstore_half_rte
+#define LOAD_HALVES(n) PASTE(vload_half, n)
+#define STORE_HALVES_(n) vstore_half##n##_rte
+#define STORE_HALVES(n) STORE_HALVES_(n)
 
 INLINE floatv float_from_half(halfv_bits bits)
 {
-    return VECTOR(vload_half)(0, (const half *)&bits);
+    return LOAD_HALVES(VEC)(0, (const half *)&bits);
 }
 
 INLINE halfv_bits half_from_float(floatv value)
 {
     halfv_bits bits;
-    JOIN(VECTOR(vstore_half), _rte)(value, 0, (half *)&bits);
+    STORE_HALVES(VEC)(value, 0, (half *)&bits);
     return bits;
 }
 #endif

@@ -25,8 +25,9 @@
 #define ROLLED _Pragma("unroll 1")
 #endif
 
-#define JOIN_(a, b) a##b
-#define JOIN(a, b) JOIN_(a, b)
+// JOIN expands both sides first. PoCL renames built-ins by macros, so their names must go through PASTE.
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 
 // The images on both sides of a sliding window, and the window.

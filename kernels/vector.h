@@ -30,8 +30,8 @@ typedef VECTOR(uint) uintv;
 #define LOAD_N(space, type, n, p) (((const space LOOSE(type, n) *)(p))->lanes)
 #define STORE_N(space, type, n, p, v) (((space LOOSE(type, n) *)(p))->lanes = (v))
 #elif SERIAL
-#define LOAD_N(space, type, n, p) JOIN(vload, n)(0, (const space type *)(p))
-#define STORE_N(space, type, n, p, v) JOIN(vstore, n)(v, 0, (space type *)(p))
+#define LOAD_N(space, type, n, p) PASTE(vload, n)(0, (const space type *)(p))
+#define STORE_N(space, type, n, p, v) PASTE(vstore, n)(v, 0, (space type *)(p))
 #else
 #define LOAD_N(space, type, n, p) (*(const space JOIN(type, n) *)(p))
 #define STORE_N(space, type, n, p, v) (*(space JOIN(type, n) *)(p) = (v))

@@ -27,6 +27,8 @@ CPU_FLAGS = {
     "skylake-avx512": "-target x86_64-linux-gnu -march=skylake-avx512 -c",
 }
 VECTOR_WIDTHS = {"aarch64": 4, "skylake-avx512": 16}
+# PoCL renames built-ins by macros. These can be called as usual, but no width can be pasted to what they expand to.
+RENAMES = "".join(f"#define {stem} ({stem})\n" for stem in ("vload", "vstore", "vload_half", "vstore_half"))
 
 
 def compile_errors(text, machine):
@@ -81,8 +83,16 @@ def test_kernels_compile_without_warnings(file, machine):
     takers = list(GPU_FLAGS) if machine in GPU_FLAGS else [machine]
     for number, (text, origin) in enumerate(texts.items()):
         if number % step == 0 or takers[number % len(takers)] == machine:
-            errors = (front_end_errors if number % step else compile_errors)(text, machine)
+            errors = (front_end_errors if number % step else compile_errors)(RENAMES + text, machine)
             assert not errors, f"{origin}\n{errors}"
+
+
+@pytest.mark.parametrize("machine", ["aarch64", "spir64"])
+@pytest.mark.parametrize("lanes", [1, 4])
+def test_built_ins_are_found_where_macros_rename_them(machine, lanes):
+    header = program_text("element.h", {"ELEMENT": "ushort", "HALF": 1, "QUANTIZED": 0, "SERIAL": 1, "VEC": lanes})
+    kernel = "KERNEL void twice(__global element *p) { STORE(ELEMENT, p, narrow(2 * widen(LOAD(ELEMENT, p)))); }"
+    assert not front_end_errors(RENAMES + header + kernel, machine)
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS)
