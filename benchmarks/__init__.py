@@ -3,6 +3,7 @@
     python -m benchmarks              single layers
     python -m benchmarks.overheads    what aclpy costs besides its kernels
     python -m benchmarks.models       whole models; also `.startup` and `.memory`
+    python -m benchmarks.gpu          all that a GPU can tell in eight minutes; ci/gpu.sh runs it
 
 All share `command`, `host` and `timing`. The other modules here serve the single layers.
 """

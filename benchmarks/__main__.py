@@ -11,18 +11,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-import pyopencl as cl
 from rich.console import Console
 from rich.progress import Progress
 
-import aclpy as acl
 from aclpy.runtime.context import Context
 from benchmarks import ACLPY, host, report
 from benchmarks.command import run
 from benchmarks.contenders import CPU_PEERS, GPU_PEERS, load_peers
 from benchmarks.contenders import aclpy as aclpy_contender
 from benchmarks.options import parse
-from benchmarks.race import Race
+from benchmarks.race import Race, open_device
 from benchmarks.results import Result, Score, cpu_summary, gpu_summary
 from benchmarks.roofline import roofline_in_bursts
 from benchmarks.schedule import kinds_in_turn, solved_problems
@@ -36,15 +34,10 @@ def main(arguments: Sequence[str]) -> int:
     options = parse(arguments)
     start = time.monotonic()
     host.keep_freed_memory()
-    scheduler, tuner = acl.CLScheduler.get(), acl.CLTuner() if options.tune else None
-    scheduler.default_init(tuner, device=options.device, plans=options.plans)
-    device = scheduler.device
-    options.gpu_mode |= device.kind == "gpu"
-    if options.gpu_mode:
-        queue = cl.CommandQueue(scheduler.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-        scheduler.init(scheduler.context, queue, cl_tuner=tuner, plans=options.plans)
+    context = open_device(options)
+    device = context.device
     deadline = start + (options.time_limit or (_GPU_SECONDS if device.kind == "gpu" else math.inf))
-    race, setup = _set_up(options, scheduler.engine.context)
+    race, setup = _set_up(options, context)
 
     summarize = gpu_summary if options.gpu_mode else cpu_summary
     results: dict[str, list[Result]] = {name: [] for name in options.layers}

@@ -6,9 +6,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from aclpy.cli.options import count
-from aclpy.plan import FAMILIES
-from benchmarks.command import list_of, pattern
+from aclpy.cli.options import count, list_of, pattern
+from aclpy.runtime.engine import PREFERENCES
 from benchmarks.contenders import CPU_PEERS, GPU_PEERS
 from benchmarks.layers import SETS
 from benchmarks.problems import DTYPES, LAYOUTS
@@ -26,7 +25,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--peers", type=list_of(peers), help=f"any of {','.join(peers)} (default: all for the device)")
     add("--rounds", type=count, default=5, help="bursts for each contender (default: 5)")
     add("--device", help="an index, or a piece of the device's or platform's name")
-    add("--plans", choices=["auto", *FAMILIES], default="auto", help="the family of kernels to prefer")
+    add("--plans", choices=PREFERENCES, default="auto", help="the family of kernels to prefer")
     add("--tune", action="store_true", help="let CLTuner choose the plans")
     add("--out", type=Path, default=Path("benchmark-results"), metavar="DIR", help="for the JSON and the chart")
     add("--time-limit", type=count, metavar="SECONDS", help="start no further layer after it (on a GPU: 75)")

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import itertools
 import statistics
+from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import pyopencl as cl
+
+import aclpy as acl
+from aclpy.runtime.context import Context
 from aclpy.runtime.roofline import Roofline
 from benchmarks import ACLPY, timing
 from benchmarks.contenders import Contender, Library, UnsupportedError
@@ -15,6 +20,17 @@ from benchmarks.problems import Answer, Problem, find_fault
 from benchmarks.results import Result
 
 _HOPELESS = 3  # A peer this many times slower than another at the same work is timed no further.
+
+
+def open_device(options: Namespace) -> Context:
+    """As the options say. A GPU turns `gpu_mode` on, and that gets a queue whose events carry times."""
+    scheduler, tuner = acl.CLScheduler.get(), acl.CLTuner() if options.tune else None
+    scheduler.default_init(tuner, device=options.device, plans=options.plans)
+    options.gpu_mode |= scheduler.device.kind == "gpu"
+    if options.gpu_mode:
+        queue = cl.CommandQueue(scheduler.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        scheduler.init(scheduler.context, queue, cl_tuner=tuner, plans=options.plans)
+    return scheduler.engine.context
 
 
 @dataclass(frozen=True)

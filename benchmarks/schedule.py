@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from benchmarks.layers import Layer
 from benchmarks.problems import DTYPES, Answer, Problem, make_problem, solve
 
 
-def kinds_in_turn(layers: list[Layer]) -> list[Layer]:
+def kinds_in_turn(layers: Sequence[Layer]) -> list[Layer]:
     """An order in which a run that is cut short has still seen every kind."""
     return sorted(layers, key=lambda layer: [each for each in layers if each.kind == layer.kind].index(layer))
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the tests on Intel's CPU runtime (0.9 GB), on a packaged PoCL, or by default on each in turn.
-# Usage: ci/other-drivers.sh [intel|pocl] [PYTEST ARGUMENTS]
+# Runs the tests on Intel's CPU runtime (0.9 GB), a packaged PoCL or Mesa's rusticl, by default on each in turn.
+# Usage: ci/other-drivers.sh [intel|pocl|rusticl] [PYTEST ARGUMENTS]
 
 source "$(dirname "$0")/setup.sh"
 
@@ -25,20 +25,35 @@ use_pocl() {
     fi
 }
 
+# On llvmpipe, Mesa's CPU device. Debian 12's Mesa is too old, so Debian 13's is unpacked, with a Python that loads it.
+use_rusticl() {
+    export RUSTICL_ENABLE=llvmpipe OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd
+    [[ -e $OCL_ICD_VENDORS ]] && return
+    if [[ ! -x $DRIVERS/mesa/bin/on-llvmpipe ]]; then
+        apt_install debian-archive-keyring
+        "$ROOT/tools/gpu-compilers.sh" "$DRIVERS/mesa" mesa >/dev/null
+    fi
+    install_aclpy test
+    export TEST_PYTHON=$VENV/bin/python-on-llvmpipe
+    printf '#!/bin/bash\nARGV0=$0 exec %q %q "$@"\n' "$DRIVERS/mesa/bin/on-llvmpipe" "$VENV/bin/python" >"$TEST_PYTHON"
+    chmod +x "$TEST_PYTHON"
+}
+
 case ${1:-} in
-    intel | pocl) chosen=("$1") && shift ;;
-    *) chosen=(intel pocl) ;;
+    intel | pocl | rusticl) chosen=("$1") && shift ;;
+    *) chosen=(intel pocl rusticl) ;;
 esac
 
-mkdir -p "$DRIVERS"
-if [[ ! -O $DRIVERS ]]; then
-    echo "$DRIVERS belongs to another user. Set TMPDIR to a folder of your own." >&2
-    exit 1
-fi
-
+own_folder "$DRIVERS"
 unset ACLPY_DEVICE
 for driver in "${chosen[@]}"; do
-    "use_$driver"
-    echo "Testing on $OCL_ICD_VENDORS"
-    "$ROOT/ci/test.sh" "$@"
+    if [[ $driver != pocl && $(uname -m) != x86_64 ]]; then
+        echo "$driver is left out: it is set up only for x86-64."
+        continue
+    fi
+    (
+        "use_$driver"
+        echo "Testing on $driver"
+        "$ROOT/ci/test.sh" "$@"
+    )
 done

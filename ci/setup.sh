@@ -41,6 +41,15 @@ test_workers() {
     echo $((cores < 4 ? cores : 4))
 }
 
+# own_folder FOLDER: makes one for programs that will be run, in a place that other users may share.
+own_folder() {
+    mkdir -p "$1"
+    if [[ ! -O $1 ]]; then
+        echo "$1 belongs to another user. Set TMPDIR to a folder of your own." >&2
+        return 1
+    fi
+}
+
 # make_venv FOLDER
 make_venv() {
     [[ -x $1/bin/pip ]] && "$1/bin/python" -c "" 2>/dev/null && return

@@ -7,4 +7,4 @@ source "$(dirname "$0")/setup.sh"
 install_aclpy test
 ensure_driver "$VENV"
 cd "$ROOT"
-exec "$VENV/bin/pytest" -n "$(test_workers)" --dist worksteal "$@"
+exec "${TEST_PYTHON:-$VENV/bin/python}" -m pytest -n "$(test_workers)" --dist worksteal "$@"

@@ -107,8 +107,10 @@ def test_a_faulty_device_cannot_be_made_usable():
         make_usable(BROKEN)
 
 
-def made_up_handle(name, platform, device_type, version="OpenCL 3.0"):
+def made_up_handle(name, platform, device_type, version="OpenCL 3.0", profile="FULL_PROFILE", extensions=""):
     return SimpleNamespace(
+        profile=profile,
+        extensions=extensions,
         name=name,
         platform=SimpleNamespace(name=platform, version="OpenCL 3.0"),
         type=device_type,

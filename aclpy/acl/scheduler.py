@@ -34,9 +34,10 @@ class CLScheduler:
     ) -> None:
         """Opens a device. Without this call, the first use opens the default one.
 
-        `device`, or else the variable `ACLPY_DEVICE`, is an index or a piece of a name. `plans` is the
-        family of kernels to prefer: "auto", "cpu", "gpu" or "general". A device is opened only once, so
-        tensors that are already on it stay usable.
+        `device`, or else the variable `ACLPY_DEVICE`, is an index or a piece of a name. `plans`, or else
+        `ACLPY_PLANS`, is the family of kernels to prefer: "auto", "cpu", "gpu" or "general". "desktop" and
+        "mobile" are "gpu" in the order for that kind of GPU. A device is opened only once, so tensors that are
+        already on it stay usable.
         """
         with self._lock, attributed_to("CLScheduler.default_init"):
             chosen = choose_device(device)

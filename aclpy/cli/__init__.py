@@ -33,6 +33,7 @@ _COMMANDS = {
     "doctor": _Command("check the loader, drivers, linker and caches, and run one kernel", is_styled=True),
     "demo": _Command("run the five core functions on a photo and save the stages as a PNG", is_styled=True),
     "selftest": _Command("check every plan against the NumPy reference on a device", is_styled=True),
+    "report": _Command("write a device's driver, capabilities, checks and speed to one Markdown file"),
 }
 _INTERRUPTED = 130
 

@@ -8,6 +8,7 @@ import json
 from rich.console import Console
 
 from aclpy.cli import options
+from aclpy.report.setting import limits
 from aclpy.runtime.devices import Device, list_devices
 from aclpy.runtime.selection import choose_device
 
@@ -36,18 +37,3 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 def _fields(device: Device, is_chosen: bool) -> dict[str, object]:
     names = "index", "name", "kind", "platform", "driver", "fault", "memory_bytes", "max_allocation_bytes"
     return {**{name: getattr(device, name) for name in names}, "default": is_chosen, **vars(device.target)}
-
-
-def limits(device: Device) -> str:
-    """All that the choice of plans depends on, in one line."""
-    target = device.target
-    parts = [
-        f"{target.compute_units} compute units",
-        f"{device.memory_bytes >> 20} MiB of memory ({device.max_allocation_bytes >> 20} MiB a buffer)",
-        f"{target.cache_bytes >> 10} KiB of cache",
-        f"{target.local_bytes >> 10} KiB of {'fast ' if target.has_fast_local_memory else ''}local memory",
-        f"groups of {target.max_group_size}",
-    ]
-    if target.family == "cpu":
-        parts.append(f"{target.vector_registers} registers of {target.vector_width} floats")
-    return ", ".join(parts)

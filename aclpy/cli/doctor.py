@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import platform
-import signal
-import subprocess
-import sys
 import tempfile
 
 import numpy as np
@@ -16,10 +12,11 @@ from rich.console import Console
 
 from aclpy import __version__, nn
 from aclpy.cli import options
-from aclpy.errors import AclError
+from aclpy.errors import AclError, DeviceError
 from aclpy.runtime import diagnosis, folders
 from aclpy.runtime.devices import Device
 from aclpy.runtime.diagnosis import Finding
+from aclpy.runtime.isolation import Job, run_apart
 from aclpy.runtime.selection import choose_device
 
 _STYLES = {"ok": "green", "warning": "yellow", "failure": "bold red"}
@@ -62,23 +59,11 @@ def _fault_in_child(device: Device) -> str | None:
     """A broken driver may abort or hang. The empty cache makes its compiler and linker work."""
     with tempfile.TemporaryDirectory(dir=folders.temporary_folder()) as scratch:
         variables = {"ACLPY_DEVICE": str(device.index), "ACLPY_CACHE_DIR": scratch}
-        code = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as doctor; sys.exit(doctor._try_kernel())"
-        try:
-            child = subprocess.run(
-                [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, timeout=_PATIENCE_SECONDS
-            )
-        except subprocess.TimeoutExpired:
-            return f"the driver gave no result in {_PATIENCE_SECONDS} s"
-    said = " ".join(child.stderr.decode(errors="replace").split())[-600:]
-    if child.returncode < 0:
-        return f"the driver crashed ({signal.strsignal(-child.returncode)}): {said}"
-    return (said or f"the process ended with status {child.returncode}") if child.returncode else None
+        (result,) = run_apart([Job("pooling", _try_kernel)], variables, _PATIENCE_SECONDS)
+    return result.fault and " ".join(result.fault.split())
 
 
-def _try_kernel() -> str | None:
+def _try_kernel() -> None:
     image = np.random.default_rng(0).random((1, 3, 10, 14), np.float32)
-    try:
-        pooled = nn.max_pool2d(image, 2)
-    except AclError as error:
-        return str(error)
-    return None if np.array_equal(pooled, image.reshape(1, 3, 5, 2, 7, 2).max((3, 5))) else "the result is wrong"
+    if not np.array_equal(nn.max_pool2d(image, 2), image.reshape(1, 3, 5, 2, 7, 2).max((3, 5))):
+        raise DeviceError("the result is wrong")

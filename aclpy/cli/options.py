@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import re
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from aclpy import CLScheduler, Model, load
@@ -47,6 +48,23 @@ def count(text: str) -> int:
     if not re.fullmatch(r"[1-9]\d{0,8}", text):
         raise argparse.ArgumentTypeError(f"it is {text!r}, but must be a positive integer")
     return int(text)
+
+
+def list_of(choices: Collection[str]) -> Callable[[str], list[str]]:
+    def parse_list(text: str) -> list[str]:
+        wanted = set(text.lower().split(","))
+        if not wanted <= {choice.lower() for choice in choices}:
+            raise argparse.ArgumentTypeError(f"{text!r} must be a comma-separated list of {', '.join(choices)}")
+        return [choice for choice in choices if choice.lower() in wanted]
+
+    return parse_list
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
 def numbers(text: str) -> tuple[float, ...]:

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import argparse
-import platform
 import re
 import textwrap
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from importlib import metadata
 from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from aclpy import CLScheduler, __version__
-from aclpy.cli.devices import limits
+from aclpy import CLScheduler
 from aclpy.errors import AclError, ArgumentError
 from aclpy.ops.cases import CASES, Case
-from aclpy.plan import FAMILIES, Effort, Family, Plan, Target
+from aclpy.plan import Effort, Plan
+from aclpy.report.checks import Check, checks_of
+from aclpy.report.setting import setting
 from aclpy.runtime.context import Context
-from aclpy.runtime.devices import Device
-from aclpy.runtime.engine import plans_of_all_families
+from aclpy.runtime.engine import PREFERENCES, preferring
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.trial import Trial
 
@@ -41,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help="every tile and group size, not only the best guesses (slow)"
     )
-    parser.add_argument("--plans", choices=FAMILIES, help="only this family of plans")
+    parser.add_argument("--plans", choices=[name for name in PREFERENCES if name != "auto"], help="only these plans")
     parser.add_argument(
         "--only", metavar="REGEX", default="", help="only the checks whose 'CASE PLAN' this is found in"
     )
@@ -57,35 +54,26 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         raise ArgumentError(f"--only is {arguments.only!r}, but must be a regular expression: {error}") from None
     scheduler = CLScheduler.get()
     scheduler.default_init(device=arguments.device)
+    target = preferring(scheduler.device.target, arguments.plans or "auto")
     checks = [
-        (case, plan)
-        for case in CASES
-        for plan in _plans(case, scheduler.engine.target, arguments.plans, arguments.all)
-        if pattern.search(f"{case.name} {plan.name}")
+        check
+        for check in checks_of(CASES, target, pattern)
+        if (not arguments.plans or check.plan.name.startswith(target.family))
+        and (arguments.all or check.plan.effort is Effort.RAPID)
     ]
     if not checks:
         raise ArgumentError(f"--only {arguments.only!r} matches no check; their names read '{CASES[0].name} general'")
 
-    _print_setting(console, scheduler.device)  # First, so that it survives a driver's crash.
+    for name, fact in setting(scheduler.device).items():  # First, so that it survives a driver's crash.
+        console.print(f"{name + ':':10}{fact}")
+    console.print()
     start = time.perf_counter()
     results = list(_run_checks(console, scheduler.engine.context, checks, arguments.verbose))
     _print_results(console, results, time.perf_counter() - start)
     return int(any(result.fault for result in results))
 
 
-def _plans(case: Case, target: Target, family: Family | None, every_size: bool) -> list[Plan]:
-    if family:
-        target = replace(target, family=family)
-    return [
-        plan
-        for plan in plans_of_all_families(case.operator, case.inputs, target)
-        if plan.name.startswith(family or "") and (every_size or plan.effort is Effort.RAPID)
-    ]
-
-
-def _run_checks(
-    console: Console, context: Context, checks: Sequence[tuple[Case, Plan]], verbose: bool
-) -> Iterator[_Result]:
+def _run_checks(console: Console, context: Context, checks: Sequence[Check], verbose: bool) -> Iterator[_Result]:
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=len(checks))
@@ -105,13 +93,6 @@ def _run_checks(
                 console.print(textwrap.indent("\n".join(fault.splitlines()[:_MOST_LINES_OF_A_FAULT]), "    "))
             progress.advance(task)
             yield _Result(case, plan, fault)
-
-
-def _print_setting(console: Console, device: Device) -> None:
-    libraries = ", ".join(f"{name} {metadata.version(name)}" for name in ("numpy", "pyopencl"))
-    console.print(f"Versions: aclpy {__version__}, Python {platform.python_version()}, {libraries}")
-    console.print(f"System:   {platform.platform()}")
-    console.print(f"Device:   {device}\nDriver:   {device.driver}\nLimits:   {limits(device)}\n")
 
 
 def _print_results(console: Console, results: Sequence[_Result], seconds: float) -> None:

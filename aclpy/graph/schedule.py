@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import threading
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -56,11 +57,12 @@ class Workspace:
     def __init__(self, engine: Engine, falls_back: bool, relays: bool = True) -> None:
         """With `falls_back`, a layer that the device cannot build goes to the reference.
 
-        Without `relays`, each layer has launches of its own.
+        Without `relays`, or with `ACLPY_RELAY=0`, each layer has launches of its own.
         """
         self.engine, self.falls_back = engine, falls_back
         self.arena, self.constants = Arena(engine.context), Constants(engine.context)
         self.lock = threading.Lock()
+        relays = relays and os.environ.get("ACLPY_RELAY") != "0"
         self._relays = relays and engine.target.family == "cpu" and can_relay(engine.context)
         self._program: RelayProgram | None = None
 

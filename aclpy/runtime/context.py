@@ -26,6 +26,9 @@ CLDevice = cl.Device
 CLEvent = cl.Event
 CLQueue = cl.CommandQueue
 
+_WITHOUT_INT64 = "#define long needs_cles_khr_int64\n#define ulong needs_cles_khr_int64\n"
+"""Makes a use of them an error, which a compiler that lacks them need not report."""
+
 
 class Context:
     """All of aclpy's work on one device goes through one in-order queue."""
@@ -116,10 +119,11 @@ class Context:
         return DeviceError(f"{work} failed on {self.device.name}: {error}")
 
     def _build(self, file: str, name: str, text: str) -> Program:
+        prefix, lack = ("", "") if self.device.has_int64 else (_WITHOUT_INT64, ", which lacks 64-bit integers")
         try:
-            return programs.build(self.handle, self.device, text, name)
+            return programs.build(self.handle, self.device, prefix + text, name)
         except (cl.Error, PlanError) as error:
-            raise PlanError(f"{file} does not build on {self.device.name}: {error}") from error
+            raise PlanError(f"{file} does not build on {self.device.name}{lack}: {error}") from error
 
     def _close_with(self, queue: cl.CommandQueue) -> None:
         _register_exit()

@@ -43,6 +43,8 @@ class Device:
     fault: str | None = None
     """Why it cannot run kernels, and the remedy."""
     shares_host_memory: bool = False
+    has_int64: bool = True
+    """A device of the embedded profile may lack 64-bit integers."""
     needs_repair: bool = False
     """It works only once `make_usable` has patched its driver, so any other driver is preferred."""
 
@@ -71,6 +73,7 @@ def describe_device(handle: cl.Device) -> Device:
         target=_target(handle, kind),
         fault=pocl.fault(handle) if handle.available else "Its driver reports it as unavailable.",
         shares_host_memory=kind == "cpu" or _is_integrated(handle),
+        has_int64=handle.profile == "FULL_PROFILE" or "cles_khr_int64" in handle.extensions.split(),
         needs_repair=pocl.needs_repair(handle),
     )
 

@@ -97,6 +97,9 @@ def _device(device: Device) -> Finding:
     if device.needs_repair:
         detail = f"{device} does not know this CPU, and works only as aclpy repairs it"
         return Finding("device", "warning", detail, f"For a driver that knows it: {pocl.INSTALL_POCL}.")
+    if not device.has_int64:
+        remedy = "Some plans do not build on it; `aclpy selftest` lists them."
+        return Finding("device", "warning", f"{device} lacks 64-bit integers", remedy)
     return Finding("device", "ok", f"{device}; {device.driver}")
 
 

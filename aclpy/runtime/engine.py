@@ -4,16 +4,34 @@ from __future__ import annotations
 
 import copy
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from aclpy.errors import ArgumentError, PlanError
 from aclpy.info import TensorInfo
-from aclpy.plan import FAMILIES, Family, Infos, Operator, Plan, Target
+from aclpy.plan import FAMILIES, Infos, Operator, Plan, Target
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.tuner import CLTuner
+
+PREFERENCES: dict[str, dict[str, Any]] = {
+    **{family: {"family": family} for family in FAMILIES},
+    "desktop": {"family": "gpu", "has_fast_local_memory": True},
+    "mobile": {"family": "gpu", "has_fast_local_memory": False},
+    "auto": {},
+}
+"""The values of `plans`, and what each changes in a device's own target."""
+
+
+def preferring(target: Target, plans: str) -> Target:
+    """The target that gets the plans asked for. "auto" leaves the choice to `ACLPY_PLANS`, and then to the device."""
+    name, plans = ("ACLPY_PLANS", os.environ.get("ACLPY_PLANS") or "auto") if plans == "auto" else ("plans", plans)
+    if not isinstance(plans, str) or plans not in PREFERENCES:
+        raise ArgumentError(f"{name} is {plans!r}, but must be one of {', '.join(map(repr, PREFERENCES))}")
+    return replace(target, **PREFERENCES[plans])
 
 
 def plans_of_all_families(operator: Operator, inputs: Infos, target: Target) -> Iterator[Plan]:
@@ -30,16 +48,12 @@ class Engine:
     """A context, with the family of plans to prefer on it and perhaps a tuner."""
 
     def __init__(self, context: Context, plans: str = "auto", tuner: CLTuner | None = None) -> None:
-        families: dict[str, Family] = {family: family for family in FAMILIES}
-        families["auto"] = context.device.target.family
-        if not isinstance(plans, str) or plans not in families:
-            raise ArgumentError(f"plans is {plans!r}, but must be 'auto', 'cpu', 'gpu' or 'general'")
+        self.target = preferring(context.device.target, plans)
         if tuner is not None and not isinstance(tuner, CLTuner):
             raise ArgumentError(f"cl_tuner is {tuner!r}, but must be a CLTuner")
         self.context = context
         self.plans = plans
         self.tuner = tuner
-        self.target = replace(context.device.target, family=families[plans])
         self._shared: Cache[Executable] = Cache(64)
 
     def for_models(self) -> Engine:

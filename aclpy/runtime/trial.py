@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from aclpy.info import Array, DataType, TensorInfo
-from aclpy.plan import Operands, Operator
+from aclpy.plan import Infos, Operands, Operator
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.memory import Memory
+from aclpy.runtime.roofline import span_of
 
 _GUARD_BYTES = 256
 
@@ -42,13 +43,17 @@ def mismatch(actual: Array, expected: Array) -> str | None:
 class Trial:
     """Inputs on a device, with the reference's outputs for them."""
 
-    def __init__(self, context: Context, operator: Operator, inputs: Operands) -> None:
+    def __init__(self, context: Context, operator: Operator, inputs: Operands, infos: Infos | None = None) -> None:
+        """`infos` may have a multiple of the inputs' batch. The inputs then repeat, and so must the outputs."""
         self._context = context
-        self.infos = [tensor and tensor.info for tensor in inputs]
+        self.infos = infos or [tensor and tensor.info for tensor in inputs]
         self.expected = operator.reference(inputs)
-        self._inputs = [tensor and Memory.holding(context, tensor.array) for tensor in inputs]
-        rng = np.random.default_rng(0)
-        self._noise = [np.frombuffer(rng.bytes(array.nbytes + _GUARD_BYTES), np.uint8) for array in self.expected]
+        self._inputs = [
+            Memory.holding(context, np.resize(tensor.array, info.shape)) if tensor and info else None
+            for tensor, info in zip(inputs, self.infos, strict=True)
+        ]
+        rng, outputs = np.random.default_rng(0), operator.infer(self.infos)
+        self._noise = [np.frombuffer(rng.bytes(info.total_size + _GUARD_BYTES), np.uint8) for info in outputs]
         self._outputs = [Memory.allocate(context, noise.size) for noise in self._noise]
 
     def fault(self, executable: Executable) -> str | None:
@@ -60,9 +65,21 @@ class Trial:
             written = memory.read(TensorInfo(noise.shape, DataType.U8))
             if not np.array_equal(written[-_GUARD_BYTES:], noise[-_GUARD_BYTES:]):
                 return f"it wrote past the end of output {index}"
-            if problem := mismatch(written[:-_GUARD_BYTES].view(expected.dtype).reshape(expected.shape), expected):
-                return f"output {index} is wrong: {problem}"
+            result = written[:-_GUARD_BYTES]
+            first, *repeats = result.reshape(-1, expected.nbytes) if result.size else [result]
+            for copy in (first, *(each for each in repeats if not np.array_equal(each, first))):
+                if problem := mismatch(copy.view(expected.dtype).reshape(expected.shape), expected):
+                    return f"output {index} is wrong: {problem}"
         return None
+
+    def device_seconds(self, executable: Executable) -> float:
+        """The median of about 20 ms of runs, by the clock of a `Context.timed`."""
+        times: list[float] = []
+        while len(times) < 2 or (len(times) < 30 and sum(times) < 0.02):
+            runs = [executable.run(self._inputs, self._outputs) for _ in range(len(times) + 1)]
+            self._context.finish()
+            times += [max(end - start, 1) * 1e-9 for start, end in map(span_of, runs)]
+        return statistics.median(times)
 
     def race(self, executables: Sequence[Executable], rounds: int) -> list[float]:
         """The median seconds of each, timed in turns. Those far behind twice drop out: once may be noise."""

@@ -15,10 +15,6 @@ if not torch.cuda.is_available():
 
 VERSION = f"{torch.backends.cudnn.version()} in PyTorch {torch.__version__} on {torch.cuda.get_device_name()}"
 
-torch.backends.cudnn.benchmark = True
-torch.backends.cudnn.allow_tf32 = False
-torch.backends.cuda.matmul.allow_tf32 = False
-
 
 def variants(problem: Problem, layout: str, threads: int) -> Variants:
     """The eager operator, which includes a convolution's separate pass for the bias."""

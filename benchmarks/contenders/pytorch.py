@@ -19,6 +19,9 @@ FORMATS = {"NCHW": torch.contiguous_format, "NHWC": torch.channels_last}
 Operator = Callable[..., Any]
 
 warnings.filterwarnings("ignore", message=".*quantize.*deprecated")
+torch.backends.cudnn.benchmark = True
+torch.backends.cudnn.allow_tf32 = False
+torch.backends.cuda.matmul.allow_tf32 = False
 
 
 def variants(problem: Problem, layout: str, threads: int) -> Variants:

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import aclpy as acl
-from aclpy.cli.options import count
+from aclpy.cli.options import count, list_of, pattern
 from benchmarks import ACLPY, host
-from benchmarks.command import list_of, pattern, run
+from benchmarks.command import run
 from benchmarks.contenders import load_peers
 from benchmarks.models import report
 from benchmarks.models.race import race

@@ -9,10 +9,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from aclpy.cli.options import count
+from aclpy.cli.options import count, pattern
 from aclpy.runtime.selection import choose_device
 from benchmarks import ACLPY
-from benchmarks.command import pattern, run
+from benchmarks.command import run
 from benchmarks.models import report
 from benchmarks.models.children import Children
 from benchmarks.models.runtimes import RUNTIMES

@@ -14,7 +14,7 @@ from benchmarks import ACLPY, timing
 from benchmarks.models.runtimes import RUNTIMES, litert
 from benchmarks.models.subjects import Subject
 
-_FLOAT_LIMIT = 1e-3
+FLOAT_LIMIT = 1e-3
 _HOPELESS = 5  # A peer this many times slower than the model's own runtime is timed no further.
 
 
@@ -41,7 +41,7 @@ def race(subject: Subject, peers: Sequence[str], threads: int, rounds: int) -> R
     result = Result(subject.name, image.shape, subject.is_quantized, own)
     calls = {own: partial(RUNTIMES[own].load(str(subject.path_for_others), image.shape, threads), image)}
     expected = calls[own]()
-    limits = _limits(subject, expected, threads)
+    limits = limits_of(subject, expected, threads)
     for name in ACLPY, *peers:
         try:
             path = subject.path if name == ACLPY else subject.path_for_others
@@ -74,10 +74,10 @@ def find_fault(outputs: Sequence[Array], expected: Sequence[Array], limits: Sequ
     return None
 
 
-def _limits(subject: Subject, expected: Sequence[Array], threads: int) -> list[float]:
+def limits_of(subject: Subject, expected: Sequence[Array], threads: int) -> list[float]:
     """For floats a share of the range; for 8 bits twice the distance between LiteRT's two kernel sets, plus a step."""
     if not (subject.is_quantized and subject.own_runtime == "litert"):
-        return [_FLOAT_LIMIT * float(np.ptp(array)) if array.dtype.kind == "f" else 0 for array in expected]
+        return [FLOAT_LIMIT * float(np.ptp(array)) if array.dtype.kind == "f" else 0 for array in expected]
     plain = litert(str(subject.path_for_others), subject.image.shape, threads, "BUILTIN_REF")(subject.image)
     return [2 * _distance(a, b) + (a.itemsize == 1) for a, b in zip(plain, expected, strict=True)]
 

@@ -1,0 +1,119 @@
+"""The stages that need nothing but aclpy."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from aclpy.ops.cases import CASES
+from aclpy.ops.cases.typical import typical_layers
+from aclpy.plan import Effort, Launch, Target
+from aclpy.report import checks
+from aclpy.report.checks import Check
+from aclpy.report.document import Report, Stage, table
+from aclpy.runtime import roofline
+from aclpy.runtime.isolation import Job, Result
+
+_FOOTPRINTS = (4 << 20, 64 << 20, 512 << 20)
+
+
+def build(report: Report) -> Iterator[str]:
+    """The best guesses of all families, which reach every kernel; then the other tiles of the device's own."""
+    offered = list(checks.checks_of(CASES, report.target, report.only))
+    guesses = [check for check in offered if check.plan.effort is Effort.RAPID]
+    others = [check for check in offered if check.plan.name.startswith(report.target.family)]
+    jobs = _builds([*roofline.launches(report.target), *_launches([*guesses, *others])])
+    yield from _counts("Kernel", jobs, report.passing(jobs, on_all_cores=True), lambda name: name.split()[0])
+
+
+def selftest(report: Report) -> Iterator[str]:
+    """The plans that the device would choose come first."""
+    guesses = [c for c in checks.checks_of(CASES, report.target, report.only) if c.plan.effort is Effort.RAPID]
+    guesses.sort(key=lambda check: not check.plan.name.startswith((report.target.family, "general")))
+    jobs = [Job(check.name, partial(checks.verify, check.case, check.plan.name)) for check in guesses]
+    techniques = {check.name: check.plan.technique for check in guesses}
+    yield from _counts("Technique", jobs, report.passing(jobs, on_all_cores=True), techniques.__getitem__)
+
+
+def limits(report: Report) -> Iterator[str]:
+    room = min(report.device.max_allocation_bytes, report.device.memory_bytes // 8)
+    copies = [Job(f"Copy over {n >> 20} MiB, GB/s", partial(checks.copy_rate, n)) for n in _FOOTPRINTS if n <= room]
+    results = report.passing([Job("F32 multiply-adds, GFLOPS", checks.peak_flops), *copies])
+    yield from table(("Limit", "Rate"), ((result.name, f"{result.value / 1e9:.1f}") for result in results))
+
+
+def speed(report: Report) -> Iterator[str]:
+    yield from limits(report)
+    defaults = [plans[0] for plans in _typical(report.target, at_batch_1=False)]
+    rows = ((*result.name.split(), *_figures(result)) for result in _timed(report, defaults))
+    yield from table(("Layer", "Batch", "Plan", "ms", "Roofline"), rows)
+
+
+def sweep(report: Report) -> Iterator[str]:
+    """A row for each layer and batch. The record has the time of every plan."""
+    layers = list(_typical(report.target, at_batch_1=True))
+    defaults = {_timing_job(plans[0]).name for plans in layers}
+
+    def row(results: Sequence[Result]) -> Sequence[object]:
+        best = min(results, key=lambda result: result.value.seconds)
+        (layer, batch, plan), first = best.name.split(), results[0]
+        gain = f"{first.value.seconds / best.value.seconds:.2f}"
+        against = (first.name.split()[-1], gain) if first.name in defaults else ("not timed", "")
+        return layer, batch, len(results), plan, *_figures(best), *against
+
+    results = _timed(report, [check for plans in layers for check in plans])
+    rows = (row(list(group)) for _, group in itertools.groupby(results, lambda result: result.name.split()[:2]))
+    yield from table(("Layer", "Batch", "Plans", "Fastest", "ms", "Roofline", "Default", "Gain over it"), rows)
+
+
+STAGES = {
+    "build": Stage("Building every kernel", 3, build),
+    "selftest": Stage("Every technique against the NumPy reference", 2, selftest),
+    "speed": Stage("Speed against the device's own roofline", 1, speed),
+    "sweep": Stage("Tiles and work-group sizes, each with its output checked", 3, sweep),
+}
+
+
+def _typical(target: Target, at_batch_1: bool) -> Iterator[list[Check]]:
+    """For each typical layer and batch, its plans but the general one, best guess first."""
+    for layer in typical_layers():
+        filling = checks.filling_batch(layer, target)
+        for batch in dict.fromkeys([filling, 1] if at_batch_1 else [filling]):
+            case = checks.at_batch(layer.name, batch)
+            *tuned, general = case.operator.plans(case.inputs, target)
+            yield [Check(case, plan) for plan in tuned or [general]]
+
+
+def _timed(report: Report, offered: Sequence[Check]) -> Iterator[Result]:
+    chosen = [check for check in offered if report.only.search(check.name)]
+    report.warm_up(_builds(_launches(chosen)))
+    return report.passing(map(_timing_job, chosen))
+
+
+def _timing_job(check: Check) -> Job:
+    source = check.case.inputs[0]
+    assert source
+    work = check.case.name, source.shape[0], check.plan.name
+    return Job(" ".join(map(str, work)), partial(checks.time_layer, *work))
+
+
+def _figures(result: Result) -> tuple[str, str]:
+    seconds, least = result.value
+    return f"{seconds * 1e3:.3f}", f"{least / seconds:.0%}"
+
+
+def _launches(chosen: Iterable[Check]) -> list[Launch]:
+    return [launch for check in chosen for launch in check.plan.launches]
+
+
+def _builds(launches: Iterable[Launch]) -> list[Job]:
+    """One for each distinct program."""
+    named = {" ".join([x.kernel, *(f"{k}={v}" for k, v in sorted(x.defines.items()))]): x for x in launches}
+    return [Job(name, partial(checks.build, x.file, x.kernel, x.defines)) for name, x in named.items()]
+
+
+def _counts(title: str, jobs: Sequence[Job], passed: Iterable[Result], kind_of: Callable[[str], str]) -> Iterator[str]:
+    planned, right = (Counter(kind_of(each.name) for each in items) for items in (jobs, passed))
+    return table((title, "Passed", "Of"), ((kind, right[kind], count) for kind, count in sorted(planned.items())))
