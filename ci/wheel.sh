@@ -24,3 +24,4 @@ fi
 ensure_driver venv
 venv/bin/aclpy devices
 venv/bin/aclpy demo
+venv/bin/aclpy report --only depth_to_space

@@ -139,6 +139,15 @@ def test_only_desktop_gpus_have_fast_local_memory(name, is_fast):
     assert target.cache_bytes > 0
 
 
+@pytest.mark.parametrize(
+    ("profile", "extensions", "has_int64"),
+    [("FULL_PROFILE", "", True), ("EMBEDDED_PROFILE", "a cles_khr_int64", True), ("EMBEDDED_PROFILE", "a", False)],
+)
+def test_an_embedded_device_may_lack_64_bit_integers(profile, extensions, has_int64):
+    handle = made_up_handle("V3D", "rusticl", cl.device_type.GPU, profile=profile, extensions=extensions)
+    assert describe_device(handle).has_int64 == has_int64
+
+
 @pytest.mark.parametrize(("cpu", "width"), [("znver3", 8), ("znver4", 16), ("skylake-avx512", 16)])
 def test_pocl_gets_512_bit_vectors_only_if_it_compiles_for_them(cpu, width):
     handle = made_up_handle("cpu", POCL, cl.device_type.CPU, f"OpenCL 3.0 PoCL HSTR: cpu-x86_64-{cpu}")

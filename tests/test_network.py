@@ -124,7 +124,7 @@ def test_a_relay_is_one_launch_and_gives_what_separate_launches_do(deep, monkeyp
     x, engine = random(2, 37, 41, 16), acl.CLScheduler.get().engine
     together, launches = launches_in_a_run(deep, x, monkeypatch)
     assert launches == (1 if relay.can_relay(engine.context) else 14)
-    monkeypatch.setattr(schedule, "FEWEST_TO_RELAY", 1000)
+    monkeypatch.setenv("ACLPY_RELAY", "0")
     apart, launches = launches_in_a_run(pickle.loads(pickle.dumps(deep)), x, monkeypatch)
     assert launches == 14
     assert_same(together["y"], apart["y"])

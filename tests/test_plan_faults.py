@@ -10,6 +10,7 @@ from aclpy.plan import Plan
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.trial import Trial
+from tests.support import assert_right
 
 BY_NAME = {case.name: case for case in CASES}
 
@@ -56,6 +57,15 @@ def test_a_plan_with_too_much_local_memory_gives_way(engine):
     with pytest.warns(acl.AclWarning, match="bytes of local memory"):
         executable = Executable.first_of(Context(device, engine.context.queue), [tiles, plans[-1]], case.inputs)
     assert executable.plan.name == "general"
+
+
+def test_a_device_without_64_bit_integers_refuses_only_the_plans_that_use_them(engine):
+    context = Context(replace(engine.context.device, has_int64=False), engine.context.queue)
+    narrow, wide = BY_NAME["deconvolution-ragged-f32-nhwc"], BY_NAME["deconvolution-wide_sums-qsymm16-nhwc"]
+    general = replace(engine.target, family="general")
+    assert_right(list(narrow.operator.plans(narrow.inputs, general)), narrow.operator, narrow.sample(), context)
+    with pytest.raises(acl.PlanError, match="which lacks 64-bit integers"):
+        Executable.first_of(context, wide.operator.plans(wide.inputs, general), wide.inputs)
 
 
 @pytest.mark.parametrize(("excess", "message"), [(-1, "output 0 is wrong"), (1, "past the end")])

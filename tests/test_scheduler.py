@@ -7,6 +7,7 @@ import pytest
 import aclpy as acl
 from aclpy import CLTensor
 from tests.function_support import IMAGE, WEIGHTS, assert_filters_with, copier, depthwise, nhwc_tensor
+from tests.support import model_of
 
 
 @pytest.mark.parametrize("plans", ["cpu", "gpu", "general"])
@@ -16,6 +17,20 @@ def test_plans_names_the_family_whatever_the_device(scheduler, plans):
     function, output = depthwise(source, nhwc_tensor(WEIGHTS))
     assert function.plan_name.startswith(plans)
     assert_filters_with(function, output, WEIGHTS)
+
+
+@pytest.mark.parametrize(("plans", "technique"), [("desktop", "gpu.tiles"), ("mobile", "gpu.registers")])
+def test_either_order_of_gpu_plans_can_be_chosen(scheduler, monkeypatch, plans, technique):
+    def chosen():
+        model = model_of(lambda x: acl.nn.conv2d(x, np.ones((8, 8, 3, 3), np.float32), layout="NHWC"), (1, 5, 7, 8))
+        return model.layers[0].plan.partition(":")[0]
+
+    monkeypatch.setenv("ACLPY_PLANS", "general")
+    scheduler.default_init(plans=plans)
+    assert chosen() == technique
+    monkeypatch.setenv("ACLPY_PLANS", plans)
+    scheduler.default_init()
+    assert chosen() == technique
 
 
 @pytest.mark.parametrize("setting", [{"plans": "fast"}, {"cl_tuner": "tuner.json"}, {"device": 1.5}])

@@ -12,10 +12,12 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 import aclpy as acl
+from aclpy.importers import read
 from aclpy.report.document import Report, table
 from aclpy.runtime.isolation import Job
 from benchmarks.models.race import find_fault, limits_of
@@ -24,13 +26,30 @@ from benchmarks.models.subjects import Subject, find
 
 
 def record_answers(folder: Path, wanted: re.Pattern[str]) -> None:
+    """The last float ONNX model joins in 8 bits too."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        for subject in (Subject.of(path, Path(scratch)) for path in find(wanted) if path.exists()):
-            image = subject.image
+        subjects = [Subject.of(path, Path(scratch)) for path in find(wanted) if path.exists()]
+        subjects += map(partial(_quantized, Path(scratch)), [s for s in subjects if s.path.suffix == ".onnx"][-1:])
+        for subject in subjects:
+            image, copy = subject.image, shutil.copyfile(subject.path, folder / subject.path.name)
             outputs = RUNTIMES[subject.own_runtime].load(str(subject.path_for_others), image.shape, 1)(image)
-            copy = shutil.copyfile(subject.path, folder / subject.path.name)
-            np.savez_compressed(f"{copy}.npz", *outputs, image=image, limits=limits_of(subject, outputs, 1))
+            limits = limits_of(subject, outputs, 1)
+            if subject.is_quantized:  # Every device must give the reference's own bits, once those are found right.
+                exact = list(acl.load(copy, ("reference",)).run(image).values())
+                if fault := find_fault(exact, outputs, limits):
+                    sys.exit(f"{subject.name} is {fault}")
+                outputs, limits = exact, [0] * len(exact)
+            np.savez_compressed(f"{copy}.npz", *outputs, image=image, limits=limits)
+
+
+def _quantized(folder: Path, subject: Subject) -> Subject:
+    """By ONNX Runtime's quantizer."""
+    from onnxruntime.quantization import quantize_static
+
+    path, feeds = folder / f"{subject.name}_int8.onnx", iter([{read(subject.path).inputs[0].name: subject.image}])
+    quantize_static(subject.path, path, SimpleNamespace(get_next=lambda: next(feeds, None)))
+    return Subject(path, path, subject.image, is_quantized=True)
 
 
 def stage(folder: Path, report: Report) -> Iterator[str]:

@@ -13,7 +13,7 @@ import aclpy as acl
 from aclpy.cli.options import count, list_of, pattern
 from benchmarks import ACLPY, host
 from benchmarks.command import run
-from benchmarks.contenders import load_peers
+from benchmarks.contenders import CPU_PEERS, load_peers
 from benchmarks.models import report
 from benchmarks.models.race import race
 from benchmarks.models.runtimes import PEERS
@@ -33,18 +33,19 @@ def main(arguments: Sequence[str]) -> int:
     host.keep_freed_memory()
     device = acl.CLScheduler.get().device
     threads = host.threads_beside(device)
-    peers, absent = load_peers(name for name in chosen.peers if name != "none")
+    _, absent = load_peers(name for name in chosen.peers if name in CPU_PEERS)
+    peers = [name for name in chosen.peers if name != "none" and name not in absent]
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         for number, path in enumerate(paths, 1):
-            results.append(race(Subject.of(path, Path(scratch)), list(peers), threads, chosen.rounds))
+            results.append(race(Subject.of(path, Path(scratch)), peers, threads, chosen.rounds))
             gc.collect()  # Ends this model's thread pools.
             times = ", ".join(f"{name} {1e3 * seconds:.2f} ms" for name, seconds in results[-1].seconds.items())
             print(f"{number}/{len(paths)} {path.stem}: {times}", file=sys.stderr)
 
     print(report.setting(device, [ACLPY, *dict.fromkeys(result.own_runtime for result in results), *peers]))
     print(f"Medians of {chosen.rounds} rounds on {threads} threads, from NumPy in to NumPy out.\n")
-    print(*report.sections(results, list(peers)), sep="\n")
+    print(*report.sections(results, peers), sep="\n")
     for name, why in absent.items():
         print(f"{name} is absent: {why}")
     return int(any(ACLPY in result.faults for result in results))

@@ -11,7 +11,7 @@ import numpy as np
 
 from aclpy.info import Array
 from benchmarks import ACLPY, timing
-from benchmarks.models.runtimes import RUNTIMES, litert
+from benchmarks.models.runtimes import RUNTIMES
 from benchmarks.models.subjects import Subject
 
 FLOAT_LIMIT = 1e-3
@@ -75,11 +75,17 @@ def find_fault(outputs: Sequence[Array], expected: Sequence[Array], limits: Sequ
 
 
 def limits_of(subject: Subject, expected: Sequence[Array], threads: int) -> list[float]:
-    """For floats a share of the range; for 8 bits twice the distance between LiteRT's two kernel sets, plus a step."""
-    if not (subject.is_quantized and subject.own_runtime == "litert"):
+    """For floats a share of the range; for 8 bits twice the distance between the runtime's kernel sets, plus a step."""
+    if not subject.is_quantized:
         return [FLOAT_LIMIT * float(np.ptp(array)) if array.dtype.kind == "f" else 0 for array in expected]
-    plain = litert(str(subject.path_for_others), subject.image.shape, threads, "BUILTIN_REF")(subject.image)
-    return [2 * _distance(a, b) + (a.itemsize == 1) for a, b in zip(plain, expected, strict=True)]
+    load = RUNTIMES[subject.own_runtime].load
+    plain = load(str(subject.path_for_others), subject.image.shape, threads, plain=True)(subject.image)
+    return [2 * _distance(a, b) + _step(b) for a, b in zip(plain, expected, strict=True)]
+
+
+def _step(output: Array) -> float:
+    """Of an 8-bit output, which may have been dequantized. Labels have none."""
+    return 1.001 * float(np.diff(np.unique(output)).min()) if output.dtype.kind == "f" else output.itemsize == 1
 
 
 def _distance(a: Array, b: Array) -> float:

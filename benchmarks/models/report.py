@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
 
+from aclpy.report import document
 from aclpy.runtime.devices import Device
 from benchmarks import ACLPY
 from benchmarks.models.race import Result
@@ -16,7 +17,7 @@ _SMALL_SECONDS = 1e-3
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Each line ends in a newline."""
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
+    return "\n".join(document.table(header, rows))
 
 
 def setting(device: Device, runtimes: Iterable[str]) -> str:
@@ -44,7 +45,7 @@ def sections(results: Sequence[Result], peers: Sequence[str]) -> Iterator[str]:
         rows = (_row(each, f"{extra:+.2f}", peers) for each, extra in zip(small, extras, strict=True))
         yield table([*header, "Extra ms", *others], rows)
     if faults := [(each.name, RUNTIMES[name].title, why) for each in results for name, why in each.faults.items()]:
-        yield table(["Model", "Runtime", "Why it has no time"], ((*row, why.replace("|", "/")) for *row, why in faults))
+        yield table(["Model", "Runtime", "Why it has no time"], faults)
 
 
 def _kind(result: Result) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,21 +20,33 @@ def _aclpy(path: str, shape: Sequence[int], threads: int) -> Run:
     return lambda image: list(model.run(image).values())
 
 
-def _onnxruntime(path: str, shape: Sequence[int], threads: int) -> Run:
+def _unrelayed(path: str, shape: Sequence[int], threads: int) -> Run:
+    """aclpy with a launch for each layer."""
+    from unittest import mock
+
+    with mock.patch.dict(os.environ, ACLPY_RELAY="0"):
+        return _aclpy(path, shape, threads)
+
+
+def _onnxruntime(path: str, shape: Sequence[int], threads: int, plain: bool = False) -> Run:
+    """`plain` runs each node as it stands."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
+    if plain:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
     return lambda image: session.run(None, {name: image})
 
 
-def litert(path: str, shape: Sequence[int], threads: int, kernels: str = "AUTO") -> Run:
-    """The default kernels are XNNPACK's."""
+def _litert(path: str, shape: Sequence[int], threads: int, plain: bool = False) -> Run:
+    """The default kernels are XNNPACK's, and the `plain` ones its reference's."""
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    interpreter = Interpreter(path, num_threads=threads, experimental_op_resolver_type=OpResolverType[kernels])
+    kernels = OpResolverType.BUILTIN_REF if plain else OpResolverType.AUTO
+    interpreter = Interpreter(path, num_threads=threads, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     source = interpreter.get_input_details()[0]["index"]
     results = [output["index"] for output in interpreter.get_output_details()]
@@ -70,15 +83,16 @@ class Runtime(NamedTuple):
     package: str
     module: str
     """Importing it loads the library."""
-    load: Callable[[str, Sequence[int], int], Run]
+    load: Callable[..., Run]
     """From a path, the input's shape and a number of threads."""
 
 
 RUNTIMES = {
     ACLPY: Runtime("aclpy", "aclpy", "aclpy", _aclpy),
+    "unrelayed": Runtime("aclpy, no relay", "aclpy", "aclpy", _unrelayed),
     "onnxruntime": Runtime("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime),
-    "litert": Runtime("LiteRT", "ai-edge-litert", "ai_edge_litert.interpreter", litert),
+    "litert": Runtime("LiteRT", "ai-edge-litert", "ai_edge_litert.interpreter", _litert),
     "openvino": Runtime("OpenVINO", "openvino", "benchmarks.contenders.openvino", _openvino),
     "tinygrad": Runtime("tinygrad", "tinygrad", "benchmarks.contenders.tinygrad", _tinygrad),
 }
-PEERS = ("openvino", "tinygrad")
+PEERS = ("unrelayed", "openvino", "tinygrad")

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# The checks that are too long for .ci/run. Run the parts that a change affects; all of them take hours.
+# Usage: ci/full.sh [PART...]
+#   sizes      every tile and work-group size on every case
+#   random     twenty times as many random examples
+#   drivers    the default tests on Intel's CPU runtime, a packaged PoCL and rusticl
+#   orders     every trained model on the GPU kernels, in both orders, on the wheel, Intel's runtime and rusticl
+#   arm        the selftest on an emulated Arm CPU
+#   rehearsal  ci/gpu.sh from its pack
+
+source "$(dirname "$0")/setup.sh"
+cd "$ROOT"
+
+sizes() {
+    "$VENV/bin/aclpy" selftest --all
+}
+
+random() {
+    ACLPY_TEST_EXAMPLES=20 ci/test.sh
+}
+
+drivers() {
+    ci/other-drivers.sh
+}
+
+orders() {
+    local plans tests=(tests/models/test_{onnx,tflite}_models.py -k "not rapidocr")
+    for plans in desktop mobile; do
+        echo "The $plans order"
+        ACLPY_PLANS=$plans ci/test.sh "${tests[@]}"
+        ACLPY_PLANS=$plans ci/other-drivers.sh intel "${tests[@]}"
+        ACLPY_PLANS=$plans ci/other-drivers.sh rusticl "${tests[@]}"
+    done
+}
+
+arm() {
+    local folder=${TMPDIR:-/tmp}/aclpy-arm
+    if [[ $(uname -m) != x86_64 ]]; then
+        echo "The emulated Arm CPU is left out: it is set up only for x86-64."
+        return
+    fi
+    own_folder "$folder"
+    [[ -x $folder/bin/arm-python ]] || tools/gpu-compilers.sh "$folder" arm >/dev/null
+    "$folder/bin/arm-python" -m aclpy selftest
+}
+
+rehearsal() {
+    ci/gpu.sh pack
+    ci/gpu.sh rehearse "$(mktemp -d)"
+}
+
+PARTS=(sizes random drivers orders arm rehearsal)
+export ACLPY_TEST_REQUIRE_MODELS=1
+install_aclpy test-models
+ensure_driver "$VENV"
+for part in "${@:-${PARTS[@]}}"; do
+    if [[ " ${PARTS[*]} " != *" $part "* ]]; then
+        echo "There is no part '$part'. Choose from: ${PARTS[*]}" >&2
+        exit 2
+    fi
+    printf '\n== %s (at %d s)\n' "$part" "$SECONDS"
+    "$part"
+done

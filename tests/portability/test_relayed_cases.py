@@ -1,0 +1,53 @@
+"""Every case through each technique that a model's relay may take, as a stage of one."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from aclpy.ops.cases import CASES
+from aclpy.plan import Input, Output, Scratch
+from aclpy.runtime.memory import Memory
+from aclpy.runtime.relay import RelayProgram, Stage, fits_a_relay
+from aclpy.runtime.tasks import Task
+from aclpy.runtime.trial import Trial
+from tests.support import best_guesses
+
+OPERATORS = sorted({type(case.operator).__name__ for case in CASES})
+
+
+def relayed(program, plan, operands):
+    """Stands in for an `Executable`."""
+    context, constants = program.context, {i: tensor.array for i, tensor in enumerate(operands) if tensor}
+    places = {argument: Memory.holding(context, array) for argument, array in plan.fixed_contents(constants)}
+    places |= {each: Memory.allocate(context, each.nbytes) for each in plan.memories if isinstance(each, Scratch)}
+
+    def run(inputs, outputs):
+        known = places | {Input(i): m for i, m in enumerate(inputs)} | {Output(i): m for i, m in enumerate(outputs)}
+        stages = [Stage(launch, [known.get(argument) for argument in launch.arguments]) for launch in plan.launches]
+        for relay in program.relays(stages):
+            context.finish(relay.enqueue({}))
+
+    return SimpleNamespace(run=run)
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_relayed_plans_match_the_reference(scheduler, operator):
+    scheduler.default_init(device="portable", plans="cpu")
+    engine = scheduler.engine.for_models()
+    offered = {
+        case: [
+            p
+            for p in best_guesses(case.operator.plans(case.inputs, engine.target))
+            if all(map(fits_a_relay, p.launches))
+        ]
+        for case in CASES
+        if type(case.operator).__name__ == operator
+    }
+    tasks = [Task.of(launch) for plans in offered.values() for plan in plans for launch in plan.launches]
+    program = RelayProgram(engine.context, tasks)
+    for case, plans in offered.items():
+        operands = case.sample()
+        trial = Trial(engine.context, case.operator, operands)
+        assert plans, case.name
+        for plan in plans:
+            assert trial.fault(relayed(program, plan, operands)) is None, (case.name, plan.name)
