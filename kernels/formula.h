@@ -6,6 +6,7 @@
 // SATURATE  1 if each step on integers saturates to the element's range, 0 if it wraps
 #pragma once
 #include "epilogue.h"
+#include "rounded.h"
 
 #if QUANTIZED
 #pragma OPENCL FP_CONTRACT OFF
@@ -23,6 +24,9 @@ typedef VECTOR(NUMBER) numberv;
 
 #define UNARY(name, value) INLINE numberv name(const numberv x) { return value; }
 #define BINARY(name, value) INLINE numberv name(const numberv x, const numberv y) { return value; }
+
+// Whether a remainder has the other sign than its divisor, which shows a quotient that was rounded up.
+#define OPPOSES(rest, y) ((rest < 0 && y > 0) || (rest > 0 && y < 0))
 
 #if INTEGER
 #define UNSIGNED JOIN(u, NUMBER)
@@ -53,14 +57,18 @@ BINARY(MUL, STEP(*, product_sat(x, y)))
 UNARY(NEG, SUB(0, x))
 UNARY(ABS, x < 0 ? NEG(x) : x)
 // The device may trap on a divisor of 0 or -1.
-BINARY(DIV, y == 0 ? y : y == -1 ? NEG(x) : x / (y == 0 || y == -1 ? (numberv)1 : y))
+UNARY(safe_divisor, x == 0 || x == -1 ? (numberv)1 : x)
+BINARY(DIV, y == 0 ? y : y == -1 ? NEG(x) : x / safe_divisor(y))
+BINARY(truncated_mod, x % safe_divisor(y))
+BINARY(FLOOR_DIV, DIV(x, y) - (OPPOSES(truncated_mod(x, y), y) ? (numberv)1 : (numberv)0))
 BINARY(MIN, min(x, y))
 BINARY(MAX, max(x, y))
 #else
 BINARY(ADD, x + y)
 BINARY(SUB, x - y)
 BINARY(MUL, x * y)
-BINARY(DIV, x / y)
+BINARY(DIV, rounded_quotient(x, y))
+BINARY(truncated_mod, fmod(x, y))
 BINARY(MIN, y < x || isnan(y) ? y : x)
 BINARY(MAX, y > x || isnan(y) ? y : x)
 BINARY(POW, pow(x, y))
@@ -71,12 +79,20 @@ UNARY(cubed, x * x * x)
 UNARY(NEG, -x)
 UNARY(EXP, exp(x))
 UNARY(LOG, log(x))
-UNARY(RSQRT, 1 / sqrt(x))
+UNARY(SQRT, rounded_root(x))
+UNARY(RSQRT, DIV(1, SQRT(x)))
 UNARY(SIN, sin(x))
 UNARY(ROUND, rint(x))
 UNARY(FLOOR, floor(x))
 UNARY(CEIL, ceil(x))
 UNARY(ERF, error_function(x))
+
+// The floor of the exact quotient: 1 / 0.1f rounds to 10, but is less.
+INLINE floatv FLOOR_DIV(const floatv x, const floatv y)
+{
+    const floatv whole = floor(DIV(x, y)), rest = fma(-whole, y, x);
+    return OPPOSES(rest, y) ? whole - 1 : whole;
+}
 
 // The epilogue's curves.
 #define PLAIN_CURVE(name) UNARY(name, CURVE_##name)
@@ -92,7 +108,6 @@ PLAIN_CURVE(GELU)
 PLAIN_CURVE(HARD_SWISH)
 PLAIN_CURVE(LOGISTIC)
 PLAIN_CURVE(SOFT_RELU)
-PLAIN_CURVE(SQRT)
 PLAIN_CURVE(SQUARE)
 SHAPED_CURVE(ELU)
 SHAPED_CURVE(LEAKY_RELU)
@@ -104,6 +119,12 @@ SHAPED_CURVE(TANH)
 BINARY(EQUAL, x == y ? (numberv)1 : (numberv)0)
 BINARY(LESS, x < y ? (numberv)1 : (numberv)0)
 BINARY(LESS_OR_EQUAL, x <= y ? (numberv)1 : (numberv)0)
+
+INLINE numberv FLOOR_MOD(const numberv x, const numberv y)
+{
+    const numberv rest = truncated_mod(x, y);
+    return OPPOSES(rest, y) ? ADD(rest, y) : rest;
+}
 
 INLINE numberv WHERE(const numberv condition, const numberv x, const numberv y)
 {

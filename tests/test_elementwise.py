@@ -2,15 +2,18 @@
 
 import math
 import pickle
+import re
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import aclpy as acl
 from aclpy import DataType, HostTensor, QuantizationInfo, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Unary, X, Y, Z, apply, evaluate, operands_of, size_of, substitute
+from aclpy.ops.formula import Binary, Ternary, Unary, X, Y, Z, apply, evaluate, operands_of, size_of, substitute
+from aclpy.runtime.sources import program_text
 from tests.support import assert_gives, assert_same, by_best_plan, check_plans
 
 F = ActivationFunction
@@ -98,6 +101,56 @@ def test_each_integer_step_saturates_or_wraps(dtype, saturate):
 def test_integer_division_truncates_and_never_traps():
     x, y = tensor([-7, 7, 5, -(2**63)], np.int64), tensor([2, -2, 0, -1], np.int64)
     assert_gives([-3, -3, 0, 2**63 - 1], Elementwise(X / Y), x, y)
+
+
+def test_floor_division_of_integers_follows_the_divisors_sign():
+    x, y = tensor([-7, 7, -7, 6, 5, -(2**63)], np.int64), tensor([2, -2, -2, -3, 0, -1], np.int64)
+    both = apply(Ternary.WHERE, Z, apply(Binary.FLOOR_MOD, X, Y), apply(Binary.FLOOR_DIV, X, Y))
+    expected = [[-4, -4, 3, -2, 0, 2**63 - 1], [1, -1, -1, 0, 0, 0]]
+    assert_gives(expected, Elementwise(both), x, y, tensor([[0], [1]], np.int64))
+
+
+@pytest.fixture
+def sloppy_context(monkeypatch):
+    """A device that is no CPU, and whose quotients and roots in formulas are up to 3 floats off."""
+    sloppy = """
+    #define OFF(v) (isnormal(v) ? AS(float, AS(uint, v) + AS(uint, v) % 7 - 3) : (v))
+    """
+
+    def text(file, defines):
+        head, mark, rest = program_text(file, defines).partition('"rounded.h"')
+        rest = re.sub(r"\b(?:(?:x|excess) / (?:y|estimate)|sqrt\(x\))", r"OFF(\g<0>)", rest)
+        return sloppy + head + mark + rest.replace("NATIVE_CPU", "0")
+
+    monkeypatch.setattr("aclpy.runtime.context.program_text", text)
+    acl.CLScheduler.get().init(*(handle := cl.Context([acl.CLScheduler.get().queue.device]), cl.CommandQueue(handle)))
+
+
+@pytest.mark.usefixtures("sloppy_context")
+def test_quotients_and_roots_are_correctly_rounded_on_a_sloppy_device():
+    rng = np.random.default_rng(0)
+    x, y = np.float32(rng.uniform(-2, 2, (2, 1 << 17)) * 2.0 ** rng.integers(-40, 40, (2, 1 << 17)))
+    # A quantizer's ties, whole quotients and perfect squares, then the edges.
+    x[:60000] = y[:60000] * np.float32(rng.integers(-512, 512, 60000) / 2)
+    x[60000:64000] = np.arange(4000) ** 2
+    edges = np.float32([NAN, -INF, INF, -0.0, 0, 1, -3, 2**-60, 2**60, 3e38])
+    x[-100:], y[-100:] = np.repeat(edges, 10), np.tile(np.append(edges[:-1], 0.25), 10)
+    with np.errstate(all="ignore"):
+        expected = {
+            X / Y: x / y,
+            apply(Unary.ROUND, X / Y): np.rint(x / y),
+            apply(Activation(F.SQRT), X): np.sqrt(x),
+            apply(Unary.RSQRT, X): 1 / np.sqrt(x),
+            apply(Binary.FLOOR_DIV, X, Y): np.float32(np.floor(np.float64(x) / y)),
+        }
+    picked = 0.0
+    for plane, formula in enumerate(expected):
+        picked = apply(Ternary.WHERE, Z - plane, picked, formula)
+    *planes, floors = by_best_plan(Elementwise(picked), tensor(x), tensor(y), tensor(np.arange(5)[:, None]))
+    *exact, exact_floors = expected.values()
+    assert_same(np.array(planes), exact)
+    is_small = ~(np.abs(exact_floors) > 2**24)
+    assert_same(floors[is_small], exact_floors[is_small])
 
 
 def test_quantized_inputs_have_their_own_scales():

@@ -45,6 +45,8 @@ _EXACT: dict[Function | ActivationFunction, Callable[..., Any]] = {
     Binary.SUB: operator.sub,
     Binary.MUL: operator.mul,
     Binary.DIV: np.frompyfunc(lambda x, y: y and abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1), 2, 1),
+    Binary.FLOOR_DIV: np.frompyfunc(lambda x, y: y and x // y, 2, 1),
+    Binary.FLOOR_MOD: np.frompyfunc(lambda x, y: y and x % y, 2, 1),
     Binary.MIN: np.minimum,
     Binary.MAX: np.maximum,
     Binary.EQUAL: np.frompyfunc(lambda x, y: int(x == y), 2, 1),
@@ -62,7 +64,7 @@ class Elementwise:
 
     Floats take any formula. Quantized tensors take any formula of 16 bits of input, and 16-bit ones also the
     sum, difference and product of two. Plain integers take conditions and arithmetic, in which each step is
-    exact and then saturates or wraps. Their division rounds towards zero, and by zero gives zero.
+    exact and then saturates or wraps. Their DIV rounds towards zero, and any division by zero gives zero.
     """
 
     formula: Formula

@@ -22,12 +22,15 @@ class Binary(Named):
     """Functions of two arguments.
 
     MIN and MAX pass NaN on, PRELU's second argument is the slope, and the comparisons give 1 or 0.
+    FLOOR_DIV is the floor of the exact quotient, and FLOOR_MOD the remainder with the divisor's sign.
     """
 
     ADD = enum.auto()
     SUB = enum.auto()
     MUL = enum.auto()
     DIV = enum.auto()
+    FLOOR_DIV = enum.auto()
+    FLOOR_MOD = enum.auto()
     MIN = enum.auto()
     MAX = enum.auto()
     POW = enum.auto()
@@ -143,6 +146,8 @@ _NUMPY: dict[Function, Callable[..., Any]] = {
     Binary.SUB: np.subtract,
     Binary.MUL: np.multiply,
     Binary.DIV: np.divide,
+    Binary.FLOOR_DIV: lambda x, y: np.floor(np.divide(x, y, dtype=np.float64)),
+    Binary.FLOOR_MOD: np.mod,
     Binary.MIN: np.minimum,
     Binary.MAX: np.maximum,
     # NumPy takes a lone exponent of 0.5 for a square root, which differs at -inf.
@@ -219,7 +224,7 @@ def step_jumps(step: Apply) -> bool:
         return any(isinstance(term, float) and 2**22 <= abs(term) <= 2**24 for term in step.arguments)
     if step.function in COMPARISONS:  # A number is compared with itself to find NaN.
         return step.arguments[0] != step.arguments[1]
-    return step.function in (Unary.ROUND, Unary.FLOOR, Unary.CEIL)
+    return step.function in (Unary.ROUND, Unary.FLOOR, Unary.CEIL, Binary.FLOOR_DIV, Binary.FLOOR_MOD)
 
 
 def operands_of(formula: Formula) -> set[int]:

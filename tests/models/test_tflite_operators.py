@@ -203,6 +203,26 @@ def test_float_functions(w):
     check(w, [*outputs, w.add("DIV", [x, positive], options("Div", fusedActivationFunction=FUSED.RELU))])
 
 
+@pytest.mark.parametrize("backend", ["reference", "opencl"])
+@pytest.mark.parametrize("kind", ["feed", "constant"])
+def test_floor_division_takes_the_exact_quotient(w, backend, kind):
+    """float32's 0.1 is a little over a tenth."""
+    inputs = [getattr(w, kind)(np.float32(values)) for values in ([1, 7, -7, -1e-30], [0.1, 2, 2, 1e30])]
+    data = w.finish([w.add(name, inputs) for name in ("FLOOR_DIV", "FLOOR_MOD")])
+    results = list(acl.load(data, backends=(backend,)).run(w.feeds).values())
+    assert results[0].tolist() == [9, 3, -4, -1]
+    np.testing.assert_array_equal(results, litert(data, w.feeds.values()))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4"])
+def test_floor_division_of_integers(w, dtype):
+    inputs = [w.input(40, 4, dtype=dtype), w.constant(np.array([-7, 3, 1, 100], dtype))]
+    data = w.finish([w.add(name, inputs) for name in ("FLOOR_DIV", "FLOOR_MOD")])
+    np.testing.assert_array_equal(list(on_reference(data).run(w.feeds).values()), litert(data, w.feeds.values()))
+    with pytest.raises(acl.ModelError, match="divides integers by zero"):
+        on_reference(w.finish(w.add("FLOOR_MOD", [inputs[0], w.constant(np.zeros(1, dtype))])))
+
+
 @pytest.mark.parametrize("name", ["ADD", "SUB", "MUL", "PRELU", "MINIMUM", "MAXIMUM"])
 def test_arithmetic_broadcasts(w, real, name):
     table = options(name.title(), fusedActivationFunction=FUSED.RELU6) if len(name) == 3 else None

@@ -29,7 +29,7 @@ _UNARY: dict[str, Unary | Activation] = {
     "ELU": Activation(_F.ELU, 1.0),
 }
 _BINARY = {
-    **{name: Binary[name] for name in ("ADD", "SUB", "MUL", "DIV", "POW", "PRELU")},
+    **{name: Binary[name] for name in ("ADD", "SUB", "MUL", "DIV", "FLOOR_DIV", "FLOOR_MOD", "POW", "PRELU")},
     "MINIMUM": Binary.MIN,
     "MAXIMUM": Binary.MAX,
     "SQUARED_DIFFERENCE": Binary.SQUARED_DIFF,
@@ -75,6 +75,16 @@ def _binary(layer: Layer) -> Value:
     return _elementwise(layer, formula if layer.activation == Activation() else apply(layer.activation, formula))
 
 
+@converts("FLOOR_DIV", "FLOOR_MOD", inputs=2)
+def _floor_division(layer: Layer) -> Value:
+    kind, divisor = layer[0].info.data_type, layer[1].contents
+    if kind.is_quantized:
+        raise ModelError(f"input 0 is {kind}, but must have no scale")
+    if not kind.is_float and divisor is not None and not divisor.all():
+        raise ModelError("it divides integers by zero")
+    return _binary(layer)
+
+
 def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
     """Integer arithmetic that no kernel does, but that models use on sizes."""
     if layer[0].info.data_type not in _SIZE_TYPES:
@@ -84,18 +94,6 @@ def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
             return Value.constant(np.asarray(compute()).astype(layer[0].info.data_type.dtype))
     except (FloatingPointError, ValueError) as error:
         raise ModelError(str(error)) from None
-
-
-@converts("FLOOR_DIV", inputs=2)
-def _floor_div(layer: Layer) -> Value:
-    if layer.result.data_type.is_float:
-        return _elementwise(layer, apply(Unary.FLOOR, X / Y))
-    return _on_sizes(layer, lambda: layer.known(0) // layer.known(1))
-
-
-@converts("FLOOR_MOD", inputs=2, known=(0, 1))
-def _floor_mod(layer: Layer) -> Value:
-    return _on_sizes(layer, lambda: layer.known(0) % layer.known(1))
 
 
 @converts(*_REDUCTIONS, "REDUCE_PROD", inputs=2, options="ReducerOptions", known=(1,))
