@@ -3,7 +3,7 @@
 // COMBINE  SUM_OF, LARGER_OR_NAN or SMALLER_OR_NAN
 // NEUTRAL  the total of no elements
 // SUMMING  1 if COMBINE is SUM_OF
-// TOTAL    float, or for exact sums of 8-bit elements int or long
+// TOTAL    float, or for exact sums of quantized elements int or long
 #include "epilogue.h"
 #include "lines.h"
 

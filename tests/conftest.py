@@ -1,10 +1,13 @@
 import os
+import re
 
+import pyopencl as cl
 import pytest
 from hypothesis import HealthCheck, settings
 
 import aclpy as acl
 from aclpy.runtime import folders
+from aclpy.runtime.sources import program_text
 from aclpy.runtime.trial import Trial
 
 pytest.register_assert_rewrite("tests.support", "tests.function_support", "tests.passes.net")
@@ -51,6 +54,21 @@ def engine(scheduler):
 def general_plans(scheduler):
     """Prefers the general kernels, which one build for each type serves."""
     scheduler.default_init(plans="general")
+
+
+@pytest.fixture
+def sloppy_device(scheduler, monkeypatch):
+    """A new context, on which formulas' quotients and roots are up to 3 floats off, as a GPU's may be."""
+    sloppy = "#define OFF(v) (isnormal(v) ? AS(float, AS(uint, v) + AS(uint, v) % 7 - 3) : (v))\n"
+
+    def text(file, defines):
+        head, mark, rest = program_text(file, defines).partition('"rounded.h"')
+        rest = re.sub(r"\b((x|excess) / (y|estimate)|sqrt\(x\))", r"OFF(\1)", rest)
+        return sloppy + head + mark + rest.replace("NATIVE_CPU", "0")
+
+    context = cl.Context([scheduler.queue.device])
+    scheduler.init(context, cl.CommandQueue(context))
+    monkeypatch.setattr("aclpy.runtime.context.program_text", text)
 
 
 @pytest.fixture

@@ -2,10 +2,8 @@
 
 import math
 import pickle
-import re
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 import aclpy as acl
@@ -13,7 +11,6 @@ from aclpy import DataType, HostTensor, QuantizationInfo, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import Elementwise
 from aclpy.ops.formula import Binary, Ternary, Unary, X, Y, Z, apply, evaluate, operands_of, size_of, substitute
-from aclpy.runtime.sources import program_text
 from tests.support import assert_gives, assert_same, by_best_plan, check_plans
 
 F = ActivationFunction
@@ -110,29 +107,17 @@ def test_floor_division_of_integers_follows_the_divisors_sign():
     assert_gives(expected, Elementwise(both), x, y, tensor([[0], [1]], np.int64))
 
 
-@pytest.fixture
-def sloppy_context(monkeypatch):
-    """A device that is no CPU, and whose quotients and roots in formulas are up to 3 floats off."""
-    sloppy = """
-    #define OFF(v) (isnormal(v) ? AS(float, AS(uint, v) + AS(uint, v) % 7 - 3) : (v))
-    """
-
-    def text(file, defines):
-        head, mark, rest = program_text(file, defines).partition('"rounded.h"')
-        rest = re.sub(r"\b(?:(?:x|excess) / (?:y|estimate)|sqrt\(x\))", r"OFF(\g<0>)", rest)
-        return sloppy + head + mark + rest.replace("NATIVE_CPU", "0")
-
-    monkeypatch.setattr("aclpy.runtime.context.program_text", text)
-    acl.CLScheduler.get().init(*(handle := cl.Context([acl.CLScheduler.get().queue.device]), cl.CommandQueue(handle)))
-
-
-@pytest.mark.usefixtures("sloppy_context")
+@pytest.mark.usefixtures("sloppy_device")
 def test_quotients_and_roots_are_correctly_rounded_on_a_sloppy_device():
     rng = np.random.default_rng(0)
     x, y = np.float32(rng.uniform(-2, 2, (2, 1 << 17)) * 2.0 ** rng.integers(-40, 40, (2, 1 << 17)))
-    # A quantizer's ties, whole quotients and perfect squares, then the edges.
+    # A quantizer's ties, whole quotients and perfect squares.
     x[:60000] = y[:60000] * np.float32(rng.integers(-512, 512, 60000) / 2)
     x[60000:64000] = np.arange(4000) ** 2
+    # Quotients and roots that all but lie halfway between two floats.
+    divisors = range(2**23 + 1, 2**24, 4194)[:2000]
+    x[64000:66000], y[64000:66000] = [round(d * pow(d, -1, 2**25) / 2**25) for d in divisors], divisors
+    x[67000:67400] = np.outer(1 + np.arange(-9, 11) * 2.0**-23, 4.0 ** np.arange(20)).ravel()
     edges = np.float32([NAN, -INF, INF, -0.0, 0, 1, -3, 2**-60, 2**60, 3e38])
     x[-100:], y[-100:] = np.repeat(edges, 10), np.tile(np.append(edges[:-1], 0.25), 10)
     with np.errstate(all="ignore"):
@@ -158,6 +143,20 @@ def test_quantized_inputs_have_their_own_scales():
     assert_gives([101, 102, 102, 255], Elementwise(X + Y, QuantizationInfo(1, 100)), x, y)
     roots = Elementwise(apply(Activation(F.SQRT), X), QuantizationInfo(0.25, -100))
     assert_gives([-100, -100, -92, -68], roots, tensor([-128, -1, 3, 63], np.int8, 1, -1))
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (Binary.MAX, [8, 0, 12, 32767, 0]),
+        (Binary.PRELU, [-24, 0, 12, 32767, 0]),
+        (Binary.DIV, [-6, 0, 32767, -4096, -32768]),
+    ],
+    ids=str,
+)
+def test_two_16_bit_inputs(function, expected):
+    x, y = tensor([-6, 0, 6, 32767, -3], np.int16, 0.5), tensor([7, 5, 5, -11, 5], np.int16, 1, 5)
+    assert_gives(expected, Elementwise(apply(function, X, Y), QuantizationInfo(0.25)), x, y)
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,15 @@ def test_8_bit_softmax_is_within_a_step(length, beta, output_scale):
     assert np.abs(y.astype(int) - exact).max() <= 1
 
 
+@pytest.mark.parametrize(("length", "scale"), [(36, 1e-4), (36, 1e-2), (2**16, 3e-4), (2**16, 1e-2)])
+def test_16_bit_softmax_is_within_a_step(length, scale):
+    x = np.int16(9000 * noise(3, length).clip(-3, 3))
+    x[0], x[:2, 0] = -32768, 32767
+    y = checked(Softmax(1), x, quantization=QuantizationInfo(scale), wanted=is_for_cpus)
+    powers = np.exp(scale * (x - 32767.0))
+    assert np.abs(y - np.minimum(32768 * powers / powers.sum(1, keepdims=True), 32767)).max() <= 1
+
+
 @pytest.mark.parametrize(("kind", "offset"), [(DataType.QASYMM8, 0), (DataType.QASYMM8_SIGNED, -128)])
 def test_8_bit_softmax_spans_zero_to_one_by_default(kind, offset):
     (output,) = Softmax(0).infer([TensorInfo((5,), kind, QuantizationInfo(0.1, 3))])

@@ -38,7 +38,7 @@ class _Softmax(CLFunction):
 
 
 class CLSoftmaxLayer(_Softmax):
-    """`exp(beta * x)` over its sum along an axis. An inferred 8-bit output counts 256ths from its lowest value."""
+    """`exp(beta * x)` over its sum along an axis. An inferred quantized output spans [0, 1)."""
 
     _LOG = False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class Port:
         return self.quantization_info.uniform().offset if self.data_type.is_quantized else None
 
 
+class SignatureDef(NamedTuple):
+    """Other names for a model's inputs and outputs, each with the name of its port."""
+
+    inputs: Mapping[str, str]
+    outputs: Mapping[str, str]
+
+
 class Definition(Protocol):
     """A network, or the contents of a model file. It must pickle."""
 
@@ -49,6 +56,7 @@ class Definition(Protocol):
     metadata: Mapping[str, str]
     host_inputs: frozenset[str]
     """The inputs whose values decide a shape. `trace` gets them as constants."""
+    signature_defs: tuple[SignatureDef, ...]
 
     def trace(self, graph: Graph, inputs: Mapping[str, Value]) -> Mapping[str, Value]:
         """Adds the layers for inputs of these sizes, and returns the outputs. An error names its node."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,26 @@ import numpy as np
 from aclpy.acl.tensor import CLTensor, taken_in
 from aclpy.errors import ArgumentError, attributed_to
 from aclpy.foreign import as_array
-from aclpy.graph.definition import Port
+from aclpy.graph.definition import Definition, Port, SignatureDef
 from aclpy.info import Array, HostTensor, as_stored
 
 Feed = Array | CLTensor
 
 
-def by_name(ports: Sequence[Port], given: Any) -> Mapping[str, Any]:
-    """A value for each port. A model with one input takes it bare too."""
-    names = [port.name for port in ports]
+def by_name(definition: Definition, given: Any) -> tuple[Mapping[str, Any], SignatureDef | None]:
+    """A value for each port, and the signature if `given` has its names and not the ports'. One input may come bare."""
+    names = [port.name for port in definition.inputs]
     if not isinstance(given, Mapping):
-        if len(ports) != 1:
+        if len(names) != 1:
             raise ArgumentError(f"a {type(given).__name__} was given, but the model needs a dict of the inputs {names}")
-        return {names[0]: given}
-    if given.keys() != set(names):
-        raise ArgumentError(f"the inputs given are {list(given)}, but the model's are {names}")
-    return given
+        return {names[0]: given}, None
+    if given.keys() == set(names):
+        return given, None
+    for signature in definition.signature_defs:
+        if given.keys() == signature.inputs.keys():
+            return {port: given[name] for name, port in signature.inputs.items()}, signature
+    others = "".join(f", or by signature {list(signature.inputs)}" for signature in definition.signature_defs)
+    raise ArgumentError(f"the inputs given are {list(given)}, but the model's are {names}{others}")
 
 
 def checked(port: Port, given: Any) -> Feed:

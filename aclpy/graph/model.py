@@ -14,7 +14,7 @@ from aclpy.graph import feeds as feeding
 from aclpy.graph import tuning
 from aclpy.graph.backends import OnDevice, OnHost
 from aclpy.graph.core import Graph, Value
-from aclpy.graph.definition import Definition, Port
+from aclpy.graph.definition import Definition, Port, SignatureDef
 from aclpy.graph.feeds import Feed
 from aclpy.graph.passes import check_precision, optimize
 from aclpy.graph.profile import Profile, profile_of, random_feeds
@@ -90,7 +90,7 @@ class Model:
         with attributed_to("Model.prepare"):
             if self._definition.host_inputs:
                 raise ArgumentError(f"the values of {sorted(self._definition.host_inputs)} decide the plan; call run")
-            given = self._fixed_shapes() if shapes is None else feeding.by_name(self.inputs, shapes)
+            given = self._fixed_shapes() if shapes is None else feeding.by_name(self._definition, shapes)[0]
             if given is None:
                 raise ArgumentError("shapes is None, but the model's inputs have sizes that vary")
             sizes = {port.name: TensorInfo(given[port.name]).shape for port in self.inputs}
@@ -103,10 +103,12 @@ class Model:
         """The outputs by name, from a dict of the inputs or from the only one.
 
         Arrays give arrays. `CLTensor`s give `CLTensor`s, whose work is enqueued and not waited for.
+        Inputs under the names of a TFLite file's signature give outputs under that signature's names.
         """
         with attributed_to("Model.run"):
-            feeds = self._feeds(inputs)
-            return dict(self._runner(*self._split(feeds)).run(feeds))
+            feeds, signature = self._feeds(inputs)
+            outputs = self._runner(*self._split(feeds)).run(feeds)
+            return {name: outputs[port] for name, port in signature.outputs.items()} if signature else dict(outputs)
 
     def profile(self, inputs: Any = None, runs: int = 20) -> Profile:
         """Each layer's plan, median time and share of the roofline, and the median time of a whole `run`.
@@ -143,11 +145,11 @@ class Model:
         if inputs is None:
             shapes, values = self._latest_sizes(member)
             return {**random_feeds(self.inputs, shapes), **values}
-        return {name: np.asarray(feed) for name, feed in self._feeds(inputs).items()}
+        return {name: np.asarray(feed) for name, feed in self._feeds(inputs)[0].items()}
 
-    def _feeds(self, inputs: Any) -> dict[str, Feed]:
-        given = feeding.by_name(self.inputs, inputs)
-        return {port.name: feeding.checked(port, given[port.name]) for port in self.inputs}
+    def _feeds(self, inputs: Any) -> tuple[dict[str, Feed], SignatureDef | None]:
+        given, signature = feeding.by_name(self._definition, inputs)
+        return {port.name: feeding.checked(port, given[port.name]) for port in self.inputs}, signature
 
     def _split(self, feeds: Mapping[str, Feed]) -> tuple[_Shapes, dict[str, Array]]:
         """What a plan depends on: all shapes, and the values of the inputs that decide one."""

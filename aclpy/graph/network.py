@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from aclpy.errors import ArgumentError, attributed_to
 from aclpy.foreign import as_array
 from aclpy.graph.core import Graph, Storage, Value
-from aclpy.graph.definition import Port
+from aclpy.graph.definition import Port, SignatureDef
 from aclpy.graph.model import Model
 from aclpy.info import HostTensor, TensorInfo
 from aclpy.ops import checks
@@ -169,6 +169,7 @@ class _Recording:
     results: list[_Slot]
     metadata: Mapping[str, str] = field(default_factory=dict)
     host_inputs: frozenset[str] = frozenset()
+    signature_defs: tuple[SignatureDef, ...] = ()
 
     def trace(self, graph: Graph, inputs: Mapping[str, Value]) -> Mapping[str, Value]:
         network = Network()

@@ -23,7 +23,7 @@ FLOAT_TYPES = (DataType.F32, DataType.F16)
 REAL_TYPES = (*FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
 """The types of a model's activations."""
 WINDOW_TYPES = (*REAL_TYPES, DataType.QSYMM16)
-"""Those that convolutions and pools take."""
+"""Those, and 16-bit quantized ones."""
 ALL_TYPES = tuple(kind for kind in DataType if kind not in (DataType.UNKNOWN, DataType.QSYMM8_PER_CHANNEL))
 
 

@@ -63,7 +63,7 @@ class Elementwise:
     """`formula` of one to six inputs of one data type.
 
     Floats take any formula. Quantized tensors take any formula of 16 bits of input, and 16-bit ones also the
-    sum, difference and product of two. Plain integers take conditions and arithmetic, in which each step is
+    arithmetic, extrema and PReLU of two. Plain integers take conditions and arithmetic, in which each step is
     exact and then saturates or wraps. Their DIV rounds towards zero, and any division by zero gives zero.
     """
 
@@ -116,11 +116,12 @@ class Elementwise:
         if strays := operands_of(self.formula) - set(range(len(sources))):
             raise ArgumentError(f"the formula reads operand {strays.pop()!r}, but there are {len(sources)} inputs")
         output = checks.output(first, _broadcast(sources), self.output_quantization)
-        steps = _in_steps(self.formula, sources, output) if kind.is_quantized else None
-        if kind.is_quantized and not steps and len(sources) * kind.dtype.itemsize > 2:
+        fits_a_table = len(sources) * kind.dtype.itemsize <= 2
+        steps = _in_steps(self.formula, sources, output, fits_a_table) if kind.is_quantized else None
+        if kind.is_quantized and not steps and not fits_a_table:
             raise ArgumentError(
-                f"the formula has {len(sources)} inputs of {kind}, but unless it is the sum, difference or product "
-                f"of two, the limit is {2 // kind.dtype.itemsize}"
+                f"the formula has {len(sources)} inputs of {kind}, but unless it is one sum, difference, product, "
+                f"quotient, extremum or PReLU, the limit is {2 // kind.dtype.itemsize}"
             )
         if kind in _INTEGER_TYPES:
             _check_exact(self.formula, kind)
@@ -166,8 +167,13 @@ def _check_exact(formula: Formula, kind: DataType) -> None:
             raise ArgumentError(f"the formula applies {name}, but {kind} takes {checks.one_of([*_EXACT, 'a clamp'])}")
 
 
-def _in_steps(formula: Formula, sources: Sequence[TensorInfo], output: TensorInfo) -> plans.Steps | None:
-    """A copy, sum, difference or product under a clamp, as float32 arithmetic on stored values; else None."""
+def _in_steps(
+    formula: Formula, sources: Sequence[TensorInfo], output: TensorInfo, fits_a_table: bool
+) -> plans.Steps | None:
+    """A copy, sum, difference or product under a clamp, as float32 arithmetic on stored values; else None.
+
+    Where no table can hold the results, also a quotient, an extremum or a PReLU.
+    """
 
     def distance(index: int) -> Apply:
         return Operand(index) - zero_of(sources[index])
@@ -193,4 +199,14 @@ def _in_steps(formula: Formula, sources: Sequence[TensorInfo], output: TensorInf
             return plans.Steps(distance(i) * multiplier(1, i) + distance(j) * multiplier(sign, j), clamp)
         case Apply(Binary.MUL, (Operand(i), Operand(j))):
             return plans.Steps(distance(i) * distance(j) * multiplier(factor, i, j), clamp)
+        case _ if fits_a_table:
+            return None
+        case Apply(Binary.MIN | Binary.MAX as function, (Operand(i), Operand(j))):
+            return plans.Steps(apply(function, distance(i) * multiplier(1, i), distance(j) * multiplier(1, j)), clamp)
+        case Apply(Binary.PRELU, (Operand(i), Operand(j))):
+            below, above = distance(i) * distance(j) * multiplier(1, i, j), distance(i) * multiplier(1, i)
+            return plans.Steps(apply(Ternary.WHERE, apply(Binary.LESS, distance(i), 0), below, above), clamp)
+        case Apply(Binary.DIV, (Operand(i), Operand(j))):
+            dividend = distance(i) * multiplier(1 / scale_of(sources[j]), i)
+            return plans.Steps(apply(Ternary.WHERE, dividend, dividend / distance(j), 0), clamp)  # 0 / 0 is real zero.
     return None

@@ -59,7 +59,7 @@ class MatMul:
         return a, b, c and HostTensor(c.array >> 20, c.info)
 
     def _checked(self, inputs: Infos) -> Products:
-        a = checks.tensor("a", inputs[0], checks.REAL_TYPES)
+        a = checks.tensor("a", inputs[0], checks.WINDOW_TYPES)
         b, c = checks.tensor("b", inputs[1], [a.data_type]), inputs[2] if len(inputs) > 2 else None
         self.activation.check()
         for name, value in (("alpha", self.alpha), ("beta", self.beta)):

@@ -54,7 +54,7 @@ class Reduce(SampledUniformly):
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         checks.instance("function", self.function, Reduction)
-        source = checks.tensor("input", inputs[0], checks.REAL_TYPES)
+        source = checks.tensor("input", inputs[0], checks.WINDOW_TYPES)
         output = checks.output(source, _reduced_shape(source, self.axes, self.keep_dims), self.output_quantization)
         check_scale_ratio(source, output)
         return (output,)

@@ -19,7 +19,7 @@ from aclpy.ops.samples import SampledUniformly
 from aclpy.plan import Infos, Operands, Plan, Table, Target
 from aclpy.quantization import QuantizationInfo, rescale, saturate
 
-_TYPES = (*checks.REAL_TYPES, DataType.U8)
+_TYPES = (*checks.WINDOW_TYPES, DataType.U8)
 
 
 class Coordinates(Named):
@@ -132,7 +132,8 @@ class Resize(SampledUniformly):
             scale, step = f32(size) / f32(length), f32(length) / f32(size)
         else:
             scale, step = f32(self.scales[axis]), f32(1 / self.scales[axis])
-        if scale == 1 and size == length:
+        # Rounding a pixel's centre up gives its neighbour, even at a scale of 1.
+        if scale == 1 and size == length and not (self.reciprocal and self.nearest is Nearest.ROUND_PREFER_CEIL):
             return np.arange(size, dtype=np.float64)
         if size == 1 and mode in (Coordinates.ALIGN_CORNERS, Coordinates.PYTORCH_HALF_PIXEL):
             return np.zeros(1)

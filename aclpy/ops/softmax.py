@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aclpy.errors import ArgumentError
-from aclpy.info import Array, HostTensor, TensorInfo
+from aclpy.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.elements import scale_of, zero_of
 from aclpy.ops.plans import softmax as plans
@@ -25,8 +25,8 @@ _FINEST_SCALE = 2.0**-24
 class Softmax:
     """An input to `exp(beta * x) / sum(exp(beta * x))` along `axis`, or to its logarithm.
 
-    An 8-bit output by default spans [0, 1) in steps of 1/256. It is computed in fixed point, and lies within one step
-    of the exact result on an axis of up to 2^23 elements.
+    A quantized output by default spans [0, 1) in steps of 2^-8, or in 16 bits 2^-15. It is computed in fixed point, and
+    lies within one step of the exact result on an axis of up to 2^23 elements, or in 16 bits 2^16.
     """
 
     axis: int
@@ -35,11 +35,13 @@ class Softmax:
     output_quantization: QuantizationInfo | None = None
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
-        source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES if self.log else checks.REAL_TYPES)
+        source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES if self.log else checks.WINDOW_TYPES)
         checks.axis(source, self.axis)
         checks.multiplier(abs(checks.real("beta", self.beta)), "the magnitude of beta")
         quantization = self.output_quantization
-        if quantization is None and source.data_type.is_quantized:
+        if quantization is None and source.data_type is DataType.QSYMM16:
+            quantization = QuantizationInfo(2**-15)
+        elif quantization is None and source.data_type.is_quantized:
             quantization = QuantizationInfo(1 / 256, np.iinfo(source.data_type.dtype).min)
         output = checks.output(source, source.shape, quantization)
         if scale_of(output) < _FINEST_SCALE:

@@ -1,6 +1,7 @@
 """What a TFLite file may hold besides operators, and how each kind of damage is refused."""
 
 import io
+import pickle
 import subprocess
 import sys
 import tracemalloc
@@ -9,13 +10,14 @@ import zipfile
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
 
 import aclpy as acl
 from aclpy.errors import ModelError
 from aclpy.graph.core import Graph
 from aclpy.importers.tflite import read
 from tests.models.support import on_reference
-from tests.models.tflite_files import FUSED, Writer, options, pack, scaled, steps, unpack
+from tests.models.tflite_files import FUSED, Writer, changed, options, pack, scaled, steps, unpack
 
 
 def float_model():
@@ -52,18 +54,6 @@ def quantized_model():
     return w.finish([x, w.add("ARG_MAX", [x, [1]], to=w.tensor(dtype="i8"))])
 
 
-def changed(data, path, value):
-    """The file with one field replaced. `path` starts at the model or at its subgraph: "tensors.3.shape"."""
-    model = unpack(data)
-    *parents, field = path.split(".")
-    holder = model if hasattr(model, path.partition(".")[0]) else model.subgraphs[0]
-    for step in parents:
-        holder = holder[int(step)] if step.isdigit() else getattr(holder, step)
-    assert hasattr(holder, field)
-    setattr(holder, field, value)
-    return pack(model)
-
-
 def output_of(data):
     (result,) = on_reference(data).run(Writer().random((1, 4, 6, 4))).values()
     return result
@@ -93,6 +83,48 @@ def test_ports_show_their_quantization_and_have_distinct_names():
     model = on_reference(changed(quantized_model(), "outputs", [1, 1]))
     assert [(port.name, port.dtype, port.offset) for port in model.outputs] == [("t1", "i1", 5), ("t1:1", "i1", 5)]
     assert model.outputs[0].scale == np.float32(0.03)
+
+
+def with_signature(inputs, outputs, subgraph=0):
+    """Tensors 2 and 3 are the sum and the difference of tensors 0 and 1."""
+    w = Writer()
+    operands = [w.input(2), w.input(2)]
+    maps = ([schema.TensorMapT(*item) for item in names.items()] for names in (inputs, outputs))
+    w.model.signatureDefs = [schema.SignatureDefT(*maps, "serving_default", subgraph)]
+    return w.finish([w.add(name, operands, options(name.title())) for name in ("ADD", "SUB")])
+
+
+LEFT, RIGHT = np.float32([5, 7]), np.float32([1, 2])
+
+
+def listed(outputs):
+    return [(name, array.tolist()) for name, array in outputs.items()]
+
+
+def test_inputs_by_a_signatures_names_give_outputs_by_its_names():
+    data = with_signature({"right": 1, "left": 0}, {"gap": 3, "total": 2})
+    model = pickle.loads(pickle.dumps(on_reference(data)))
+    model.prepare({"left": (2,), "right": (2,)})
+    results = listed(model.run({"right": RIGHT, "left": LEFT}))
+    assert results == [("total", [6, 9]), ("gap", [4, 5])]
+    assert dict(results) == dict(listed(Interpreter(model_content=data).get_signature_runner()(left=LEFT, right=RIGHT)))
+
+    assert [port.name for port in model.inputs + model.outputs] == ["t0", "t1", "t2", "t3"]
+    assert listed(model.run({"t0": LEFT, "t1": RIGHT})) == [("t2", [6, 9]), ("t3", [4, 5])]
+    with pytest.raises(acl.ArgumentError, match=r"are \['t0', 't1'\], or by signature \['left', 'right'\]"):
+        model.run({"left": LEFT, "t1": RIGHT})
+
+
+def test_the_tensors_names_win_over_a_signatures():
+    model = on_reference(with_signature({"t0": 1, "t1": 0}, {"total": 2, "gap": 3}))
+    assert listed(model.run({"t0": LEFT, "t1": RIGHT})) == [("t2", [6, 9]), ("t3", [4, 5])]
+
+
+@pytest.mark.parametrize(("right", "gap", "subgraph"), [(99, 3, 0), (0, 3, 0), (1, 99, 0), (1, 3, 1)])
+def test_a_signature_that_does_not_fit_the_main_subgraph_is_passed_over(right, gap, subgraph):
+    model = on_reference(with_signature({"left": 0, "right": right}, {"total": 2, "gap": gap}, subgraph))
+    with pytest.raises(acl.ArgumentError, match=r"the model's are \['t0', 't1'\]$"):
+        model.run({"left": LEFT, "right": RIGHT})
 
 
 def test_reading_does_not_import_the_whole_schema():

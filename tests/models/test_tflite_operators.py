@@ -1,5 +1,6 @@
 """Each TFLite operator means what it means to LiteRT. The references suffice for that, and need no kernel built."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import aclpy as acl
 from tests.models.support import on_reference
-from tests.models.tflite_files import FUSED, SAME, VALID, Writer, litert, options, scaled, steps
+from tests.models.tflite_files import FUSED, SAME, VALID, Writer, changed, litert, options, scaled, steps
 
 UNIT = scaled(0.03, 5)
 
@@ -132,6 +133,100 @@ def test_a_float_input_with_int8_weights_is_not_rounded(w, scales):
     assert np.abs(litert(data, w.feeds.values())[0] - expected).max() < 0.01 * np.ptp(expected)
 
 
+def test_early_converters_typed_signed_weights_as_uint8(w):
+    weights = w.constant(np.int8([[2, -4, 6], [-127, 0, 127]]).view("u1"), scaled(0.5))
+    inputs = [w.feed(np.float32([[1, 2, 127]])), weights, w.constant(np.float32([1, -1]))]
+    (result,) = check(w, w.add("FULLY_CONNECTED", inputs, options("FullyConnected"))).run(w.feeds).values()
+    assert result.tolist() == [[379, 8000]]
+    with pytest.raises(acl.ModelError, match="'t0' have zero point 128"):
+        on_reference(changed(w.finish(w.graph.outputs), "tensors.0.quantization.zeroPoint", [128]))
+
+
+def weighted_layers(w, x, weights, bias, **result):
+    """Each operator that has weights, on an input of 1x4x6x4. `weights(shape, axis)` has the channels on that axis."""
+    window = steps(1, 1)
+    layers = [
+        ("CONV_2D", [x, weights((4, 2, 3, 4), 0), bias], options("Conv2D", **window)),
+        ("FULLY_CONNECTED", [x, weights((4, 4), 0), bias], options("FullyConnected")),
+        ("DEPTHWISE_CONV_2D", [x, weights((1, 2, 3, 4), 3), bias], options("DepthwiseConv2D", **window)),
+        ("TRANSPOSE_CONV", [[1, 4, 6, 4], weights((4, 2, 3, 4), 0), x, bias], options("TransposeConv", **window)),
+        ("BATCH_MATMUL", [x, weights((4, 5), None)], options("BatchMatMul")),
+    ]
+    return [w.add(*layer, w.tensor(**result)) for layer in layers]
+
+
+def test_every_hybrid_operator_reads_uint8_weights_as_signed():
+    """LiteRT takes them only in the first two operators, and rounds the input: to whole numbers if 127 is its peak."""
+
+    def file(dtype, count=None):
+        w = Writer()
+        x = w.feed(np.float32(np.maximum(w.random((1, 4, 6, 4), "i1"), [127, -127, -127, -127])))
+        outputs = weighted_layers(
+            w, x, lambda shape, _: w.constant(w.random(shape, "i1").clip(-127).view(dtype), scaled(0.01)), w.weights(4)
+        )
+        w.graph.operators[:] = w.graph.operators[:count]
+        return w.finish(outputs[:count]), w.feeds
+
+    (typed, feeds), (early, _), (first, _) = file("i1"), file("u1"), file("u1", 2)
+    assert_close(on_reference(early).run(feeds), list(on_reference(typed).run(feeds).values()))
+    assert_close(on_reference(first).run(feeds), litert(first, feeds.values(), "BUILTIN_REF"))
+
+
+def int16(w, *shape, scale=1e-4):
+    return w.feed(w.random(shape, "i2") * np.int16(256) + w.random(shape, "u1"), scaled(scale))
+
+
+def assert_within_steps(w, outputs, steps, backend="reference"):
+    data = w.finish(outputs)
+    results = acl.load(data, backends=(backend,)).run(w.feeds).values()
+    for ours, theirs in zip(results, litert(data, w.feeds.values(), "BUILTIN_REF"), strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, np.int16)
+        assert np.ptp(np.int32(theirs)) > 1000
+        assert np.abs(np.int32(ours) - theirs).max() <= steps
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_int16_with_int8_weights_and_a_64_bit_bias(w, per_channel):
+    def weights(shape, axis):
+        has_channels = per_channel and axis is not None
+        quantization = scaled(np.linspace(0.004, 0.009, 4), 0, axis) if has_channels else scaled(0.005)
+        return w.constant(w.random(shape, "i1").clip(-127), quantization)
+
+    x, result = int16(w, 1, 4, 6, 4), {"dtype": "i2", "quantization": scaled(1e-3)}
+    bias = w.constant(w.random(4, "i8") * 9999, scaled(np.linspace(4e-7, 9e-7, 4) if per_channel else 5e-7))
+    assert_within_steps(w, weighted_layers(w, x, weights, bias, **result), 1)
+    with pytest.raises(acl.ModelError, match="bias holds 4294967296"):
+        on_reference(w.finish(weighted_layers(w, x, weights, w.constant(np.full(4, 2**32)), **result)))
+
+
+def test_int16_arithmetic(w):
+    x, y, coarse = int16(w, 2, 5, 7, 3), int16(w, 5, 1, 3), {"dtype": "i2", "quantization": scaled(1e-3)}
+    outputs = [w.add(name, [x, y]) for name in ("MINIMUM", "MAXIMUM")]
+    outputs += [w.add(name, [x, [1, 2]], options("Reducer")) for name in ("MEAN", "REDUCE_MAX", "REDUCE_MIN")]
+    slopes = w.weights(3, dtype="i1", quantization=scaled(0.01))
+    outputs += [
+        w.add("PRELU", [x, slopes], to=w.tensor(**coarse)),
+        w.add("SUM", [x, [2]], options("Reducer"), w.tensor(**coarse)),
+        w.add("DIV", [x, y], options("Div"), w.tensor(**coarse)),
+        w.add("BATCH_MATMUL", [x, x], options("BatchMatMul", adjY=True), w.tensor(**coarse)),
+        w.add("RESIZE_NEAREST_NEIGHBOR", [x, [9, 4]], options("ResizeNearestNeighbor")),
+        w.add("RESIZE_BILINEAR", [x, [10, 14]], options("ResizeBilinear", halfPixelCenters=True)),
+    ]
+    assert_within_steps(w, outputs, 1, "opencl")
+
+
+def test_a_long_int16_sum_does_not_overflow(w):
+    x = w.feed(np.int16([[32767], [-32768]]).repeat(70_000, 1), scaled(1e-4))
+    (means,) = acl.load(w.finish(w.add("MEAN", [x, [1]], options("Reducer")))).run(w.feeds).values()
+    assert means.tolist() == [32767, -32768]
+
+
+def test_int16_softmax(w):
+    """LiteRT interpolates its exponentials and its reciprocal in tables of 512, which costs a few steps."""
+    x = int16(w, 30, 7)
+    assert_within_steps(w, w.add("SOFTMAX", [x], options("Softmax", beta=1.0), w.tensor((), "i2", scaled(2**-15))), 4)
+
+
 @pytest.mark.parametrize("block", [1, 4])
 def test_sparse_half_precision_weights_are_decoded_when_read(w, block):
     dense = w.random((5, 2, 3, 8), "f2")
@@ -176,6 +271,15 @@ def test_nearest_positions_round_as_in_litert():
         )
         (ours,) = on_reference(data).run(w.feeds).values()
         np.testing.assert_array_equal(ours, litert(data, w.feeds.values())[0])
+
+
+def test_nearest_with_aligned_corners_and_half_pixel_centers():
+    table = options("ResizeNearestNeighbor", alignCorners=True, halfPixelCenters=True)
+    for height, width in itertools.product([1, 2, 5, 14], [1, 7, 22]):
+        w = Writer()
+        x, sizes = w.input(1, height, width, 2), itertools.product([1, 2, 5, 46], [1, 3, 7, 22, 43])
+        data = w.finish([w.add("RESIZE_NEAREST_NEIGHBOR", [x, list(size)], table) for size in sizes])
+        assert_close(on_reference(data).run(w.feeds), litert(data, w.feeds.values()))
 
 
 @pytest.mark.parametrize("name", ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "HARD_SWISH", "LEAKY_RELU"])

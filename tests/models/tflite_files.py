@@ -36,6 +36,18 @@ def unpack(data):
     return schema.ModelT.InitFromPackedBuf(data, 0)
 
 
+def changed(data, path, value):
+    """The file with one field replaced. `path` starts at the model or at its subgraph: "tensors.3.shape"."""
+    model = unpack(data)
+    *parents, field = path.split(".")
+    holder = model if hasattr(model, path.partition(".")[0]) else model.subgraphs[0]
+    for step in parents:
+        holder = holder[int(step)] if step.isdigit() else getattr(holder, step)
+    assert hasattr(holder, field)
+    setattr(holder, field, value)
+    return pack(model)
+
+
 class Writer:
     """A model under construction. Tensors are known by their numbers, and tensor 7 is named "t7"."""
 

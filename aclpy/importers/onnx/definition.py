@@ -10,7 +10,7 @@ import numpy as np
 
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.core import Graph, Node, Storage, Value
-from aclpy.graph.definition import Port
+from aclpy.graph.definition import Port, SignatureDef
 from aclpy.importers.onnx.operands import known
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
@@ -31,6 +31,7 @@ class OnnxDefinition:
     opset: int
     constants: dict[str, Value]
     steps: list[Step]
+    signature_defs: tuple[SignatureDef, ...] = ()
 
     def trace(self, graph: Graph, inputs: Mapping[str, Value]) -> Mapping[str, Value]:
         """Adds the layers for inputs of these sizes, and returns the outputs."""

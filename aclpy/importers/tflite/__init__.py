@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.core import Graph, Value
-from aclpy.graph.definition import Definition
+from aclpy.graph.definition import Definition, SignatureDef
 from aclpy.importers.tflite import arithmetic, shapes, windows  # noqa: F401  (They enter their converters.)
 from aclpy.importers.tflite.file import ModelFile, Operation
 from aclpy.importers.tflite.layer import CONVERTERS, MOST_KNOWN, SIGNATURES, Layer, Trace, as_declared
@@ -22,12 +22,20 @@ def read(data: bytes) -> Definition:
 class TfliteDefinition:
     """A file's main subgraph. Its inputs and outputs bear their tensors' names."""
 
+    signature_defs: tuple[SignatureDef, ...] = ()
+
     def __init__(self, file: ModelFile) -> None:
         self._file = file
         self._inputs, self._outputs = _named(file, file.inputs), _named(file, file.outputs)
         self.inputs = tuple(file.tensors[index].port(name) for name, index in self._inputs.items())
         self.outputs = tuple(file.tensors[index].port(name) for name, index in self._outputs.items())
         self.metadata: Mapping[str, str] = file.metadata
+        self.signature_defs = tuple(
+            SignatureDef(_ports(inputs, self._inputs), _ports(outputs, self._outputs))
+            for inputs, outputs in file.signature_defs
+            # Tools that edit a graph leave stale signatures behind.
+            if sorted(inputs.values()) == sorted(file.inputs) and set(outputs.values()) <= set(file.outputs)
+        )
         deciding = _deciding_shapes(file)
         self.host_inputs = frozenset(
             name for name, at in self._inputs.items() if at in deciding and file.tensors[at].info.size <= MOST_KNOWN
@@ -75,6 +83,13 @@ def _named(file: ModelFile, indices: Sequence[int]) -> dict[str, int]:
             name += f":{place}"
         named[name] = index
     return named
+
+
+def _ports(aliases: Mapping[str, int], ports: Mapping[str, int]) -> dict[str, str]:
+    """The port that each of a signature's names stands for, in the ports' order."""
+    names = {index: name for name, index in ports.items()}
+    places = {index: place for place, index in enumerate(names)}
+    return {alias: names[aliases[alias]] for alias in sorted(aliases, key=lambda alias: places[aliases[alias]])}
 
 
 def _deciding_shapes(file: ModelFile) -> set[int]:

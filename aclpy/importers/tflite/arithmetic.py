@@ -45,9 +45,9 @@ _STORED_TYPES = {quantized: plain for plain, quantized in QUANTIZED_TYPES.items(
 _SIZE_TYPES = (DataType.S32, DataType.S64)
 
 
-def _elementwise(layer: Layer, formula: Formula) -> Value:
+def _elementwise(layer: Layer, formula: Formula, *others: Value) -> Value:
     wraps = layer.result.data_type in _SIZE_TYPES
-    return layer.add(Elementwise(formula, layer.quantization, saturate=not wraps), *layer.inputs)
+    return layer.add(Elementwise(formula, layer.quantization, saturate=not wraps), layer[0], *others)
 
 
 @converts(*_UNARY)
@@ -72,7 +72,9 @@ def _gelu(layer: Layer) -> Value:
 @converts("POW", "PRELU", "MINIMUM", "MAXIMUM", "SQUARED_DIFFERENCE", inputs=2)
 def _binary(layer: Layer) -> Value:
     formula = apply(_BINARY[layer.kind], X, Y)
-    return _elementwise(layer, formula if layer.activation == Activation() else apply(layer.activation, formula))
+    if layer.activation != Activation():
+        formula = apply(layer.activation, formula)
+    return _elementwise(layer, formula, layer.weights(layer[0]))
 
 
 @converts("FLOOR_DIV", "FLOOR_MOD", inputs=2)
@@ -122,7 +124,7 @@ def _softmax(layer: Layer) -> Value:
 @converts("BATCH_MATMUL", inputs=2, options="BatchMatMulOptions", weighted=0)
 def _batch_matmul(layer: Layer) -> Value:
     operator = MatMul(layer.options["AdjX"], layer.options["AdjY"], output_quantization=layer.quantization)
-    return layer.add(operator, layer[0], layer[1], None)
+    return layer.add(operator, layer[0], layer.weights(layer[0]), None)
 
 
 @converts("QUANTIZE", "DEQUANTIZE")

@@ -91,6 +91,10 @@ class ModelFile:
         self.tensors = {index: reader.tensors[index] for index in used - {ABSENT}}
         self.operations = reader.operations
         self.metadata = _metadata(model, buffers)
+        self.signature_defs = [
+            (_tensor_map(table, 0), _tensor_map(table, 1)) for table in model.tables(7) if not table.number(4, "uint32")
+        ]
+        """For each signature of the main subgraph, its inputs and its outputs by name."""
 
 
 class _Reader:
@@ -156,12 +160,22 @@ class _Reader:
         """Gives an F32 operation F32 weights in place of 8-bit ones, under an index past the file's own."""
         first, index, *rest = operation.inputs
         source, weights = self.tensors[operation.inputs[signature.weighted or 0]], self.tensors[index]
-        is_int8 = weights.info.data_type in (DataType.QASYMM8_SIGNED, DataType.QSYMM8_PER_CHANNEL)
-        if source.info.data_type is not DataType.F32 or not is_int8 or weights.contents is None:
+        is_8_bit = weights.info.data_type.is_quantized and weights.info.data_type.dtype.itemsize == 1
+        if source.info.data_type is not DataType.F32 or not is_8_bit or weights.contents is None:
             return operation
         if (twin := index + 2**31) not in self.tensors:
-            self.tensors[twin] = self._dequantized(weights)
+            self.tensors[twin] = self._dequantized(_signed(weights))
         return replace(operation, inputs=(first, twin, *rest))
+
+
+def _signed(weights: Tensor) -> Tensor:
+    """Early converters typed a float operation's signed weights as UINT8."""
+    info = weights.info
+    if info.data_type is not DataType.QASYMM8 or weights.contents is None:
+        return weights
+    if offset := info.quantization_info.uniform().offset:
+        raise ModelError(f"weights {weights.name!r} have zero point {offset}, but for a float input must have 0")
+    return replace(weights, info=info.set_data_type(DataType.QASYMM8_SIGNED), contents=weights.contents.view(np.int8))
 
 
 def _buffer(table: Table) -> memoryview:
@@ -217,6 +231,10 @@ def _options(table: Table, signature: Signature) -> Options:
     if kind not in (signature.options, "NONE"):
         raise ModelError(f"its options are {kind}, but must be {signature.options}")
     return options_of(signature.options, None if kind == "NONE" else table.table(4))
+
+
+def _tensor_map(signature_def: Table, field: int) -> dict[str, int]:
+    return {entry.text(0): entry.number(1, "uint32") for entry in signature_def.tables(field)}
 
 
 def _metadata(model: Table, buffers: list[memoryview]) -> dict[str, str]:

@@ -85,6 +85,22 @@ class Layer:
     def optional(self, place: int) -> Value | None:
         return None if self._operation.inputs[place : place + 1] in ((), (ABSENT,)) else self[place]
 
+    def weights(self, source: Value) -> Value:
+        """Input 1 in the type of `source`, if that has 16 bits and the input 8 with one scale."""
+        weights = self[1]
+        is_narrow = (source.info.data_type, weights.info.data_type) == (DataType.QSYMM16, DataType.QASYMM8_SIGNED)
+        return self.add(Cast(DataType.QSYMM16), weights) if is_narrow else weights
+
+    def bias(self, place: int) -> Value | None:
+        """An optional input. Models in 16 bits store it in 64, but kernels take 32."""
+        bias = self.optional(place)
+        if not bias or bias.info.data_type is not DataType.S64 or bias.contents is None:
+            return bias
+        narrow = bias.contents.astype(np.int32)
+        if not np.array_equal(narrow, bias.contents):
+            raise ModelError(f"its bias holds {bias.contents[narrow != bias.contents][0]}, but must fit in 32 bits")
+        return Value.constant(narrow)
+
     def uncast(self, place: int) -> Value:
         """An input that stays U32 if it holds pooling indices."""
         return self._trace.values[self._operation.inputs[place]]

@@ -75,24 +75,24 @@ def _convolution(layer: Layer) -> Value:
     source, weights = layer.image(0), layer.image(1)
     groups = max(source.shape[3] // max(weights.shape[3], 1), 1)
     operator = Convolution(*_window(layer), groups=groups, weight_order="OHWI", **_epilogue(layer))
-    return layer.add(operator, source, weights, layer.optional(2))
+    return layer.add(operator, source, layer.weights(source), layer.bias(2))
 
 
 @converts("DEPTHWISE_CONV_2D", inputs=2, optional=1, options="DepthwiseConv2DOptions", weighted=0)
 def _depthwise(layer: Layer) -> Value:
     """As in LiteRT, the weights give the multiplier: converters have written wrong ones in the options."""
     operator = DepthwiseConvolution(*_window(layer), weight_order="IHWO", **_epilogue(layer, channel_axis=3))
-    return layer.add(operator, layer[0], layer[1], layer.optional(2))
+    return layer.add(operator, layer[0], layer.weights(layer[0]), layer.bias(2))
 
 
 @converts("FULLY_CONNECTED", inputs=2, optional=1, options="FullyConnectedOptions", weighted=0)
 def _fully_connected(layer: Layer) -> Value:
-    source, weights, bias = layer[0], layer[1], layer.optional(2)
+    source, weights, bias = layer[0], layer.weights(layer[0]), layer.bias(2)
     if len(weights.shape) != 2 or not weights.info.size or source.info.size % weights.shape[1]:
         raise ModelError(f"weights of shape {weights.shape} must be a matrix whose rows divide input {source.shape}")
     units, depth = weights.shape
     rows, bias = source.info.size // depth, bias and bias.reshaped([bias.info.size])
-    if weights.contents is None:
+    if layer[1].contents is None:
         result = layer.add(MatMul(transpose_b=True, **_epilogue(layer)), source.reshaped((rows, depth)), weights, bias)
     else:
         operator = Convolution(weight_order="OHWI", **_epilogue(layer))
@@ -113,13 +113,13 @@ def _deconvolution(layer: Layer, source: Value, size: Pair, bias: Value | None) 
             f"an output of {size} with kernel {kernel} and stride {stride} cannot come from {source.shape}"
         )
     operator = Deconvolution(stride, padding, output_padding=(y, x), weight_order="OHWI", **_epilogue(layer))
-    return layer.add(operator, source, layer[1], bias)
+    return layer.add(operator, source, layer.weights(source), bias)
 
 
 @converts("TRANSPOSE_CONV", inputs=3, optional=1, options="TransposeConvOptions", known=(0,), weighted=2)
 def _transpose_conv(layer: Layer) -> Value:
     shape = layer.integers(0, 4)
-    result = _deconvolution(layer, layer.image(2), (shape[1], shape[2]), layer.optional(3))
+    result = _deconvolution(layer, layer.image(2), (shape[1], shape[2]), layer.bias(3))
     if list(result.shape) != shape:
         raise ModelError(f"its output shape is {shape}, but the input and the weights give {result.shape}")
     return result
@@ -180,9 +180,18 @@ def _resize(layer: Layer) -> Value:
     height, width = layer.integers(1, 2)
     linear, corners = layer.kind == "RESIZE_BILINEAR", layer.options["AlignCorners"]
     coordinates = Coordinates.ALIGN_CORNERS if corners else Coordinates.ASYMMETRIC
+    scales = None
     if layer.options["HalfPixelCenters"]:
-        if corners:
+        if corners and linear:
             raise ModelError("align_corners and half_pixel_centers are both set, but exclude each other")
         coordinates = Coordinates.HALF_PIXEL if linear else Coordinates.TF_HALF_PIXEL_FOR_NN
+        if corners:
+            y, x = map(_corner_scale, _plane(layer.image(0)), (height, width))
+            scales = y, x
     nearest = Nearest.ROUND_PREFER_CEIL if corners and not linear else Nearest.FLOOR
-    return layer.add(Resize((height, width), linear, coordinates, nearest, reciprocal=True), layer[0])
+    return layer.add(Resize((height, width), linear, coordinates, nearest, scales, reciprocal=True), layer[0])
+
+
+def _corner_scale(length: int, size: int) -> float:
+    """Output over input, between the centres of the corner pixels if both have two."""
+    return (size - 1) / (length - 1) if min(length, size) > 1 else size / max(length, 1)

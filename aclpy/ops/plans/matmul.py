@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclpy.info import Array, DataLayout, TensorInfo
+from aclpy.info import Array, DataLayout, DataType, TensorInfo
 from aclpy.ops import checks
 from aclpy.ops.activation import Activation
 from aclpy.ops.elements import scale_of, zero_of
@@ -69,7 +69,8 @@ class Products(NamedTuple):
 
 
 def matmul(work: Products, target: Target) -> Iterator[Plan]:
-    is_simple = work.output.data_type.is_float or work.activation.bounds is not None
+    kind = work.output.data_type
+    is_simple = kind.is_float or (kind is not DataType.QSYMM16 and work.activation.bounds is not None)
     # Spread or packed, an operand must still be addressable.
     fits = work.batch * (work.depth + 16) * (max(work.output.shape[-2:]) + 128) < checks.LIMIT
     if target.family != "general" and work.depth and work.output.size and is_simple and fits:

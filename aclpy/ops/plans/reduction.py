@@ -22,7 +22,8 @@ def reduce(
     lines, summing = Lines(source, axes), combine == "SUM_OF"
     total, total_bytes = "float", 4
     if summing and source.data_type.is_quantized:
-        total, total_bytes = ("int", 4) if lines.length <= _MOST_BYTES_IN_INT else ("long", 8)
+        fits = lines.length <= _MOST_BYTES_IN_INT >> 8 * (common.width_of(source) - 1)
+        total, total_bytes = ("int", 4) if fits else ("long", 8)
     defines: dict[str, int | str] = {"COMBINE": combine, "NEUTRAL": _NEUTRALS[combine], "TOTAL": total}
     defines |= {"SUMMING": int(summing), "SPLIT": 1}  # Whole lines run in the build for split ones.
     epilogue = common.Epilogue.of(source, output)

@@ -9,13 +9,15 @@ import numpy as np
 
 from aclpy.info import Array, TensorInfo
 from aclpy.ops.elements import scale_of, zero_of
+from aclpy.ops.plans.common import width_of
 from aclpy.ops.plans.lines import Lines
 from aclpy.plan import Argument, Input, Output, Plan, Table, Target
 
 
 def exponentials(source: TensorInfo, beta: float) -> Array:
-    """For each distance of an 8-bit element from its line's peak, the exponential in units of 2^-31."""
-    return np.asarray(np.rint(2.0**31 * np.exp(-abs(beta) * scale_of(source) * np.arange(256))), np.uint32)
+    """For each distance of a stored element from its line's peak, the exponential in units of 2^-31."""
+    distances = np.arange(1 << 8 * width_of(source))
+    return np.asarray(np.rint(2.0**31 * np.exp(-abs(beta) * scale_of(source) * distances)), np.uint32)
 
 
 def fixed_gain(output: TensorInfo) -> tuple[int, int]:
