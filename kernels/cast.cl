@@ -5,6 +5,8 @@
 // LEAST, MOST  the bounds of SATURATE; the largest output of TRUNCATE
 // SCALED       1 if either side is quantized
 // PER_CHANNEL  1 if each run of elements has its own multiplier; no vector may straddle two runs
+//
+// A vector may span two registers. On those a built-in crashes PoCL's compiler for Zen 4, so none is called.
 #include "intrinsics.h"
 
 #pragma OPENCL FP_CONTRACT OFF
@@ -37,7 +39,7 @@ INLINE floatv real_of(const fromv stored, const Conversion c)
 
 INLINE floatv in_range(const floatv x, const Conversion c)
 {
-    return clamped(isnan(x) ? (floatv)0 : x, c.low, c.high);
+    return clamped(x == x ? x : (floatv)0, c.low, c.high);
 }
 
 INLINE tov converted(const fromv stored, const Conversion c)
@@ -53,7 +55,8 @@ INLINE tov converted(const fromv stored, const Conversion c)
     const floatv x = real_of(stored, c);
     return CONVERT(TO, in_range(x, c)) | (CONVERT(TO, x > c.high ? (intv)1 : (intv)0) * (TO)MOST);
 #elif METHOD == SATURATE
-    return CONVERT(TO, min(max(stored, (fromv)((FROM)LEAST)), (fromv)((FROM)MOST)));
+    const fromv least = (FROM)LEAST, most = (FROM)MOST;
+    return CONVERT(TO, stored < least ? least : stored > most ? most : stored);
 #else
     return CONVERT(TO, stored);
 #endif

@@ -35,7 +35,10 @@ typedef VECTOR(NUMBER) numberv;
 #define LEAST ((element)-1 > 0 ? 0 : -MOST - 1)
 
 UNARY(wrapped, CONVERT(NUMBER, CONVERT(ELEMENT, x)))
-UNARY(saturated, min(max(x, (numberv)LEAST), (numberv)MOST))
+// These vectors may span two registers, on which the built-in min and max crash PoCL's compiler for Zen 4.
+BINARY(MIN, y < x ? y : x)
+BINARY(MAX, y > x ? y : x)
+UNARY(saturated, MIN(MAX(x, LEAST), MOST))
 
 // Only 64-bit elements can overflow a number. Signed overflow is undefined, so wrapping goes by way of unsigned.
 #if SATURATE
@@ -61,8 +64,6 @@ UNARY(safe_divisor, x == 0 || x == -1 ? (numberv)1 : x)
 BINARY(DIV, y == 0 ? y : y == -1 ? NEG(x) : x / safe_divisor(y))
 BINARY(truncated_mod, x % safe_divisor(y))
 BINARY(FLOOR_DIV, DIV(x, y) - (OPPOSES(truncated_mod(x, y), y) ? (numberv)1 : (numberv)0))
-BINARY(MIN, min(x, y))
-BINARY(MAX, max(x, y))
 #else
 BINARY(ADD, x + y)
 BINARY(SUB, x - y)

@@ -30,6 +30,12 @@ def test_casts_of_integers():
     assert_gives([-128, 0, 127], Cast(DataType.QASYMM8_SIGNED, QuantizationInfo(0.1, 3)), x)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.int64])
+def test_casts_fill_the_widest_vectors(dtype):
+    x = np.arange(-200, 200, dtype=dtype)
+    assert_gives(x.clip(-128, 127), Cast(DataType.S8), x)
+
+
 def test_scales_of_channels_follow_a_transposition():
     x, scales, cast = np.int8([[1, 2], [3, 4], [5, 6]]), QuantizationInfo([0.5, 2]), Cast(DataType.F32, axis=1)
     expected = np.array([[0.5, 4], [1.5, 8], [2.5, 12]])

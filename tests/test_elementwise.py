@@ -95,6 +95,13 @@ def test_each_integer_step_saturates_or_wraps(dtype, saturate):
     assert_gives(np.array(expected, dtype), Elementwise((X + Y) * Z - Z, saturate=saturate), x, y, z)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.int64])
+def test_integers_fill_the_widest_vectors(dtype):
+    x = np.arange(99, dtype=dtype)
+    expected = np.minimum(np.arange(99) ** 2, np.iinfo(dtype).max)
+    assert_gives(np.maximum(expected, x[::-1]), Elementwise(apply(Binary.MAX, X * X, Y)), x, x[::-1].copy())
+
+
 def test_integer_division_truncates_and_never_traps():
     x, y = tensor([-7, 7, 5, -(2**63)], np.int64), tensor([2, -2, 0, -1], np.int64)
     assert_gives([-3, -3, 0, 2**63 - 1], Elementwise(X / Y), x, y)

@@ -96,9 +96,9 @@ def pieces_of(length: int, share: int) -> tuple[int, int]:
 
 
 def widest_vector(target: Target, width: int) -> int:
-    """Lanes for elements of `width` bytes. Narrow ones load and pack best two registers at a time."""
+    """Lanes for elements of `width` bytes. Bytes load and pack best two registers at a time. Longs fill one."""
     if target.family == "cpu":
-        return min(target.vector_width * (2 if width == 1 else 1), 16)
+        return min(target.vector_width * (2 if width == 1 else 1), 16) // (2 if width == 8 else 1)
     return 8 if width <= 2 else 4
 
 
