@@ -84,7 +84,7 @@ def _floor_division(layer: Layer) -> Value:
         raise ModelError(f"input 0 is {kind}, but must have no scale")
     if not kind.is_float and divisor is not None and not divisor.all():
         raise ModelError("it divides integers by zero")
-    return _binary(layer)
+    return _elementwise(layer, apply(_BINARY[layer.kind], X, Y), layer[1])
 
 
 def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
