@@ -21,6 +21,9 @@ from aclpy.sizes import round_up
 
 Memories = Sequence[Memory | None]
 
+NULL = struct.pack("P", 0)
+"""A kernel's argument that points to no buffer. pyopencl before 2026.1.4 refuses None."""
+
 
 class _Step:
     """One launch, with a kernel object of its own whose constant arguments are set."""
@@ -41,7 +44,7 @@ class _Step:
                 elif isinstance(argument, int | float | tuple):
                     self.kernel.set_arg(index, bytes_of(argument))
                 else:
-                    self.kernel.set_arg(index, None)
+                    self.kernel.set_arg(index, NULL)
             most_items = self.kernel.get_work_group_info(query.WORK_GROUP_SIZE, device.handle)
             local_bytes = self.kernel.get_work_group_info(query.LOCAL_MEM_SIZE, device.handle)
         except cl.Error as error:
@@ -144,7 +147,7 @@ class Executable:
         try:
             for kernel, index, argument in self._operands:
                 memory = (inputs if type(argument) is Input else outputs)[argument.index]
-                kernel.set_arg(index, memory and memory.handle)
+                kernel.set_arg(index, memory.handle if memory else NULL)
         except cl.Error as error:
             raise self.context.refusal(f"plan {self.plan.name}", error) from error
 

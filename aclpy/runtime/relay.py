@@ -12,7 +12,7 @@ from aclpy.errors import PlanError
 from aclpy.plan import Launch, Local
 from aclpy.runtime import pocl
 from aclpy.runtime.context import Context
-from aclpy.runtime.executable import bytes_of
+from aclpy.runtime.executable import NULL, bytes_of
 from aclpy.runtime.memory import Memory
 from aclpy.runtime.pools import Region
 from aclpy.runtime.tasks import Task, relay_text
@@ -89,11 +89,11 @@ class Relay:
         counters = np.zeros((2 + len(stages) * (workers + 1)) * _LINE_BYTES, np.uint8)
         self._own = [Memory.holding(self._context, a) for a in (np.frombuffer(headers + arguments, np.uint8), counters)]
         fixed: list[Any] = [*self._own, cl.LocalMemory(self._scratch_bytes), bytes_of(len(stages)), bytes_of(workers)]
-        buffers = [key if isinstance(key, Memory) else None for key in self._slots]
+        buffers = [key if isinstance(key, Memory) else NULL for key in self._slots]
         self._keys = [(len(fixed) + slot, key) for key, slot in self._slots.items() if not isinstance(key, Memory)]
         try:
             self._kernel = program.built.kernel("relay")
-            for index, argument in enumerate([*fixed, *buffers, *[None] * (_MOST_BUFFERS - len(buffers))]):
+            for index, argument in enumerate([*fixed, *buffers, *[NULL] * (_MOST_BUFFERS - len(buffers))]):
                 self._kernel.set_arg(index, argument.handle if isinstance(argument, Memory) else argument)
         except cl.Error as error:
             raise PlanError(f"a relay refuses its arguments on {self._context.device.name}: {error}") from error
