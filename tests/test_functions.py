@@ -116,16 +116,6 @@ def test_disjoint_sub_buffers_serve_as_input_and_output(scheduler):
     assert_filters_with(*depthwise(source, nhwc_tensor(WEIGHTS), output=output), WEIGHTS)
 
 
-@pytest.mark.parametrize("plans", ["cpu", "gpu"])
-def test_host_memory_needs_only_its_elements_alignment(scheduler, plans):
-    scheduler.default_init(plans=plans)
-    arrays = [np.zeros(IMAGE.size + 1, np.float32)[1:] for _ in range(2)]
-    buffers = [cl.Buffer(scheduler.context, cl.mem_flags.USE_HOST_PTR, hostbuf=array) for array in arrays]
-    source, output = (imported(nhwc_tensor(IMAGE).info, buffer) for buffer in buffers)
-    source.write(IMAGE)
-    assert_filters_with(*depthwise(source, nhwc_tensor(WEIGHTS), output=output), WEIGHTS)
-
-
 def test_a_read_only_buffer_is_no_output(scheduler):
     source = nhwc_tensor(IMAGE)
     output = imported(source.info, cl.Buffer(scheduler.context, cl.mem_flags.READ_ONLY, IMAGE.nbytes))

@@ -7,7 +7,7 @@ import pytest
 import aclpy as acl
 from aclpy import CLTensor
 from tests.function_support import IMAGE, WEIGHTS, assert_filters_with, copier, depthwise, nhwc_tensor
-from tests.support import model_of
+from tests.support import general, model_of
 
 
 @pytest.mark.parametrize("plans", ["cpu", "gpu", "general"])
@@ -60,3 +60,22 @@ def test_init_on_the_same_queue_keeps_tensors_usable(scheduler):
     assert_filters_with(*depthwise(source, nhwc_tensor(WEIGHTS)), WEIGHTS)
     with pytest.raises(acl.ArgumentError, match=r"CLScheduler\.init: queue is None"):
         scheduler.init(scheduler.context, None)
+
+
+@general
+def test_work_that_is_not_waited_for_is_flushed(monkeypatch):
+    source = nhwc_tensor(IMAGE)
+    function = copier(source, nhwc_tensor(IMAGE))
+    calls = []
+
+    def note(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *arguments: calls.append(name) or real(*arguments))
+
+    note(cl, "enqueue_nd_range_kernel")
+    note(cl.CommandQueue, "flush")
+    model = model_of(lambda x: acl.nn.depth_to_space(x, 2, layout="NHWC"), IMAGE.shape)
+    for start in function.run, lambda: acl.nn.depth_to_space(source, 2), lambda: model.run(source):
+        calls.clear()
+        start()
+        assert calls == ["enqueue_nd_range_kernel", "flush"]

@@ -13,7 +13,7 @@ from aclpy.graph.feeds import Feed
 from aclpy.graph.schedule import Layer, Schedule, Workspace
 from aclpy.info import Array, TensorInfo
 from aclpy.runtime.context import CLEvent
-from aclpy.runtime.memory import Memory, host_array, watch
+from aclpy.runtime.memory import Memory, alignment_for, host_array, submit
 
 _LINE_BYTES = 64
 
@@ -37,6 +37,7 @@ class OnDevice:
 
     def __init__(self, graph: Graph, workspace: Workspace) -> None:
         self._context, self._lock = workspace.engine.context, workspace.lock
+        self._alignment = alignment_for(workspace.engine.target.family)
         self._schedule = Schedule(graph, workspace)
         self._inputs, self._outputs = graph.inputs, graph.outputs
         self._staging: dict[Storage, Memory] = {}
@@ -68,7 +69,7 @@ class OnDevice:
                 if stays:
                     sources = {value.storage for value in self._inputs.values()}
                     written = [memory for storage, memory in edges.items() if storage not in sources]
-                    watch(self._context, "a model's layer", launches, map(edges.get, sources), written)
+                    submit(self._context, "a model's layer", launches, map(edges.get, sources), written)
                 else:
                     reads = [e for storage, array in pending.items() for e in edges[storage].start_reading(array)]
                     self._context.finish(launches + reads)
@@ -88,8 +89,12 @@ class OnDevice:
                 raise ArgumentError(
                     f"input {name!r} and the model are on different OpenCL contexts, but must share one"
                 )
-            return memory
-        in_place = in_place and feed.ctypes.data % 16 == 0
+            if memory.address % self._alignment == 0:
+                return memory
+            copy = Memory.allocate(self._context, memory.nbytes)
+            submit(self._context, "the copy of an input", [copy.start_copying(memory)], [memory], [copy])
+            return copy
+        in_place = in_place and feed.ctypes.data % self._alignment == 0
         memory = self._memory_for(feed, storage, in_place, writing=False)
         if not in_place:
             memory.write(feed)

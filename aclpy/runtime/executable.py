@@ -16,7 +16,7 @@ from aclpy.info import Array
 from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
-from aclpy.runtime.memory import Memory, watch
+from aclpy.runtime.memory import Memory, alignment_for, submit
 from aclpy.sizes import round_up
 
 Memories = Sequence[Memory | None]
@@ -85,6 +85,7 @@ class Executable:
         self.context = context
         self.plan = plan
         self._infos = inputs
+        self._alignment = alignment_for(plan.name.partition(".")[0])
         self._steps = [_Step(context, launch) for launch in plan.launches]
         self._arguments = [
             (step.kernel, index, argument) for step in self._steps for index, argument in enumerate(step.arguments)
@@ -126,12 +127,15 @@ class Executable:
     def run(
         self, inputs: Memories, outputs: Sequence[Memory], on_host: Mapping[int, Array] | None = None
     ) -> list[cl.Event]:
-        """Enqueues the launches. An input that is only packed may be `on_host` instead of in memory."""
+        """Starts the launches. An input that is only packed may be `on_host` instead of in memory."""
         check_not_forked()
         with self._lock:
-            self.bind(inputs, outputs, on_host)
-            events = self.enqueue()
-            watch(self.context, self.plan.name, events, inputs, outputs)
+            if misaligned := [m for m in (*inputs, *outputs) if m and m.address % self._alignment]:
+                events = self._enqueue_staged(misaligned, inputs, outputs, on_host)
+            else:
+                self.bind(inputs, outputs, on_host)
+                events = self.enqueue()
+            submit(self.context, self.plan.name, events, inputs, outputs)
             return events
 
     def fix(self, constants: Mapping[int, Array], hold: Callable[[Array], Memory]) -> None:
@@ -162,6 +166,16 @@ class Executable:
             self.context.newly_run.update([step.program for step in self._steps])
             self._has_run = True
         return events
+
+    def _enqueue_staged(
+        self, staged: Sequence[Memory], inputs: Memories, outputs: Sequence[Memory], on_host: Mapping[int, Array] | None
+    ) -> list[cl.Event]:
+        """The kernels work on aligned copies of the `staged` memories."""
+        copies = {memory: Memory.allocate(self.context, memory.nbytes) for memory in staged}
+        events = [copy.start_copying(memory) for memory, copy in copies.items() if memory in inputs]
+        self.bind([m and copies.get(m, m) for m in inputs], [copies.get(m, m) for m in outputs], on_host)
+        events += self.enqueue()
+        return events + [memory.start_copying(copy) for memory, copy in copies.items() if memory in outputs]
 
     def _prepare(self, inputs: Memories, on_host: Mapping[int, Array]) -> None:
         if not self._has_tables:

@@ -39,6 +39,8 @@ class Memory:
         """What computed the contents, if a plan did."""
         self.outcome: Outcome | None = None
         """How the launches that last wrote it ended."""
+        self.address = 0
+        """That of imported host memory, which may have any alignment. The driver aligns its own."""
 
     @classmethod
     def allocate(cls, context: Context, nbytes: int) -> Memory:
@@ -56,7 +58,10 @@ class Memory:
 
     @classmethod
     def over(cls, context: Context, array: Array, writing: bool) -> Memory:
-        """A contiguous array itself, on a device that shares the host's memory. It must outlive the work on it."""
+        """A contiguous array itself, on a device that shares the host's memory.
+
+        It must be aligned for the plans that use it, and outlive their work.
+        """
         if array.size == 0:
             return cls.allocate(context, 0)
         flags = cl.mem_flags.USE_HOST_PTR | (cl.mem_flags.READ_WRITE if writing else cl.mem_flags.READ_ONLY)
@@ -72,7 +77,9 @@ class Memory:
         if handle.size < nbytes:
             raise ArgumentError(f"buffer has {handle.size} bytes, but the tensor needs {nbytes}")
         memory = cls(context, _retained(handle), nbytes, is_shared=True)
-        if _location(handle)[0] is None:
+        space, start = _location(handle)
+        if space is None:
+            memory.address = start if nbytes else 0
             memory.keep_alive(handle, getattr(handle, "hostbuf", None))
         return memory
 
@@ -110,11 +117,15 @@ class Memory:
 
     def start_reading(self, array: Array) -> list[cl.Event]:
         """Enqueues a copy into `array`, which costs nothing if this memory lies `over` it."""
-        return [self._copy(array, self.handle, waits=False)] if array.size else []
+        return [self._copy(array, self.handle, is_blocking=False)] if array.size else []
 
     def start_writing(self, array: Array, offset: int) -> list[cl.Event]:
         """Enqueues a copy of a contiguous array to `offset`. The events keep the array until then."""
-        return [self._copy(self.handle, array, waits=False, dst_offset=offset)] if array.size else []
+        return [self._copy(self.handle, array, is_blocking=False, dst_offset=offset)] if array.size else []
+
+    def start_copying(self, source: Memory) -> cl.Event:
+        """Enqueues a copy of another memory of the same size."""
+        return self._copy(self.handle, source.handle, byte_count=self.nbytes)
 
     def check(self) -> None:
         """Raises if the work that computed the contents is known to have failed."""
@@ -133,10 +144,10 @@ class Memory:
         (space, start), (other_space, other_start) = _location(self.handle), _location(other.handle)
         return space == other_space and start < other_start + other.nbytes and other_start < start + self.nbytes
 
-    def _copy(self, destination: Any, source: Any, waits: bool = True, **place: Any) -> cl.Event:
+    def _copy(self, destination: Any, source: Any, **options: Any) -> cl.Event:
         check_not_forked()
         try:
-            event: cl.Event = cl.enqueue_copy(self.context.queue, destination, source, is_blocking=waits, **place)
+            event: cl.Event = cl.enqueue_copy(self.context.queue, destination, source, **options)
             return event
         except cl.Error as error:
             raise DeviceError(f"{self.context.device.name} failed to copy a tensor: {error}") from error
@@ -150,15 +161,27 @@ def host_array(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         raise AllocationError(f"the host has no memory for a result: {error}. {_MAKE_ROOM}") from None
 
 
-def watch(
+def alignment_for(family: str) -> int:
+    """The multiple of bytes at which a tensor must start for a family's plans. A GPU's take whole vectors."""
+    return 64 if family == "gpu" else 16
+
+
+def submit(
     context: Context, work: str, events: Sequence[cl.Event], inputs: Iterable[Memory | None], outputs: Iterable[Memory]
 ) -> None:
-    """Makes reading an output raise if one of `events` fails, or the work that computed an input."""
+    """For work that is not waited for. Flushes the queue, as a driver need not start before that.
+
+    Reading an output then raises if one of `events` fails, or the work that computed an input.
+    """
     causes = [cause for memory in inputs if memory and (cause := memory.outcome) and (cause.is_open or cause.fault)]
     outcome = Outcome(work, events, causes)
     for memory in outputs:
         memory.outcome = outcome
     context.outcomes.add(outcome)
+    try:
+        context.queue.flush()
+    except cl.Error as error:
+        raise context.refusal(work, error) from error
 
 
 def _retained(handle: cl.MemoryObjectHolder) -> cl.Buffer:
