@@ -2,6 +2,9 @@
 
 import json
 import signal
+import struct
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from PIL import Image
 
 from aclpy import CLScheduler, FileError, reference
 from aclpy.cli import _COMMANDS, main
-from aclpy.cli.photos import read_photo
+from aclpy.cli.photos import open_upright, read_photo
 from aclpy.ops.depth_space import SpaceToDepth
 from tests.support import python
 
@@ -134,6 +137,52 @@ def test_float_pixels_span_0_to_1_and_none_is_clipped():
 def test_transparency_becomes_white():
     Image.new("RGBA", (3, 2), (255, 0, 0, 0)).save("photo.png")
     assert (read_photo("photo.png") == 1).all()
+
+
+def save_png(samples, depth, key, is_interlaced=False, exif=b""):
+    """One row of grey or RGB pixels with a transparent colour, most forms of which Pillow cannot write."""
+
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    def line(pixels):
+        bits = np.unpackbits(np.array(pixels, ">u2").reshape(-1, 1).view(np.uint8), axis=1)[:, -depth:]
+        return b"\0" + np.packbits(bits).tobytes()
+
+    passes = [samples[::8], samples[4::8], samples[2::4], samples[1::2]] if is_interlaced else [samples]
+    header = struct.pack(">IIBBBBB", len(samples), 1, depth, 2 if len(key) == 3 else 0, 0, 0, is_interlaced)
+    data = zlib.compress(b"".join(line(pixels) for pixels in passes if pixels))
+    chunks = [chunk(b"IHDR", header), chunk(b"tRNS", np.array(key, ">u2").tobytes())]
+    chunks += [chunk(b"eXIf", exif)] if exif else []
+    chunks += [chunk(b"IDAT", data[:5]), chunk(b"IDAT", data[5:]), chunk(b"IEND", b"")]
+    Path("photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+
+
+@pytest.mark.parametrize("is_interlaced", [False, True])
+@pytest.mark.parametrize(
+    ("depth", "samples", "reds"),
+    [
+        (1, [[0], [1], [1]], [255, 255]),
+        (1, [[1], [0], [0]], [0, 0]),
+        (2, [[1], [0], [2]], [0, 170]),
+        (4, [[5], [0], [6]], [0, 102]),
+        (8, [[5], [0], [6]], [0, 6]),
+        (16, [[0x1234], [0x1235], [0x3400]], [0x12, 0x34]),
+        (8, [[1, 2, 3], [1, 2, 4], [3, 2, 1]], [1, 3]),
+        (16, [[0x1234, 0x2345, 0x3456], [0x1234, 0x2345, 0x3457], [0x3400, 0x4500, 0x5600]], [0x12, 0x34]),
+    ],
+)
+def test_a_pngs_transparent_colour_and_no_other_becomes_white(depth, samples, reds, is_interlaced):
+    save_png(samples, depth, samples[0], is_interlaced)
+    assert np.asarray(open_upright("photo.png"))[0, :, 3].tolist() == [0, 255, 255]
+    assert np.rint(read_photo("photo.png")[0, 0, :, 0] * 255).tolist() == [255, *reds]
+
+
+def test_transparency_turns_with_the_photo():
+    exif = Image.Exif()
+    exif[0x0112] = 8  # Orientation: a quarter turn to the left.
+    save_png([[0x1234], [0], [0x0100]], 16, [0x1234], exif=exif.tobytes().removeprefix(b"Exif\0\0"))
+    assert np.rint(read_photo("photo.png")[0, :, :, 0] * 255).tolist() == [[1], [0], [255]]
 
 
 def test_a_photo_is_turned_upright():

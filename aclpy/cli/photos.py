@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +22,32 @@ def open_upright(path: Path) -> Image.Image:
             photo = ImageOps.exif_transpose(file) or file
             if photo.mode[0] in "IF":  # Pillow would clip these to 8 bits.
                 photo = Image.fromarray(_in_8_bits(np.asarray(photo)))
-            return photo.convert("RGBA")
+            photo = photo.convert("RGBA")
+            if file.format == "PNG" and file.mode != "P" and "transparency" in file.info:
+                alpha = Image.fromarray(_differs_from_key(file, Path(path).read_bytes()))
+                alpha.info = file.info  # It has the EXIF data.
+                photo.putalpha(ImageOps.exif_transpose(alpha) or alpha)
+            return photo
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise FileError(f"{path} cannot be read as an image: {error}") from error
+
+
+def _differs_from_key(image: Image.Image, png: bytes) -> Array:
+    """Where a grey or RGB PNG lacks its transparent colour. Pillow compares them rightly only at 8 bits a sample."""
+    chunks, start = defaultdict[bytes, list[bytes]](list), 8
+    while start + 8 <= len(png):
+        length, kind = struct.unpack_from(">I4s", png, start)
+        chunks[kind].append(png[start + 8 : start + 8 + length])
+        start += length + 12
+    depth, is_interlaced = chunks[b"IHDR"][0][8], chunks[b"IHDR"][0][12]
+    samples, white = np.atleast_3d(np.asarray(image)).astype(np.uint16), (1 << depth) - 1
+    if depth == 16 and image.mode == "RGB":  # Pillow keeps the high bytes. As little-endian, it gives the low ones.
+        low = Image.frombytes("RGB", image.size, b"".join(chunks[b"IDAT"]), "zip", "RGB;16L", is_interlaced)
+        samples = samples << 8 | np.asarray(low)
+    elif image.mode == "L":
+        samples //= 255 // white
+    key = np.frombuffer(chunks[b"tRNS"][0], ">u2", samples.shape[2]) & white
+    return np.asarray((samples != key).any(axis=2))
 
 
 def _in_8_bits(pixels: Array) -> Array:
