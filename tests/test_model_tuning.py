@@ -1,11 +1,15 @@
 """`Model.tune`, and the winners that it leaves in the cache folder."""
 
+from itertools import cycle, repeat
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import aclpy as acl
 from aclpy import CLTuner, CLTunerMode
-from aclpy.graph import tuning
+from aclpy.graph import profile
+from aclpy.graph.backends import OnDevice
 from aclpy.runtime.folders import temporary_folder
 from tests.support import model_of, noise
 
@@ -13,8 +17,18 @@ SHAPE = 1, 8, 6, 10
 
 
 @pytest.fixture(autouse=True)
-def winners_win_together(monkeypatch):
-    monkeypatch.setattr(tuning, "_is_faster", lambda *_: True)
+def seconds(monkeypatch):
+    """What each run of a model takes by the clock that tuning reads: with the winner's plan, and with any other."""
+    clock, run = SimpleNamespace(now=0), OnDevice.run
+    taken = SimpleNamespace(tuned=repeat(1), untuned=repeat(2))
+
+    def timed(self, feeds):
+        clock.now += next(taken.tuned if self.layers[0].plan == "general" else taken.untuned)
+        return run(self, feeds)
+
+    monkeypatch.setattr(OnDevice, "run", timed)
+    monkeypatch.setattr(profile, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    return taken
 
 
 def shuffling_model(**options):
@@ -33,13 +47,21 @@ def test_a_tuned_model_and_later_ones_take_the_winners(races, cache):
     assert shuffling_model().layers[0].plan != "general"
 
 
-def test_winners_that_lose_together_give_way_to_the_best_guesses(races, cache, monkeypatch):
+@pytest.mark.parametrize("tuned", [[3], [2], [0] * 6 + [3] * 99], ids=["slower", "level", "faster for a moment"])
+def test_winners_that_lose_together_give_way_to_the_best_guesses(races, cache, seconds, tuned):
     model = shuffling_model()
     guess = model.layers[0].plan
     model.tune(mode=CLTunerMode.RAPID)
-    monkeypatch.setattr(tuning, "_is_faster", lambda *_: False)
+    seconds.tuned = cycle(tuned)
     model.tune(mode=CLTunerMode.RAPID)
     assert model.layers[0].plan == shuffling_model().layers[0].plan == guess != "general"
+
+
+@pytest.mark.parametrize("tuned", [[99, 1, 1], [99] * 6 + [1] * 99], ids=["in each round", "for whole rounds"])
+def test_winners_stay_though_some_runs_are_held_up(races, cache, seconds, tuned):
+    model, seconds.tuned = shuffling_model(), cycle(tuned)
+    model.tune(mode=CLTunerMode.RAPID)
+    assert model.layers[0].plan == "general"
 
 
 def test_tuning_again_searches_again_and_mends_a_damaged_file(races, cache):
