@@ -27,6 +27,15 @@ def test_a_pages_blocks_run_in_order(page):
     assert len(namespace) > 1
 
 
+def test_nothing_advises_installing_aclpy_by_name():
+    """The name is not on PyPI, so it finds nothing there, or a stranger's package."""
+    advice = re.compile(r"""\b(?:pip3?|pipx|uv|conda|poetry) (?:install|add)\b[^`\n#]*?[ '"]aclpy\b(?![-/])""")
+    folders = "aclpy", "benchmarks", "ci", "examples"
+    files = [*PAGES, *(path for f in folders for kind in ("py", "sh", "md") for path in (ROOT / f).rglob(f"*.{kind}"))]
+    assert advice.search("pip install distributed 'aclpy[tflite]'")
+    assert [path.name for path in files if advice.search(path.read_text("utf-8"))] == []
+
+
 def run_example(name, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name])
     return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")

@@ -40,6 +40,19 @@ def test_models_need_neither_nn_nor_the_cl_functions():
     assert not modules & {"aclpy.nn", "aclpy.reference", "aclpy.acl.function", "aclpy.graph.network"}
 
 
+@pytest.mark.parametrize(("data", "packages"), [(b"model", "onnx"), (b"    TFL3", "tflite flatbuffers")])
+def test_a_format_whose_packages_are_missing_names_them(data, packages):
+    program = f"""
+import sys, aclpy
+sys.modules.update(onnx=None, google=None, tflite=None, flatbuffers=None)
+try:
+    aclpy.load({data})
+except aclpy.ModelError as error:
+    print(error)
+"""
+    assert python("-c", program).endswith(f"run: pip install {packages}")
+
+
 def test_import_validate_and_the_references_load_no_driver():
     program = """
 import numpy as np, pyopencl

@@ -13,6 +13,8 @@ from aclpy.errors import ArgumentError, FileError, ModelError
 from aclpy.graph.definition import Definition
 from aclpy.graph.model import Model
 
+_PACKAGES = {"onnx": "onnx", "tflite": "tflite flatbuffers"}
+
 
 def load(source: Any, backends: Sequence[str] = ("opencl",), precision: str = "f32") -> Model:
     """An ONNX or TFLite model from a path, from bytes or from an `onnx.ModelProto`. The content tells the format.
@@ -60,5 +62,5 @@ def _importer(extra: str) -> ModuleType:
     try:
         return importlib.import_module(f"{__name__}.{extra}")
     except ModuleNotFoundError as error:
-        remedy = f"run: pip install 'aclpy[{extra}]'"
+        remedy = f"run: pip install {_PACKAGES[extra]}"
         raise ModelError(f"reading it as {extra.upper()} needs the package {error.name}; {remedy}") from None
