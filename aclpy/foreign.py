@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aclpy.errors import AclError, ArgumentError
+from aclpy.errors import AclError, AllocationError, ArgumentError
+from aclpy.sizes import LIMIT
 
 _DLPACK_HOST_DEVICES = 1, 3, 11  # The CPU's memory: plain, or pinned for CUDA or ROCm.
+
+
+def check_size(name: str, shape: tuple[int, ...]) -> None:
+    """Call it before any copy: a broadcast view of any size takes no memory until then."""
+    if max((size := math.prod(shape), *shape)) >= LIMIT:
+        raise ArgumentError(f"{name} has shape {shape}, {size} elements, but the limit is 2^31 - 1")
 
 
 def as_array(values: ArrayLike) -> NDArray[Any]:
@@ -18,10 +26,13 @@ def as_array(values: ArrayLike) -> NDArray[Any]:
         array = np.asarray(values) if isinstance(values, np.ndarray) else _from_foreign(values)
     except AclError:
         raise
-    except (TypeError, ValueError, RuntimeError) as error:
+    except MemoryError as error:
+        raise AllocationError(f"the host has no memory for an array of a {type(values).__name__}: {error}") from None
+    except (TypeError, ValueError, RuntimeError, OverflowError) as error:
         raise ArgumentError(f"a {type(values).__name__} was given that is no array: {error}") from None
     if array.dtype.kind not in "uif":
         raise ArgumentError(f"an array has dtype {array.dtype}, but must hold integers or real numbers")
+    check_size("an array", array.shape)
     return array
 
 
@@ -29,6 +40,7 @@ def _from_foreign(values: Any) -> NDArray[Any]:
     given = f"a {type(values).__name__} was given"
     if hasattr(values, "base_data") and hasattr(values, "with_queue"):  # NumPy would fetch it element by element.
         raise ArgumentError(f"{given} that is pyopencl's; use CLTensor.from_pyopencl, or copy it with its get()")
+    check_size("an array", _shape_of(values))
     if not hasattr(values, "__dlpack__"):
         return np.asarray(values)
     if getattr(values, "requires_grad", False):
@@ -44,6 +56,13 @@ def _from_foreign(values: Any) -> NDArray[Any]:
             f"{given} of type {getattr(values, 'dtype', 'unknown')} that NumPy cannot take through DLPack ({error}); "
             "give a dense tensor of a type that NumPy has, such as float32"
         ) from None
+
+
+def _shape_of(values: Any) -> tuple[int, ...]:
+    """Without reading the elements. Nested lists have the shape of their first items."""
+    if isinstance(values, list | tuple | range):
+        return (len(values), *_shape_of(values[0])) if values else (0,)
+    return tuple(getattr(values, "shape", ()))
 
 
 def _is_on_host(values: Any) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aclpy.errors import ArgumentError
+from aclpy.errors import AllocationError, ArgumentError
 from aclpy.foreign import as_array
 from aclpy.quantization import QuantizationInfo
 
@@ -225,14 +225,17 @@ def info_of(
 
 def as_stored(values: Array, data_type: DataType) -> Array:
     """`values` as contiguous elements of `data_type`. Floats may round, but integers must fit exactly."""
-    if values.dtype == data_type.dtype or data_type.is_float:
-        return np.asarray(values, data_type.dtype, order="C")
-    with np.errstate(invalid="ignore"):
-        stored = values.astype(data_type.dtype, order="C")
-    if not np.array_equal(stored, values):
-        hint = "; QuantizationInfo.quantize converts real values" if data_type.is_quantized else ""
-        raise ArgumentError(f"a {values.dtype} array holds values that {data_type} cannot store{hint}")
-    return stored
+    try:
+        if values.dtype == data_type.dtype or data_type.is_float:
+            return np.asarray(values, data_type.dtype, order="C")
+        with np.errstate(invalid="ignore"):
+            stored = values.astype(data_type.dtype, order="C")
+        if np.array_equal(stored, values):
+            return stored
+    except MemoryError as error:
+        raise AllocationError(f"the host has no memory for a copy of an array: {error}") from None
+    hint = "; QuantizationInfo.quantize converts real values" if data_type.is_quantized else ""
+    raise ArgumentError(f"a {values.dtype} array holds values that {data_type} cannot store{hint}")
 
 
 def _type_of(array: Array) -> DataType:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+LIMIT = 2**31
+"""Kernels count elements and positions in 32-bit integers."""
+
 
 def ceil_div(size: int, unit: int) -> int:
     return -(-size // unit)

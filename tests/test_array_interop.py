@@ -14,6 +14,8 @@ from pyopencl.tools import ImmediateAllocator, MemoryPool
 import aclpy as acl
 from aclpy import CLTensor, DataType, TensorInfo, nn
 from aclpy.errors import ArgumentError, StateError
+from aclpy.foreign import as_array
+from aclpy.info import as_stored
 from aclpy.runtime.devices import list_devices
 from tests.support import ROOT, assert_same, general, model_of, python
 
@@ -135,6 +137,41 @@ def test_dlpack_import_copies():
 def test_dlpack_refusals_give_the_remedy(given, message):
     with pytest.raises(ArgumentError, match=message):
         CLTensor.from_dlpack(given)
+
+
+DOORS = {
+    "from_numpy": CLTensor.from_numpy,
+    "HostTensor": acl.HostTensor.from_numpy,
+    "write": lambda x: CLTensor.from_numpy(X).write(x),
+    "nn": lambda x: nn.max_pool2d(x, 2),
+    "nn weights": lambda x: nn.conv2d(X, x),
+    "nn HostTensor": lambda x: nn.max_pool2d(acl.HostTensor(x, TensorInfo(X.shape, DataType.F32)), 2),
+    "reference": lambda x: acl.reference.max_pool2d(x, 2),
+    "constant": lambda x: model_of(lambda y: nn.add(y, x), X.shape),
+    "model": lambda x: pooling_model().run(x),
+    "profile": lambda x: pooling_model().profile(x),
+}
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_too_many_elements_are_refused_before_they_are_copied(door):
+    view = np.lib.stride_tricks.as_strided(X, (2**40, 3, 4, 6), (0, *X.strides[1:]))
+    for given in view, Foreign(view), [view], [[[[0.0] * 2**12] * 2**12] * 2**12] * 2**12, range(2**50):
+        with pytest.raises(ArgumentError, match=r"elements, but the limit is 2\^31 - 1"):
+            DOORS[door](given)
+
+
+def test_the_limit_is_exact():
+    assert as_array(np.broadcast_to(np.uint8(0), 2**31 - 1)).size == 2**31 - 1
+    with pytest.raises(ArgumentError, match="2147483648 elements"):
+        as_array(np.broadcast_to(np.uint8(0), 2**31))
+    with pytest.raises(ArgumentError, match=r"Model\.prepare: input 'x': .* the limit"):
+        pooling_model().prepare((2**25, 3, 4, 6))
+
+
+def test_a_copy_that_the_host_has_no_room_for_is_an_acl_error():
+    with pytest.raises(acl.AllocationError, match="no memory for a copy"):
+        as_stored(np.broadcast_to(np.uint8(0), 2**60), DataType.U8)
 
 
 def test_pyopencl_arrays_share_memory_both_ways(queue):

@@ -179,7 +179,9 @@ def test_half_precision_keeps_the_types_at_the_edges(general_plans):
     x = random(1, 3, 5, 16)
     model = model_of(lambda x: blocks(nn, x, 1), x.shape, precision="f16")
     assert {layer.outputs[0].data_type for layer in model.layers[:-1]} == {DataType.F16}
-    np.testing.assert_allclose(model.run(x)["y"], blocks(acl.reference, x, 1), atol=4e-3, strict=True)
+    result, expected = model.run(x)["y"], blocks(acl.reference, x, 1)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(result, expected, atol=4e-3)
 
 
 @pytest.mark.parametrize(

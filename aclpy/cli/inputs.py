@@ -1,4 +1,4 @@
-"""From image and `.npy` files to what a model's inputs take."""
+"""From image, `.npy` and `.npz` files to what a model's inputs take."""
 
 from __future__ import annotations
 
@@ -7,15 +7,17 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from tokenize import TokenError
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from aclpy.cli import options
+from aclpy.cli.arrays import members_of, read_array
 from aclpy.cli.photos import on_white, open_upright
 from aclpy.cli.shapes import ImageShape, assign
-from aclpy.errors import ArgumentError, FileError
+from aclpy.errors import ArgumentError
+from aclpy.foreign import check_size
 from aclpy.graph.definition import Port
 from aclpy.info import Array
 from aclpy.quantization import saturate
@@ -24,9 +26,19 @@ _DEFAULT_CHANNELS = {None: "rgb", 1: "l", 3: "rgb", 4: "rgb0"}
 _IMAGE_OPTIONS = ("size", "mean", "scale", "channels")
 
 
+class Source(NamedTuple):
+    """A file, or one array of an `.npz` file."""
+
+    path: Path
+    member: str | None = None
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", metavar="INPUT", nargs="+", help="an image or .npy file for each input, in order or as NAME=FILE"
+        "inputs",
+        metavar="INPUT",
+        nargs="+",
+        help="an image or .npy file for each input, in order or as NAME=FILE; an .npz file gives several",
     )
     options.add_sizes(parser, shapes=False)
     parser.add_argument(
@@ -44,44 +56,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def files_for(ports: Sequence[Port], words: Sequence[str]) -> dict[str, Path]:
-    def split(word: str) -> tuple[str | None, Path]:
-        names = [] if os.path.exists(word) else [port.name for port in ports if word.startswith(f"{port.name}=")]
-        name = max(names, key=len, default=None)
-        return name, Path(word if name is None else word[len(name) + 1 :])
-
-    files = assign(ports, map(split, words))
-    if missing := [port.name for port in ports if port.name not in files]:
-        raise ArgumentError(f"no file is given for the inputs {missing}")
-    return files
+def sources_for(ports: Sequence[Port], words: Sequence[str]) -> dict[str, Source]:
+    names = [port.name for port in ports]
+    sources = assign(ports, (pair for word in words for pair in _named_sources(word, names)))
+    if missing := [name for name in names if name not in sources]:
+        raise ArgumentError(f"no file or array is given for the inputs {missing}")
+    return sources
 
 
-def read(ports: Sequence[Port], files: dict[str, Path], arguments: argparse.Namespace) -> tuple[dict[str, Array], str]:
+def _named_sources(word: str, names: Sequence[str]) -> list[tuple[str | None, Source]]:
+    """What one word of the command line gives, each with its input's name, or None if it goes by position."""
+    prefixes = [] if os.path.exists(word) else [name for name in names if word.startswith(f"{name}=")]
+    name = max(prefixes, key=len, default=None)
+    path = Path(word if name is None else word[len(name) + 1 :])
+    if (members := members_of(path)) is None:
+        return [(name, Source(path))]
+    if name is not None:
+        if name not in members and len(members) != 1:
+            raise ArgumentError(f"{path} holds {members}, but must hold {name!r} or a single array")
+        return [(name, Source(path, name if name in members else members[0]))]
+    named = [member for member in members if member in names]
+    unnamed = [f"arr_{index}" for index in range(len(members) - len(named))]  # As `np.savez` calls them.
+    if not members or sorted(named + unnamed) != sorted(members):
+        raise ArgumentError(f"{path} holds {members}, but must hold inputs of {names}, or arr_0, arr_1 and so on")
+    return [(member if member in named else None, Source(path, member)) for member in named + unnamed]
+
+
+def read(
+    ports: Sequence[Port], sources: dict[str, Source], arguments: argparse.Namespace
+) -> tuple[dict[str, Array], str]:
     """The inputs by name, and the layout of the images among them: empty if there are none."""
     feeds, layout = {}, ""
     for port in ports:
-        if (array := _array(files[port.name])) is not None:
+        if (array := read_array(*sources[port.name])) is not None:
             is_real = port.data_type.is_quantized and array.dtype.kind == "f"
             feeds[port.name] = port.quantization_info.quantize(array, port.dtype) if is_real else array
         else:
-            picture = open_upright(files[port.name])
+            picture = open_upright(sources[port.name].path)
             image = ImageShape.of(port, arguments.layout)
             feeds[port.name], layout = _feed(picture, port, image, arguments), image.layout
     if not layout and (idle := [name for name in _IMAGE_OPTIONS if getattr(arguments, name)]):
-        raise ArgumentError(f"--{idle[0]} applies to images, but every input is a .npy file")
+        raise ArgumentError(f"--{idle[0]} applies to images, but every input is an array")
     return feeds, layout
-
-
-def _array(path: Path) -> Array | None:
-    """None if the file is of another kind."""
-    try:
-        with path.open("rb") as file:
-            if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX and path.suffix != ".npy":
-                return None
-            file.seek(0)
-            return np.lib.format.read_array(file, allow_pickle=False)
-    except (OSError, ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
-        raise FileError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _feed(picture: Image.Image, port: Port, image: ImageShape, arguments: argparse.Namespace) -> Array:
@@ -89,12 +105,14 @@ def _feed(picture: Image.Image, port: Port, image: ImageShape, arguments: argpar
     if image.channels not in (None, len(letters)):
         raise ArgumentError(f"input {port.name!r} has {image.channels} channels; --channels needs a letter for each")
     size = image.size_for(arguments.size, picture.size)
+    shape = image.shape(len(letters), *size)
+    check_size(f"input {port.name!r}", shape)
     colours = picture.convert("RGB") if "a" in letters else on_white(picture)
     planes = dict(zip("rgba", (*colours.split(), picture.getchannel("A")), strict=True), l=colours.convert("L"))
     resized = [planes[letter.replace("0", "l")].resize(size, Image.Resampling.BILINEAR) for letter in letters]
     values = _stored(np.dstack([np.asarray(plane) for plane in resized]), port, letters, arguments)
     ordered = values.transpose(2, 0, 1) if image.layout == "NCHW" else values
-    return np.broadcast_to(ordered, image.shape(len(letters), *size))
+    return np.broadcast_to(ordered, shape)
 
 
 def _stored(pixels: Array, port: Port, letters: str, arguments: argparse.Namespace) -> Array:

@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     model = options.open_model(arguments, tuple(arguments.backends.split(",")))
-    files = inputs.files_for(model.inputs, arguments.inputs)
-    feeds, layout = inputs.read(model.inputs, files, arguments)
+    sources = inputs.sources_for(model.inputs, arguments.inputs)
+    feeds, layout = inputs.read(model.inputs, sources, arguments)
     try:
         results = model.run(feeds)
     except ArgumentError as error:
@@ -57,8 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output and all(path.suffix != arguments.output.suffix for _, path, _ in saved):
         shapes = ", ".join(shape_text(array.shape) for array in results.values())
         raise ArgumentError(f"--output is {arguments.output}, but no output is a picture ({shapes}); name a .npy file")
+    files = [arguments.model, *(source.path for source in sources.values())]
     for _, path, _ in saved:
-        if path.exists() and any(path.samefile(source) for source in (arguments.model, *files.values())):
+        if path.exists() and any(map(path.samefile, files)):
             raise ArgumentError(f"{path} is an input, and would be overwritten; give another --output")
     rows = []
     for port, path, content in saved:

@@ -9,7 +9,7 @@ import numpy as np
 
 from aclpy.acl.tensor import CLTensor, taken_in
 from aclpy.errors import ArgumentError, attributed_to
-from aclpy.foreign import as_array
+from aclpy.foreign import as_array, check_size
 from aclpy.graph.definition import Definition, Port, SignatureDef
 from aclpy.info import Array, HostTensor, as_stored
 
@@ -47,6 +47,7 @@ def checked(port: Port, given: Any) -> Feed:
 
 
 def check_shape(port: Port, shape: tuple[int, ...]) -> None:
+    check_size("it", shape)
     expected = port.shape
     if expected is None:
         return

@@ -11,13 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from aclpy.errors import ArgumentError
+from aclpy.foreign import check_size
 from aclpy.info import DataLayout, DataType, TensorInfo
 from aclpy.quantization import QuantizationInfo
+from aclpy.sizes import LIMIT as LIMIT
 
 T = TypeVar("T")
-
-LIMIT = 2**31
-"""Kernels count elements and positions in 32-bit integers."""
 
 FLOAT_TYPES = (DataType.F32, DataType.F16)
 REAL_TYPES = (*FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
@@ -73,8 +72,7 @@ def tensor(name: str, info: TensorInfo | None, types: Collection[DataType], scal
     info = instance(name, info, TensorInfo)
     if info.data_type not in types:
         raise ArgumentError(f"{name} has data type {info.data_type}, but must have {one_of(types)}")
-    if max(info.size, *info.shape, 0) >= LIMIT:
-        raise ArgumentError(f"{name} has shape {info.shape}, {info.size} elements, but the limit is 2^31 - 1")
+    check_size(name, info.shape)
     if info.data_type.is_quantized:
         _quantization(name, info, scales if info.data_type is DataType.QSYMM8_PER_CHANNEL else 1)
     return info

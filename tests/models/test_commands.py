@@ -2,6 +2,7 @@
 
 import json
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,9 @@ def fed(*words):
 )
 def test_an_image_takes_the_inputs_layout_channels_and_size(shape, expected):
     save_model(shape)
-    np.testing.assert_allclose(fed("photo.png"), (expected / 255).astype(np.float32), atol=1e-6, strict=True)
+    values = fed("photo.png")
+    assert (values.shape, values.dtype) == (expected.shape, np.float32)
+    np.testing.assert_allclose(values, (expected / 255).astype(np.float32), atol=1e-6)
 
 
 def test_options_set_size_channels_mean_and_scale():
@@ -123,6 +126,94 @@ def test_several_inputs_and_outputs():
     np.save("second.npy", [1.0, 2.0])
     assert run("b=second.npy", "first.npy", "-o", "y.npy") == 0
     assert [np.load(f"y-{index}-a_b.npy").tolist() for index in (0, 1)] == [[4, 5], [6, 9]]
+
+
+def save_joining_model(*names):
+    """Its output lists its inputs, of one number each."""
+    save_model([1], [helper.make_node("Concat", names, ["y"], axis=0)], inputs=names)
+
+
+def test_npz_arrays_go_by_name_or_by_position_beside_other_files():
+    save_joining_model("a", "b/c:0", "d")
+    np.save("two.npy", [2.0])
+    np.savez("named.npz", d=[3.0], a=[1.0], **{"b/c:0": [2.0]})
+    np.savez_compressed("ends.npz", d=[3.0], a=[1.0])
+    np.savez("mixed.npz", [2.0], [3.0], a=[1.0])
+    np.savez("one.npz", [1.0])
+    np.savez("three.npz", other=[3.0])
+    Path("no suffix").write_bytes(Path("named.npz").read_bytes())
+    for words in (
+        ["named.npz"],
+        ["no suffix"],
+        ["mixed.npz"],
+        ["two.npy", "ends.npz"],
+        ["one.npz", "two.npy", "d=three.npz"],
+        ["d=named.npz", "a=ends.npz", "two.npy"],
+    ):
+        assert fed(*words).tolist() == [1, 2, 3]
+
+
+def test_positions_in_an_npz_count_as_numbers_unless_they_name_inputs():
+    save_joining_model(*"abcdefghijkl")
+    np.savez("x.npz", *np.arange(12.0)[:, None])
+    assert fed("x.npz").tolist() == list(range(12))
+    save_joining_model("arr_1", "arr_0")
+    np.savez("x.npz", [0.0], [1.0])
+    assert fed("x.npz").tolist() == [1, 0]
+
+
+def test_an_npz_beside_an_image():
+    save_model([1, 9, 11, 3], [helper.make_node("Sub", ["a", "b"], ["y"])], inputs=("a", "b"))
+    np.savez("x.npz", a=np.full((1, 9, 11, 3), 255.0))
+    np.testing.assert_array_equal(fed("photo.png", "x.npz", "--scale=1")[0], 255 - PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("members", "words", "message"),
+    [
+        ({"a": [1.0]}, ["x.npz"], "given for the inputs ['b']"),
+        ({}, ["x.npz"], "x.npz holds []"),
+        ({"a": [1.0], "b": [1.0], "c": [1.0]}, ["x.npz"], "holds ['a', 'b', 'c'], but must hold inputs of ['a', 'b']"),
+        ({"arr_0": [1.0], "arr_2": [1.0]}, ["x.npz"], "holds ['arr_0', 'arr_2']"),
+        ({"arr_0": [1.0], "arr_1": [1.0], "arr_2": [1.0]}, ["x.npz"], "3 inputs are given"),
+        ({"a": [1.0]}, ["x.npz", "x.npz"], "each once"),
+        ({"b": [1.0], "c": [1.0]}, ["a=x.npz"], "must hold 'a' or a single array"),
+        ({"a": [1.0], "b": [None]}, ["x.npz"], "array 'b' of x.npz cannot be read"),
+        ({"a": [1.0], "b": [1.0, 2.0]}, ["x.npz"], "input 'b': it has shape (2,)"),
+        ({}, ["missing.npz"], "missing.npz cannot be read: No such file"),
+    ],
+)
+def test_an_npz_that_does_not_fit_gives_a_message(members, words, message, capsys):
+    save_joining_model("a", "b")
+    np.savez("x.npz", **members)
+    assert run(*words) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_damaged_npz_gives_a_message_or_the_right_values(save, capsys):
+    save_model(["n"])
+    save("x.npz", x=np.arange(3.0))
+    data = Path("x.npz").read_bytes()
+    flipped = [data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in range(len(data))]
+    for damaged in [*flipped, *(data[:end] for end in range(0, len(data), 20))]:
+        Path("x.npz").write_bytes(damaged)
+        if run("x.npz", "-o", "y.npy"):
+            assert "x.npz" in capsys.readouterr().err
+        else:
+            assert np.load("y.npy").tolist() == [0, 1, 2]
+
+
+def test_sizes_beyond_the_limit_are_refused_before_memory_is_taken(capsys):
+    save_model([1, 3, "h", "w"])
+    with open("x.npy", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (2**25, 2**25)})
+    with zipfile.ZipFile("x.npz", "w") as archive:
+        archive.write("x.npy")
+    size = "--size=99999x99999"
+    for words in (["run", "photo.png", size], ["run", "x.npy"], ["run", "x.npz"], ["bench", size], ["tune", size]):
+        assert main([words[0], "model.onnx", *words[1:]]) == 1
+        assert "elements, but the limit is 2^31 - 1" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
