@@ -5,8 +5,8 @@
 source "$(dirname "$0")/setup.sh"
 cd "$ROOT"
 
-if ! has_pocl_wheel; then
-    echo "The lowest versions are left out on $(uname -sm): they are tested only on x86-64 Linux, which has their wheels."
+if ! has_pocl_wheel; then # The lowest pyopencl has no wheel for aarch64.
+    echo "The lowest versions are left out on $(uname -sm): they are tested only on x86-64 Linux."
     exit 0
 fi
 
@@ -32,8 +32,8 @@ make_venv "$work/venv"
 grep -oE '"[A-Za-z0-9_.-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' >"$work/lowest.txt"
 echo "$("$PYTHON" -V) with $(xargs <"$work/lowest.txt")"
 
-# The tests of models need ONNX Runtime and LiteRT, at any version.
-pip_install "$work/venv" --no-compile --constraint "$work/lowest.txt" ".[test,onnx,tflite]" onnxruntime ai-edge-litert
+# The tests need ONNX Runtime and LiteRT, at any version. Unlike the option, the variable binds the build too.
+PIP_CONSTRAINT=$work/lowest.txt pip_install "$work/venv" --no-compile ".[test,onnx,tflite]" onnxruntime ai-edge-litert
 ensure_driver "$work/venv"
 
 "$work/venv/bin/pytest" -n "$(test_workers)" --dist worksteal "$@" \
