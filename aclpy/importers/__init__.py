@@ -30,7 +30,7 @@ def read(source: Any) -> Definition:
     if isinstance(source, str | os.PathLike):
         path = Path(os.fsdecode(source))
         try:
-            return _read_bytes(_contents(path), path.parent)
+            return _read_bytes(_contents(path), path)
         except ModelError as error:
             raise ModelError(f"{path}: {error}") from None
     if isinstance(source, bytes | bytearray | memoryview):
@@ -52,9 +52,9 @@ def _contents(path: Path) -> bytes:
     raise FileError(f"{path} is not a regular file")
 
 
-def _read_bytes(data: bytes, folder: Path | None) -> Definition:
+def _read_bytes(data: bytes, path: Path | None) -> Definition:
     is_tflite = data[4:8] == b"TFL3"  # A flatbuffer's identifier. ONNX has none.
-    definition: Definition = _importer("tflite").read(data) if is_tflite else _importer("onnx").read(data, folder)
+    definition: Definition = _importer("tflite").read(data) if is_tflite else _importer("onnx").read(data, path)
     return definition
 
 

@@ -184,6 +184,30 @@ def test_external_data_must_lie_in_the_folder(saved, key, value, words):
     assert words in refusal(saved)
 
 
+def cached(root, model_store, data_store):
+    """A model and its data in a snapshot of Hugging Face's cache. Each is a link into its store, if it has one."""
+    path = root / "snapshots" / "abc" / "onnx" / "model.onnx"
+    path.parent.mkdir(parents=True)
+    source = model_of([node("MatMul", ["x", "w"], ["y"])], {"x": (1, 2)}, w=np.float32([[1, 2], [3, 4]]))
+    onnx.save(source, path, save_as_external_data=True, location="model.onnx_data", size_threshold=0)
+    for blob, file, store in (("1f", path, model_store), ("2e", path.with_name("model.onnx_data"), data_store)):
+        if store:
+            (root / store).mkdir(exist_ok=True)
+            file.rename(root / store / blob)
+            file.symlink_to(f"../../../{store}/{blob}")
+    return path
+
+
+@pytest.mark.parametrize("stores", [("blobs", "blobs"), ("blobs", None)])
+def test_a_linked_model_finds_its_data(tmp_path, stores):
+    assert on_reference(cached(tmp_path, *stores)).run(np.float32([[1, 10]]))["y"].tolist() == [[31, 42]]
+
+
+@pytest.mark.parametrize("stores", [("blobs", "other"), ("blobs", "blobs2"), (None, "blobs")])
+def test_linked_data_must_lie_with_the_model(tmp_path, stores):
+    assert "'model.onnx_data' is outside the model's folder" in refusal(cached(tmp_path, *stores))
+
+
 def test_a_wrong_input_says_what_was_expected():
     model, x = on_reference(small_model((1, "c", "h", "w"))), noise(1, 2, 6, 6)
     for inputs, words in [

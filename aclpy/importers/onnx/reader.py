@@ -26,10 +26,10 @@ _NEWEST_OPSET = 29
 _CONSTANT_FORMS = ("value", "value_float", "value_floats", "value_int", "value_ints")
 
 
-def read(source: bytes | ModelProto, folder: Path | None = None) -> OnnxDefinition:
-    """A model's definition. `folder` holds its external data. Raises `ModelError`."""
+def read(source: bytes | ModelProto, path: Path | None = None) -> OnnxDefinition:
+    """A model's definition. Its external data lies beside `path`. Raises `ModelError`."""
     model = _parsed(source)
-    opset, reader = _opset(model), _Reader(folder)
+    opset, reader = _opset(model), _Reader(path)
     graph = model.graph
     weights = {text(tensor.name) for tensor in graph.initializer}
     inputs = reader.ports("input", (declared for declared in graph.input if text(declared.name) not in weights))
@@ -98,8 +98,8 @@ def _opset(model: ModelProto) -> int:
 class _Reader:
     """Decodes a graph's parts. It notes each problem and goes on."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
         self.problems: list[str] = []
         self.constants: dict[str, Value] = {}
         self.former_attributes: set[str] = set()
@@ -123,7 +123,7 @@ class _Reader:
     def weights(self, graph: GraphProto) -> None:
         for tensor in graph.initializer:
             with self.noting(f"initializer {text(tensor.name)!r}"):
-                self.constants[text(tensor.name)] = Value.constant(tensors.decode(tensor, self.folder))
+                self.constants[text(tensor.name)] = Value.constant(tensors.decode(tensor, self.path))
         for sparse in graph.sparse_initializer:
             self.problems.append(f"initializer {text(sparse.values.name)!r}: sparse tensors are not supported")
 
@@ -169,5 +169,5 @@ class _Reader:
             case AttributeProto.FLOATS:
                 return tuple(attribute.floats)
             case AttributeProto.TENSOR:
-                return tensors.decode(attribute.t, self.folder)
+                return tensors.decode(attribute.t, self.path)
         raise ModelError(f"type {AttributeProto.AttributeType.Name(attribute.type)} is not supported")

@@ -63,7 +63,7 @@ def type_name(code: int) -> str:
     return str(TensorProto.DataType.Name(code) if code in TensorProto.DataType.values() else code)
 
 
-def decode(tensor: TensorProto, folder: Path | None) -> Array:
+def decode(tensor: TensorProto, model_path: Path | None) -> Array:
     """A tensor's elements, from the model or from a file in its folder."""
     if tensor.data_type not in TYPES and tensor.data_type != BOOL:
         raise ModelError(f"element type {type_name(tensor.data_type)} is not supported")
@@ -72,7 +72,7 @@ def decode(tensor: TensorProto, folder: Path | None) -> Array:
         raise ModelError(f"the shape is {shape[:33]}, but must hold at most 32 sizes, none negative")
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
-            stored = _external(tensor, math.prod(shape) * dtype.itemsize, folder)
+            stored = _external(tensor, math.prod(shape) * dtype.itemsize, model_path)
             return np.frombuffer(stored, dtype.newbyteorder("<")).reshape(shape)
         return _inline(tensor, dtype).reshape(shape)
     except ModelError:
@@ -94,15 +94,16 @@ def _inline(tensor: TensorProto, dtype: np.dtype[Any]) -> Array:
     return (array != 0 if tensor.data_type == BOOL else array).astype(dtype, copy=False)
 
 
-def _external(tensor: TensorProto, nbytes: int, folder: Path | None) -> bytes:
+def _external(tensor: TensorProto, nbytes: int, model_path: Path | None) -> bytes:
     entries = {text(entry.key): text(entry.value) for entry in tensor.external_data}
     location = entries.get("location", "")
-    if folder is None:
+    if model_path is None:
         raise ModelError(f"external data {location!r} cannot be found unless the model is loaded from its path")
     offset, length = int(entries.get("offset", 0)), int(entries.get("length", nbytes))
     try:
-        path = (folder / location).resolve()
-        if not path.is_relative_to(folder.resolve()):
+        path = (model_path.parent / location).resolve()
+        # In Hugging Face's cache, the model and its data are both links into another folder.
+        if not any(map(path.is_relative_to, (model_path.parent.resolve(), model_path.resolve().parent))):
             raise ModelError(f"external data {location!r} is outside the model's folder")
         if not path.is_file():
             raise ModelError(f"external data {location!r} is not a file in the model's folder")
