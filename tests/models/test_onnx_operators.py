@@ -56,6 +56,37 @@ def test_pooling_known_answers():
     assert y[0, 0].tolist() == [[17, 19, 21, 21], [31, 33, 35, 35], [31, 33, 35, 35]]
 
 
+@pytest.mark.parametrize(("auto_pad", "expected"), [("SAME_UPPER", [[5, 6], [8, 9]]), ("VALID", [[5]])])
+def test_auto_pad_overrides_a_max_pools_pads(auto_pad, expected):
+    window = {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [1] * 4, "auto_pad": auto_pad}
+    assert result("MaxPool", floats(range(1, 10), 1, 1, 3, 3), 17, window)[0, 0].tolist() == expected
+
+
+@pytest.mark.parametrize("sizes", [(7,), (5, 7)])
+@pytest.mark.parametrize("auto_pad", ["SAME_UPPER", "SAME_LOWER", "VALID"])
+@pytest.mark.parametrize(
+    ("operator", "more"),
+    [("MaxPool", {"ceil_mode": 1}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1}), ("LpPool", {})],
+)
+def test_a_pool_with_auto_pad_and_pads_agrees_with_onnx_runtime(operator, more, auto_pad, sizes):
+    twos, x = [2] * len(sizes), noise(2, 3, *sizes)
+    pool = node(
+        operator, ["x"], ["y"], kernel_shape=twos, strides=twos, pads=[1, 1] * len(sizes), auto_pad=auto_pad, **more
+    )
+    model = model_of([pool], {"x": x})
+    assert_agree(on_reference(model), oracle(model), {"x": x}, 1e-6)
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose"])
+def test_a_convolution_with_auto_pad_and_pads_is_refused_as_in_onnx_runtime(operator):
+    layer = node(operator, ["x", "w"], ["y"], pads=[1] * 4, auto_pad="SAME_UPPER")
+    model = model_of([layer], {"x": (1, 1, 3, 3)}, w=noise(1, 1, 2, 2))
+    with pytest.raises(Exception, match="auto_pad"):
+        oracle(model)
+    with pytest.raises(acl.ModelError, match="but auto_pad is SAME_UPPER"):
+        on_reference(model)
+
+
 def test_same_padding_counts_dilation():
     attributes = {"dilations": [2, 2], "auto_pad": "SAME_UPPER"}
     y = result("Conv", np.ones((1, 1, 5, 5), np.float32), 19, attributes, w=np.ones((1, 1, 3, 3), np.float32))

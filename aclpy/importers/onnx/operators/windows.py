@@ -31,6 +31,7 @@ def _rule(lengths: Ints, least: int) -> Rule:
 
 
 AutoPad = Literal["NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"]
+_EXPLICIT = ("NOTSET", "")
 Sizes = Annotated[Ints, _rule((1, 2), 1)]
 Pads = Annotated[Ints, _rule((2, 4), 0)]
 _Extra = Annotated[Ints, _rule((1, 2), 0)]
@@ -50,8 +51,7 @@ class _Window(NamedTuple):
         count = len(x.shape) - 2
         if count not in (1, 2):
             raise ArgumentError(f"the input has rank {len(x.shape)}, but windows need rank 3 or 4")
-        if any(pads) and auto_pad not in ("NOTSET", ""):
-            raise ArgumentError(f"pads are {pads}, but auto_pad is {auto_pad}")
+        pads = pads if auto_pad in _EXPLICIT else ()
         top, left = _pair("half of pads", pads[: len(pads) // 2], x, 0)
         bottom, right = _pair("half of pads", pads[len(pads) // 2 :], x, 0)
         stride, dilation = _pair("strides", strides, x, 1), _pair("dilations", dilations, x, 1)
@@ -98,6 +98,12 @@ def _kernel(x: Value, weights: Value, kernel_shape: Ints) -> Ints:
     return weights.shape[2:]
 
 
+def _check_one_padding(pads: Ints, auto_pad: AutoPad) -> None:
+    """As in ONNX Runtime, a pool's `auto_pad` overrides its pads, but a convolution may not have both."""
+    if any(pads) and auto_pad not in _EXPLICIT:
+        raise ArgumentError(f"pads are {pads}, but auto_pad is {auto_pad}")
+
+
 @converts("Conv")
 def conv(
     at: Site,
@@ -113,6 +119,7 @@ def conv(
     strides: Sizes = (),
 ) -> Value:
     """A convolution of floats."""
+    _check_one_padding(pads, auto_pad)
     window = _Window.of(x, _kernel(x, weights, kernel_shape), strides, pads, dilations, auto_pad).sliding(x, auto_pad)
     operator = Convolution(window.stride, window.padding, window.dilation, groups=group, weight_order="OIHW")
     return _like(x, at.add(operator, _image(x), _image(weights), bias))
@@ -134,6 +141,7 @@ def _conv_transpose(
     pads: Pads = (),
     strides: Sizes = (),
 ) -> Value:
+    _check_one_padding(pads, auto_pad)
     window = _Window.of(x, _kernel(x, weights, kernel_shape), strides, pads, dilations, auto_pad)
     padding, extra = list(window.padding), list(_pair("output_padding", output_padding, x, 0))
     if output_shape or auto_pad.startswith("SAME"):
