@@ -1,8 +1,11 @@
-"""ONNX's own node tests. A case may be refused, but never wrong."""
+"""ONNX's own node tests. Each passes, unless `onnx_refused.txt` lists it or one of its operators.
 
-import collections
+`python -m tests.models.test_onnx_nodes` writes that list again.
+"""
+
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -12,6 +15,7 @@ from onnx.backend.test.loader import load_model_tests
 import aclpy as acl
 from aclpy.importers.onnx.converters import CONVERTERS
 
+REFUSED = Path(__file__).with_name("onnx_refused.txt")
 WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "MaxUnpool", "AveragePool", "LpPool"}
 PROMISED = WINDOWED | set(
     """GlobalAveragePool GlobalMaxPool GlobalLpPool DepthToSpace SpaceToDepth Resize Upsample BatchNormalization
@@ -22,15 +26,17 @@ PROMISED = WINDOWED | set(
 )
 
 
-@pytest.fixture(scope="module")
-def cases():
-    """Those whose operators all have converters."""
+def all_cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         everything = load_model_tests(kind="node")
     # Written out as log(sum(exp)), these ask the file's own floats for log(1 + 3e-8), which rounds to 0.
-    possible = (case for case in everything if not re.match("test_logsoftmax_small_log_prob.*_expanded", case.name))
-    return [case for case in possible if operators_of(case) <= {*CONVERTERS, "Constant"}]
+    return [case for case in everything if not re.match("test_logsoftmax_small_log_prob.*_expanded", case.name)]
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return all_cases()
 
 
 def operators_of(case):
@@ -79,23 +85,25 @@ def outcome(case, backend):
     return "passed"
 
 
-def outcomes(cases, backend):
-    names = collections.defaultdict(list)
-    for case in cases:
-        names[outcome(case, backend)].append(case.name)
-    print(backend, {kind: len(found) for kind, found in names.items()})
-    return names
+def unlike_the_list(cases, backend):
+    """The outcomes that `REFUSED` does not foretell."""
+    listed = set(REFUSED.read_text().split())
+    expected = {case.name: "refused" if listed & {case.name, *operators_of(case)} else "passed" for case in cases}
+    return {case.name: found for case in cases if (found := outcome(case, backend)) != expected[case.name]}
 
 
-def test_nine_in_ten_float_cases_pass_on_the_device(cases, general_plans):
+def test_the_float_cases_on_the_device(cases, general_plans):
     promised = list(filter(is_promised, cases))
-    names = outcomes(promised, "opencl")
     assert len(promised) > 300
-    assert names["wrong"] == []
-    assert len(names["passed"]) >= 0.9 * len(promised), names["refused"]
+    assert unlike_the_list(promised, "opencl") == {}
 
 
-def test_no_case_of_any_type_is_wrong_on_the_reference(cases):
-    names = outcomes(cases, "reference")
-    assert names["wrong"] == []
-    assert {"test_qlinearconv", "test_quantizelinear_axis", "test_dequantizelinear_axis"} <= set(names["passed"])
+def test_the_cases_of_all_types_on_the_reference(cases):
+    assert unlike_the_list(cases, "reference") == {}
+
+
+if __name__ == "__main__":
+    known, everything = {*CONVERTERS, "Constant"}, all_cases()
+    refused = [case for case in everything if outcome(case, "reference") == "refused"]
+    names = {name for case in refused for name in operators_of(case) - known or [case.name]}
+    REFUSED.write_text("".join(f"{name}\n" for name in sorted(names)))
