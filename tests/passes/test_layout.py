@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from aclpy.errors import ArgumentError
 from aclpy.graph.passes.orders import after_reshape
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.depth_space import DepthToSpace
@@ -73,6 +74,18 @@ def test_no_permute_surrounds_a_lone_layer_or_follows_one_channel(net):
     net = Net()
     y = net(Convolution(), net.input(2, 1, 5, 7), net.constant(9, 1, 3, 3), None)
     net.check(net(DepthToSpace(3, "CRD"), y), "Convolution DepthToSpace")
+
+
+def test_a_fault_in_following_a_layout_surfaces(net, monkeypatch):
+    monkeypatch.setattr(Softmax, "permuted", lambda self, order: Softmax(4))
+    with pytest.raises(ArgumentError, match="axis is 4"):
+        net.check(net(Softmax(1), net.filter(net.filter(net.input(2, 6, 5, 7)))))
+
+
+def test_a_rank_that_no_permute_takes_leaves_the_other_layers_nhwc(net):
+    y = net.map(SIGMOID, net.filter(net.input(2, 6, 4, 8)).reshaped((2, 2, 3, 2, 2, 2, 2, 2, 1)))
+    layers = "Permute Convolution Permute Elementwise Permute Convolution Permute"
+    net.check(net.filter(y.reshaped((2, 6, 4, 8))), layers)
 
 
 def test_orders_pass_through_the_reshapes_that_numpy_makes_without_a_copy():

@@ -1,5 +1,9 @@
 """Constants fold, and identities and dead layers go."""
 
+import pytest
+
+from aclpy.errors import ArgumentError
+from aclpy.graph.passes.rewriting import rewrite, writing
 from aclpy.ops.cast import Cast
 from aclpy.ops.movement import Concatenate, Pad, Permute, Reshape, Slice, Split
 from aclpy.ops.resize import Resize
@@ -32,3 +36,9 @@ def test_layers_that_keep_the_size_but_not_the_elements_stay(net):
         net.map(RELU, q),
     ]
     net.check(outputs, "Slice Resize Cast Elementwise")
+
+
+def test_a_fault_in_a_rule_surfaces(net):
+    net.graph.outputs = {"y": net(Softmax(1), net.input(3, 4))}
+    with pytest.raises(ArgumentError, match="axis is 2"):
+        rewrite(net.graph, lambda sweep, node: [writing(node.outputs[0], node.name, Softmax(2), node.inputs)])

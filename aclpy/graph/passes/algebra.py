@@ -6,8 +6,9 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 from aclpy.graph.core import Node, Storage, Value
-from aclpy.graph.passes.rewriting import writing
+from aclpy.graph.passes.rewriting import if_accepted
 from aclpy.info import Array
+from aclpy.ops import checks
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise import MOST_OPERANDS, Elementwise
 from aclpy.ops.formula import Apply, Binary, Formula, Operand, Unary, operands_of, step_jumps, substitute
@@ -98,8 +99,8 @@ def clamp(low: float, high: float) -> Activation:
     return Activation(ActivationFunction.LU_BOUNDED_RELU, high, low)
 
 
-def with_formula(node: Node, formula: Formula, operands: Sequence[Value]) -> Node:
-    """A float elementwise layer with another formula. Operands that it does not use go, and repeated ones merge."""
+def with_formula(node: Node, formula: Formula, operands: Sequence[Value]) -> list[Node] | None:
+    """A float elementwise layer with another formula, if it can run. Unused operands go, and repeated ones merge."""
     used = operands_of(formula)
     places: dict[tuple[Storage, tuple[int, ...]], int] = {}
     inputs: list[Value] = []
@@ -114,8 +115,9 @@ def with_formula(node: Node, formula: Formula, operands: Sequence[Value]) -> Nod
     if 0 < len(inputs) <= MOST_OPERANDS and inputs[0].info.data_layout is output.info.data_layout:
         is_like = any(value.shape == output.shape for value in inputs)
         if is_like and all(len(value.shape) <= len(output.shape) for value in inputs):
-            return Node(node.name, operator, tuple(inputs), node.outputs)
-    return writing(output, node.name, operator, inputs)
+            return [Node(node.name, operator, tuple(inputs), node.outputs)]
+    fills = math.prod(checks.broadcast((), *(value.shape for value in inputs)) or ()) == output.info.size
+    return if_accepted(output, node.name, operator, inputs) if fills else None
 
 
 def renumbered(formula: Formula, moves: Mapping[int, int]) -> Formula:

@@ -36,7 +36,7 @@ def inline_numbers(sweep: Sweep, node: Node) -> Replacement:
         if contents is not None and not math.isnan(contents.item()):
             terms[index] = contents.item()
     distinct = {(v.storage, v.shape) for v, term in zip(operands, terms, strict=True) if isinstance(term, Operand)}
-    return [with_formula(node, substitute(formula, terms), operands)] if len(distinct) < len(operands) else None
+    return with_formula(node, substitute(formula, terms), operands) if len(distinct) < len(operands) else None
 
 
 def merge_chain(sweep: Sweep, node: Node) -> Replacement:
@@ -63,7 +63,7 @@ def merge_chain(sweep: Sweep, node: Node) -> Replacement:
         terms[index] = renumbered(inner, dict(enumerate([index, *range(len(operands), len(inputs))])))
         merged = substitute(formula, terms)
         if len({(other.storage, other.shape) for other in inputs}) <= MOST_OPERANDS and size_of(merged) <= MOST_STEPS:
-            return [with_formula(node, merged, inputs)]
+            return with_formula(node, merged, inputs)
     return None
 
 

@@ -26,10 +26,10 @@ def recognize_curve(sweep: Sweep, node: Node) -> Replacement:
             product, gain = apply(found[0], factors[i]), gain * found[1]
             for other in (factor for k, factor in enumerate(factors) if k not in (i, j)):
                 product *= other
-            return [with_formula(node, product if _close(gain, 1) else product * gain, node.operands)]
+            return with_formula(node, product if _close(gain, 1) else product * gain, node.operands)
     # The 1/6 or the 1/2 may come a layer after the product.
     if len(factors) == 1 and curve_of(factors[0]) in (_F.HARD_SWISH, _F.GELU) and _close(gain, 1):
-        return [with_formula(node, factors[0], node.operands)]
+        return with_formula(node, factors[0], node.operands)
     return None
 
 

@@ -52,10 +52,11 @@ def fold_epilogue(sweep: Sweep, node: Node) -> Replacement:
             if isinstance(peeled, Operand):
                 continue
             if peeled == formula:
-                return [epilogue.layer(node.outputs[0])]
+                return epilogue.replacement(node.outputs[0])
             operands[index] = Value(Storage(), value.info)
             rest = with_formula(node, _replaced(formula, peeled, Operand(index)), operands)
-            return [epilogue.layer(operands[index]), rest]
+            fused = epilogue.replacement(operands[index])
+            return fused and rest and fused + rest
     return None
 
 
@@ -114,17 +115,20 @@ class _Epilogue:
             return step.arguments[0] == inner and self._into_slopes(self.constant(step.arguments[1]))
         return function is Binary.ADD and self._into_residual(step.arguments[step.arguments[0] == inner])
 
-    def layer(self, output: Value) -> Node:
-        """The convolution with all that it has taken on."""
+    def replacement(self, output: Value) -> list[Node] | None:
+        """The convolution with all that it has taken on, if its weights and bias stay finite."""
         bias = self.bias
         if np.any(self.offset != 0) or (bias and np.any(self.scale != 1)):
             old = np.asarray(bias.contents, np.float64) if bias else np.zeros(self.channels)
-            bias = finite_constant(old * self.scale + self.offset, output.info.data_type)
-        inputs = [self.source, scaled_weights(self.node, "O", self.scale), bias]
+            if not (bias := finite_constant(old * self.scale + self.offset, output.info.data_type)):
+                return None
+        if not (weights := scaled_weights(self.node, "O", self.scale)):
+            return None
+        inputs = [self.source, weights, bias, *filter(None, [self.residual])]
         operator = changed(
             self.operator, slopes=self.slopes, activation=self.activation, gain=self.gain, shift=self.shift
         )
-        return writing(output, self.node.name, operator, [*inputs, self.residual] if self.residual else inputs)
+        return [writing(output, self.node.name, operator, inputs)]
 
     def _into_weights(self, a: Factor, b: Factor) -> bool:
         can_scale = self.weights and self.weights.storage.contents is not None and not self.residual

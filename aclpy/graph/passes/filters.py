@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aclpy.errors import ArgumentError
 from aclpy.graph.core import Node, Value
 from aclpy.graph.passes.algebra import Constants, Factor, number
 from aclpy.graph.passes.rewriting import source_of
@@ -52,8 +51,8 @@ def channel_constants(operands: Sequence[Value], shape: tuple[int, ...], image: 
     return constant
 
 
-def scaled_weights(node: Node, axis: str, factors: Factor) -> Value:
-    """Constant weights, times a factor for each input ("I") or output ("O") channel."""
+def scaled_weights(node: Node, axis: str, factors: Factor) -> Value | None:
+    """Constant weights, times a factor for each input ("I") or output ("O") channel, if they stay finite."""
     weights, filters = node.operands[1], filters_of(node)
     if np.all(factors == 1):
         return weights
@@ -66,9 +65,7 @@ def scaled_weights(node: Node, axis: str, factors: Factor) -> Value:
     return finite_constant(scaled, weights.info.data_type)
 
 
-def finite_constant(array: Array, data_type: DataType) -> Value:
-    """Raises `ArgumentError` for infinities, which would give NaN where the layers that they replace do not."""
+def finite_constant(array: Array, data_type: DataType) -> Value | None:
+    """None for infinities, which would give NaN where the layers that they replace do not."""
     value = Value.constant(array, data_type)
-    if not np.isfinite(np.asarray(value.storage.contents)).all():
-        raise ArgumentError(f"a folded constant is not finite in {data_type}")
-    return value
+    return value if np.isfinite(np.asarray(value.storage.contents)).all() else None

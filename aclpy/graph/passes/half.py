@@ -7,7 +7,7 @@ import numpy as np
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
 from aclpy.graph.passes.identities import remove_identity
-from aclpy.graph.passes.rewriting import changed, rewrite, source_of
+from aclpy.graph.passes.rewriting import accepts, changed, rewrite, source_of
 from aclpy.graph.passes.sensitivity import spoiled_by_half
 from aclpy.info import Array, DataType
 from aclpy.ops.cast import Cast
@@ -61,13 +61,7 @@ def store_as_half(graph: Graph) -> Graph:
 
 
 def _takes_half(node: Node) -> bool:
-    try:
-        node.operator.infer(
-            [info.set_data_type(F16) if info and info.data_type is F32 else info for info in node.infos]
-        )
-    except ArgumentError:
-        return False
-    return True
+    return accepts(node.operator, [i.set_data_type(F16) if i and i.data_type is F32 else i for i in node.infos])
 
 
 def _halved(array: Array, layer: str) -> Array:

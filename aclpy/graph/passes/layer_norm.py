@@ -5,7 +5,7 @@ from __future__ import annotations
 from aclpy.graph.core import Node, Value
 from aclpy.graph.passes.algebra import affine_in, curve_of
 from aclpy.graph.passes.chains import float_formula
-from aclpy.graph.passes.rewriting import Replacement, Sweep, same_axes, source_of, writing
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_axes, source_of
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.formula import Apply, Binary, Formula, Unary, X, Y, apply, curve, substitute
 from aclpy.ops.normalization import Normalize
@@ -34,7 +34,7 @@ def recognize_normalization(sweep: Sweep, node: Node) -> Replacement:
     square, squared = _unary_chain(sweep, second[1])
     if square not in _SQUARES or not _is_same(squared, centered) or x.shape != centered.shape:
         return None
-    return [writing(node.outputs[0], node.name, Normalize(first[0], epsilon), (x, None, None))]
+    return if_accepted(node.outputs[0], node.name, Normalize(first[0], epsilon), (x, None, None))
 
 
 def fold_into_normalization(sweep: Sweep, node: Node) -> Replacement:
@@ -48,7 +48,7 @@ def fold_into_normalization(sweep: Sweep, node: Node) -> Replacement:
         x, scale, bias = layer.inputs
         if same_axes(value, layer.outputs[0]) and not bias and (formula == _SUM or not scale):
             inputs = (x, scale, other) if formula == _SUM else (x, other, None)
-            return [writing(node.outputs[0], layer.name, layer.operator, inputs)]
+            return if_accepted(node.outputs[0], layer.name, layer.operator, inputs)
     return None
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.graph.passes.filters import Filter
 from aclpy.graph.passes.orders import Order, after_reshape, are_adjacent, identity, long_axes, transposed
@@ -19,6 +18,7 @@ from aclpy.ops.images import is_planar
 from aclpy.ops.indexing import IndexBase
 from aclpy.ops.movement import Permute
 from aclpy.ops.normalization import Normalize
+from aclpy.ops.plans.movement import MOST_AXES
 from aclpy.ops.pooling import MaxPooling, MeanPooling
 from aclpy.ops.reduction import ArgExtremum, Reduce
 from aclpy.ops.resize import Resize
@@ -45,12 +45,9 @@ def choose_layouts(graph: Graph) -> Graph:
     if not has_permutes and (len(images) < 2 or not any(is_planar(source_of(node).info) for node in images)):
         return graph
     layouts = _Layouts()
-    try:
-        for node in graph.nodes:
-            layouts.place(node)
-        outputs = {name: layouts.fetch(value, name) for name, value in graph.outputs.items()}
-    except ArgumentError:  # An operator does not take a transposed operand. The graph runs as it is.
-        return graph
+    for node in graph.nodes:
+        layouts.place(node)
+    outputs = {name: layouts.fetch(value, name) for name, value in graph.outputs.items()}
     return Graph(graph.inputs, layouts.nodes, outputs)
 
 
@@ -91,7 +88,7 @@ class _Layouts:
             return Value(storage, info)
         # One Permute will do if both orders can be told in one shape: the reader's, or that of a copy.
         for copy in self._copies_of(value):
-            if (wanted := after_reshape(value.shape, order, copy.shape)) is not None:
+            if len(copy.shape) <= MOST_AXES and (wanted := after_reshape(value.shape, order, copy.shape)) is not None:
                 return Value(self._permute(value, copy, wanted, reader).storage, info)
         return Value(self._permute(value, self._readable(value, reader), order, reader).storage, info)
 
@@ -100,9 +97,9 @@ class _Layouts:
         operator = node.operator
         if isinstance(operator, Reduce | ArgExtremum):
             operator = changed(operator, keep_dims=True)  # The same elements, in a shape that can be permuted.
-        if not hasattr(operator, "permuted"):
-            return self._keep(node)
         rank = max(len(value.shape) for value in node.operands)
+        if not hasattr(operator, "permuted") or rank > MOST_AXES:
+            return self._keep(node)
         full = [value and _with_rank(value, rank) for value in node.inputs]
         variables = [value for value in full if value and value.storage.contents is None]
         orders = [copy.order for value in variables for copy in self._views_of(value)]

@@ -10,7 +10,7 @@ from aclpy.graph.core import Node, Storage, Value
 from aclpy.graph.passes.algebra import affine_in
 from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.constants import contents_of, is_constant
-from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, source_of, writing
+from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, if_accepted, source_of
 from aclpy.info import DataLayout
 from aclpy.ops.activation import Activation
 from aclpy.ops.convolution import Convolution
@@ -46,7 +46,7 @@ def matmul_as_convolution(sweep: Sweep, node: Node) -> Replacement:
     )
     image = a.reshaped((1, 1, math.prod(a.shape[:-1]), a.shape[-1])).laid_out(DataLayout.NHWC)
     weights = b.reshaped((b.shape[-2], 1, 1, b.shape[-1]))
-    return [writing(node.outputs[0], node.name, convolution, (image, weights, bias))]
+    return if_accepted(node.outputs[0], node.name, convolution, (image, weights, bias))
 
 
 def fold_matmul_scale(sweep: Sweep, node: Node) -> Replacement:
@@ -60,7 +60,7 @@ def fold_matmul_scale(sweep: Sweep, node: Node) -> Replacement:
     if not line or line[1] != 0 or not math.isfinite(scale := float(line[0])):
         return None
     operator = changed(layer.operator, alpha=layer.operator.alpha * scale, beta=layer.operator.beta * scale)
-    return [writing(node.outputs[0], layer.name, operator, layer.inputs)]
+    return if_accepted(node.outputs[0], layer.name, operator, layer.inputs)
 
 
 def fold_depth_permute(sweep: Sweep, node: Node) -> Replacement:

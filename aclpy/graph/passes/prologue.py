@@ -8,7 +8,16 @@ from aclpy.graph.core import Node
 from aclpy.graph.passes.algebra import affine_in
 from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.filters import Filter, channel_constants, filters_of, finite_constant, scaled_weights
-from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, same_meaning, source_of, viewed_like, writing
+from aclpy.graph.passes.rewriting import (
+    Replacement,
+    Sweep,
+    changed,
+    if_accepted,
+    same_meaning,
+    source_of,
+    viewed_like,
+    writing,
+)
 from aclpy.ops.convolution import Convolution
 from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.depthwise import DepthwiseConvolution
@@ -40,7 +49,7 @@ def fold_padding(sweep: Sweep, node: Node) -> Replacement:
             return None
         operator = changed(operator, counted=Counted.PADDED if operator.counted is Counted.REAL else operator.counted)
     inputs = (source_of(pad).laid_out(source.info.data_layout), *node.inputs[1:])
-    return [writing(node.outputs[0], node.name, changed(operator, padding=padding), inputs)]
+    return if_accepted(node.outputs[0], node.name, changed(operator, padding=padding), inputs)
 
 
 def fold_input_scale(sweep: Sweep, node: Node) -> Replacement:
@@ -70,6 +79,8 @@ def fold_input_scale(sweep: Sweep, node: Node) -> Replacement:
                 return None
             shifts = np.broadcast_to(line[1], filters.channels("I")).reshape(filters.groups, 1, -1, 1, 1)
             sums = (filters.grouped(weights.contents) * shifts).sum(axis=(2, 3, 4)).ravel()
-            bias = finite_constant(sums + bias.contents if bias else sums, source.info.data_type)
-        inputs = (viewed_like(x, source), scaled_weights(node, "I", line[0]), bias, *residual)
-    return [writing(node.outputs[0], node.name, operator, inputs)]
+            if not (bias := finite_constant(sums + bias.contents if bias else sums, source.info.data_type)):
+                return None
+        if not (scaled := scaled_weights(node, "I", line[0])):
+            return None
+    return [writing(node.outputs[0], node.name, operator, (viewed_like(x, source), scaled, bias, *residual))]

@@ -6,13 +6,22 @@ import math
 
 import numpy as np
 
-from aclpy.errors import ArgumentError
-from aclpy.graph.core import Node, Storage, Value
+from aclpy.graph.core import Node, Storage, Value, infos_of
 from aclpy.graph.passes.algebra import as_clamp, clamp
 from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.constants import contents_of, dequantizes
 from aclpy.graph.passes.filters import Filter, filters_of
-from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, same_meaning, source_of, viewed_like, writing
+from aclpy.graph.passes.rewriting import (
+    Replacement,
+    Sweep,
+    accepts,
+    changed,
+    if_accepted,
+    same_meaning,
+    source_of,
+    viewed_like,
+    writing,
+)
 from aclpy.info import DataType
 from aclpy.ops.cast import Cast
 from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
@@ -53,7 +62,7 @@ def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
         return None
     real, output = source_of(node), node.outputs[0]
     if source := _stored(sweep, real):
-        return [source] if same_meaning(source, output) else [writing(output, node.name, node.operator, [source])]
+        return [source] if same_meaning(source, output) else if_accepted(output, node.name, node.operator, [source])
     layer = sweep.private_producer(real) if real.info.data_type.is_float else None
     if not layer:
         return None
@@ -86,11 +95,16 @@ def _in_8_bits(sweep: Sweep, layer: Node, output: Value) -> list[Node] | None:
             return None
         bias = layer.inputs[2]
         inputs = [source, weights, bias and _bias(sweep, bias, source, weights)]
+        if bias and not inputs[2]:
+            return None
 
     kind, quantization = source.info.data_type, output.info.quantization_info
     if kind is output.info.data_type:
-        return [writing(output, layer.name, changed(operator, output_quantization=quantization), inputs)]
-    fused = Node.of(layer.name, changed(operator, output_quantization=_with_other_sign(output)), inputs)
+        return if_accepted(output, layer.name, changed(operator, output_quantization=quantization), inputs)
+    operator = changed(operator, output_quantization=_with_other_sign(output))
+    if not accepts(operator, infos_of(inputs)):
+        return None
+    fused = Node.of(layer.name, operator, inputs)
     return [fused, writing(output, f"{layer.name}/sign", Cast(output.info.data_type, quantization), fused.outputs)]
 
 
@@ -125,13 +139,14 @@ def _weights(sweep: Sweep, layer: Node, source: Value) -> Value | None:
     return Value.constant(flipped, source.info.data_type, _with_other_sign(weights))
 
 
-def _bias(sweep: Sweep, real: Value, source: Value, weights: Value) -> Value:
-    """In steps of the sums. Raises `ArgumentError` if S32 cannot hold them."""
+def _bias(sweep: Sweep, real: Value, source: Value, weights: Value) -> Value | None:
+    """In steps of the sums, if it is a constant and S32 holds them."""
     contents = contents_of(sweep, real)
     if contents is None:
-        raise ArgumentError("an 8-bit layer's bias must be a constant")
+        return None
     scales = np.array(weights.info.quantization_info.scale) * scale_of(source.info)
-    return Value.constant(np.rint(contents / scales), DataType.S32)
+    steps, limits = np.rint(contents / scales), np.iinfo(np.int32)
+    return Value.constant(steps, DataType.S32) if np.all((limits.min <= steps) & (steps <= limits.max)) else None
 
 
 def _with_other_sign(value: Value) -> QuantizationInfo:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
-from aclpy.plan import Operator
+from aclpy.plan import Infos, Operator
 
 T = TypeVar("T")
 
@@ -65,13 +65,7 @@ class Sweep:
             self.visit(layer, rules)
 
     def _replacement(self, node: Node, rules: Sequence[Rule]) -> Replacement:
-        for rule in rules:
-            try:
-                if replacement := rule(self, node):
-                    return replacement
-            except ArgumentError:  # The new operator does not take these operands.
-                continue
-        return None
+        return next(filter(None, (rule(self, node) for rule in rules)), None)
 
     def _is_read(self, node: Node) -> bool:
         return any(self._reads[value.storage] for value in node.outputs)
@@ -95,8 +89,22 @@ def rewrite(graph: Graph, *rules: Rule) -> Graph:
     return Graph(graph.inputs, list(sweep.kept), {name: sweep.renamed(value) for name, value in graph.outputs.items()})
 
 
+def accepts(operator: Operator, inputs: Infos) -> bool:
+    """Whether the operator takes such inputs. A rule asks where a sound graph can lead to a no."""
+    try:
+        operator.infer(inputs)
+    except ArgumentError:
+        return False
+    return True
+
+
+def if_accepted(output: Value, name: str, operator: Operator, inputs: Sequence[Value | None]) -> list[Node] | None:
+    """The layer of `writing`, if the operator `accepts` the inputs."""
+    return [writing(output, name, operator, inputs)] if accepts(operator, infos_of(inputs)) else None
+
+
 def writing(output: Value, name: str, operator: Operator, inputs: Sequence[Value | None]) -> Node:
-    """A layer that writes the storage of `output`. Raises `ArgumentError` if it cannot."""
+    """A layer that writes the storage of `output`. If it cannot, the rule is at fault, and this raises."""
     (info,) = operator.infer(infos_of(inputs))
     if (info.size, info.data_type.dtype) != (output.info.size, output.info.data_type.dtype):
         raise ArgumentError(f"{name} gives {info.shape} {info.data_type}, not {output.shape} {output.info.data_type}")

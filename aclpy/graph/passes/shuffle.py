@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from aclpy.graph.core import Node
-from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of, writing
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, source_of
 from aclpy.info import DataLayout
 from aclpy.ops.depth_space import DepthToSpace
 from aclpy.ops.movement import Permute
@@ -34,4 +34,4 @@ def recognize_pixel_shuffle(sweep: Sweep, node: Node) -> Replacement:
     producer = sweep.producer(source)
     written = producer and producer.outputs[0].shape
     operator, image = max(readings, key=lambda reading: reading[1].shape == written)
-    return [writing(node.outputs[0], node.name, operator, [image])]
+    return if_accepted(node.outputs[0], node.name, operator, [image])
