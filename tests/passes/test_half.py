@@ -14,7 +14,7 @@ from aclpy.ops.movement import Pad, Permute
 from aclpy.ops.pooling import MaxPooling
 from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.softmax import Softmax
-from tests.passes.net import F32, ONE, RELU, U8, F
+from tests.passes.net import F32, ONE, RELU, SIDES, SIGMOID, U8, F
 from tests.support import NHWC
 
 
@@ -52,10 +52,29 @@ def test_f16_serves_the_layers_before_a_test_for_nan(net):
     assert nodes[1].outputs[0].info.data_type is DataType.F16
 
 
-def test_f16_names_the_layer_whose_constant_it_cannot_hold(net):
-    y = net.add(net.input(2), Value.constant(np.array([1, 7e4], np.float32)))
-    with pytest.raises(ArgumentError, match=r"'layer0' has the constant 70000"):
-        net.check(y, precision="f16")
+@pytest.mark.parametrize(
+    "enlarge",
+    [
+        lambda net, x: net.add(x, Value.constant(np.float32([1, 7e4, 1, 1, 1, 1]))),
+        lambda net, x: net.mul(net(Permute((0, 2, 1, 3)), net.mul(x, 300)), 300),
+        lambda net, x: net.div(x, 1e-9),
+        lambda net, x: net(Pad(SIDES, value=-1e9), x),
+        lambda net, x: net.mul(net.filter(x), 1e9),
+        lambda net, x: net.mul(net.map(RELU, net.filter(x)), 1e9),
+        lambda net, x: net.filter(net(MaxPooling((2, 2)), net.mul(x, 1e9))),
+    ],
+)
+def test_f16_leaves_what_constants_make_too_large_in_f32_until_it_is_bounded(net, enlarge):
+    y = enlarge(net, net.image())
+    nodes = net.check([y, net(MaxPooling((2, 2)), net.map(SIGMOID, y))], precision="f16", tolerance=2e-3)
+    *_, pool = (node for node in nodes if isinstance(node.operator, MaxPooling))
+    assert pool.outputs[0].info.data_type is DataType.F16
+
+
+def test_f16_serves_the_layers_after_infinite_padding_and_an_idle_bound(net):
+    y = net(MaxPooling((3, 3)), net(Pad(SIDES, value=-np.inf), net.map(Binary.MIN, net.image(), 3e38)))
+    nodes = net.check(y, precision="f16", tolerance=1e-3)
+    assert {node.outputs[0].info.data_type for node in nodes[:-1]} == {DataType.F16}
 
 
 def test_an_unknown_precision_is_refused():

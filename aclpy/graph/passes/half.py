@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
 from aclpy.graph.passes.identities import remove_identity
-from aclpy.graph.passes.rewriting import accepts, changed, rewrite, source_of
+from aclpy.graph.passes.rewriting import accepts, changed, rewrite
 from aclpy.graph.passes.sensitivity import spoiled_by_half
-from aclpy.info import Array, DataType
+from aclpy.info import DataType
 from aclpy.ops.cast import Cast
-from aclpy.ops.movement import Pad
 
 F16, F32 = DataType.F16, DataType.F32
 
@@ -30,7 +28,7 @@ def store_as_half(graph: Graph) -> Graph:
         first = next(iter(held))
         kind = kind or first
         if kind not in held and value.storage.contents is not None:
-            held[kind] = Storage(_halved(value.storage.contents, reader))
+            held[kind] = Storage(value.storage.contents.astype(np.float16))
         elif kind not in held:
             source = Value(held[first], value.info.set_data_type(first))
             nodes.append(Node.of(f"{reader}/{kind.name.lower()}", Cast(kind), [source]))
@@ -48,8 +46,6 @@ def store_as_half(graph: Graph) -> Graph:
                 operator = changed(operator, data_type=F16)
         elif not _takes_half(node):
             kind = F32
-        elif isinstance(operator, Pad) and source_of(node).info.data_type is F32:
-            _halved(np.array(operator.value), node.name)
         inputs = [value and fetch(value, kind, node.name) for value in node.inputs]
         outputs = []
         for old, info in zip(node.outputs, operator.infer(infos_of(inputs)), strict=True):
@@ -62,14 +58,3 @@ def store_as_half(graph: Graph) -> Graph:
 
 def _takes_half(node: Node) -> bool:
     return accepts(node.operator, [i.set_data_type(F16) if i and i.data_type is F32 else i for i in node.infos])
-
-
-def _halved(array: Array, layer: str) -> Array:
-    with np.errstate(over="ignore"):
-        halves = array.astype(np.float16)
-    lost = array[np.isinf(halves) & np.isfinite(array)]
-    if lost.size:
-        raise ArgumentError(
-            f"layer {layer!r} has the constant {lost[0]:g}, but precision 'f16' holds at most 65504 in magnitude"
-        )
-    return halves

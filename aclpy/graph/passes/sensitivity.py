@@ -8,14 +8,15 @@ from aclpy.graph.core import Graph, Node, Storage
 from aclpy.graph.passes.algebra import clamp_step, curve_of, number
 from aclpy.graph.passes.chains import float_formula
 from aclpy.graph.passes.filters import Filter
+from aclpy.graph.passes.masks import with_masks, with_overflow
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.formula import Apply, Binary, Formula, Operand, jumps
 from aclpy.ops.matmul import MatMul
 
 
 def spoiled_by_half(graph: Graph) -> set[Node]:
-    """Those that lead to a formula that jumps, and those that write or read squares."""
-    return {*_before_jumps(graph), *_with_squares(graph)}
+    """Those that lead to a formula that jumps, and those that write or read squares, huge numbers or masks."""
+    return {*_before_jumps(graph), *_with_squares(graph), *with_overflow(graph), *with_masks(graph)}
 
 
 def _before_jumps(graph: Graph) -> Iterator[Node]:
