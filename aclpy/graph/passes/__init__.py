@@ -8,8 +8,8 @@ from __future__ import annotations
 from aclpy.errors import ArgumentError
 from aclpy.graph.core import Graph
 from aclpy.graph.passes.blocks import shuffle_thin_deconvolution
-from aclpy.graph.passes.chains import inline_numbers, merge_chain
-from aclpy.graph.passes.constants import fold_constant, fold_constant_but_weights
+from aclpy.graph.passes.chains import inline_numbers, merge_chain, skip_broadcast
+from aclpy.graph.passes.constants import Folding
 from aclpy.graph.passes.curves import recognize_curve
 from aclpy.graph.passes.epilogue import fold_epilogue, fold_quantized_clamp
 from aclpy.graph.passes.half import store_as_half
@@ -26,7 +26,7 @@ from aclpy.ops.movement import Permute
 
 PRECISIONS = ("f32", "f16")
 
-_SIMPLIFY = (remove_identity, remove_round_trip, inline_numbers, matmul_as_convolution)
+_SIMPLIFY = (remove_identity, remove_round_trip, skip_broadcast, inline_numbers, matmul_as_convolution)
 _RECOGNIZE = (recognize_normalization, fold_into_normalization, recognize_pixel_shuffle)
 _MERGE = (recognize_curve, merge_chain)
 _FUSE = (fold_epilogue, fold_quantized_clamp, fold_padding, fold_input_scale, fold_matmul_scale)
@@ -41,9 +41,9 @@ def check_precision(precision: object) -> None:
 def optimize(graph: Graph, precision: str = "f32") -> Graph:
     """A new graph with the same inputs and outputs. With `precision="f16"`, it stores its floats as F16."""
     check_precision(precision)
-    graph = rewrite(graph, fold_constant_but_weights, *_SIMPLIFY, delay_dequantizing, *_RECOGNIZE)
+    graph = rewrite(graph, Folding(graph).but_dequantizing, *_SIMPLIFY, delay_dequantizing, *_RECOGNIZE)
     graph = rewrite(graph, *_MERGE, fuse_quantized)
-    graph = rewrite(graph, fold_constant, *_SIMPLIFY, *_FUSE)
+    graph = rewrite(graph, Folding(graph).all, *_SIMPLIFY, *_FUSE)
     had_permutes = any(isinstance(node.operator, Permute) for node in graph.nodes)
     graph = choose_layouts(graph)
     if had_permutes:  # Those that cancelled may have stood between layers that fuse.

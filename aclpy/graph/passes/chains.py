@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 
-from aclpy.graph.core import Node
+from aclpy.graph.core import Node, Value
 from aclpy.graph.passes.algebra import clamp_step, curve_of, renumbered, with_formula
 from aclpy.graph.passes.constants import contents_of
-from aclpy.graph.passes.rewriting import Replacement, Sweep, same_axes
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_axes, source_of
+from aclpy.ops import checks
 from aclpy.ops.activation import ActivationFunction
 from aclpy.ops.elementwise import MOST_OPERANDS, Elementwise
 from aclpy.ops.formula import Apply, Binary, Formula, Operand, size_of, substitute
+from aclpy.ops.movement import Slice
 
 MOST_STEPS = 32
 """In a merged formula."""
@@ -37,6 +39,28 @@ def inline_numbers(sweep: Sweep, node: Node) -> Replacement:
             terms[index] = contents.item()
     distinct = {(v.storage, v.shape) for v, term in zip(operands, terms, strict=True) if isinstance(term, Operand)}
     return with_formula(node, substitute(formula, terms), operands) if len(distinct) < len(operands) else None
+
+
+def skip_broadcast(sweep: Sweep, node: Node) -> Replacement:
+    """A formula reads a constant and not its broadcast copy, if another operand still gives the shape."""
+    if not isinstance(node.operator, Elementwise):
+        return None
+    for index, value in enumerate(node.operands):
+        layer, inputs = sweep.producer(value), node.operands
+        if not layer or not isinstance(layer.operator, Slice) or not same_axes(value, layer.outputs[0]):
+            continue
+        small = source_of(layer)
+        is_broadcast = all(n in (1, m) for n, m in zip(small.shape, layer.operator.sizes, strict=True))
+        if (
+            small.contents is None
+            or not is_broadcast
+            or layer.operator != Slice.broadcast(small.shape, layer.operator.sizes)
+        ):
+            continue
+        inputs[index] = Value(small.storage, value.info.set_tensor_shape(small.shape))
+        if checks.broadcast(*(other.shape for other in inputs)) == node.outputs[0].shape:
+            return if_accepted(node.outputs[0], node.name, node.operator, inputs)
+    return None
 
 
 def merge_chain(sweep: Sweep, node: Node) -> Replacement:

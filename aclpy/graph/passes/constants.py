@@ -2,26 +2,49 @@
 
 from __future__ import annotations
 
-from aclpy.graph.core import Node, Storage, Value
+from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.graph.passes.filters import Filter
 from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of
 from aclpy.info import Array, as_stored
 from aclpy.ops.cast import Cast
+from aclpy.ops.matmul import MatMul
+
+_MOST_SPREAD = 1 << 18
+"""A layer that makes more elements out of fewer is left to each run, or every size of a model would keep a copy."""
 
 
-def fold_constant(sweep: Sweep, node: Node) -> Replacement:
-    """By the operator's reference."""
-    if any(value.storage.contents is None for value in node.operands):
-        return None
-    arrays = node.evaluate(value.contents if value else None for value in node.inputs)
-    return [
-        Value(Storage(as_stored(array, output.info.data_type)), output.info)
-        for array, output in zip(arrays, node.outputs, strict=True)
-    ]
+class Folding:
+    """The rules that fold one graph's constants."""
 
+    def __init__(self, graph: Graph) -> None:
+        variables = {value.storage for value in graph.inputs.values()}
+        for node in graph.nodes:
+            if any(value.storage in variables for value in node.operands):
+                variables.update(value.storage for value in node.outputs)
+        self._weights: set[Storage] = set()
+        """The constants that weights are made of. They fold at any size, so that they are packed once."""
+        for node in reversed(graph.nodes):
+            if any(value.storage in self._weights for value in node.outputs):
+                self._weights.update(value.storage for value in node.operands)
+            elif isinstance(node.operator, Filter | MatMul):
+                self._weights.update({node.operands[1].storage} - variables)
 
-def fold_constant_but_weights(sweep: Sweep, node: Node) -> Replacement:
-    """Leaves 8-bit constants undequantized, for the 8-bit layers that may yet read them."""
-    return None if dequantizes(node) else fold_constant(sweep, node)
+    def all(self, sweep: Sweep, node: Node) -> Replacement:
+        """By the operator's reference."""
+        if any(value.storage.contents is None for value in node.operands):
+            return None
+        read, made = sum(value.info.size for value in node.operands), node.outputs[0]
+        if made.info.size > max(read, _MOST_SPREAD) and made.storage not in self._weights:
+            return None
+        arrays = node.evaluate(value.contents if value else None for value in node.inputs)
+        return [
+            Value(Storage(as_stored(array, output.info.data_type)), output.info)
+            for array, output in zip(arrays, node.outputs, strict=True)
+        ]
+
+    def but_dequantizing(self, sweep: Sweep, node: Node) -> Replacement:
+        """Leaves 8-bit constants as they are, for the 8-bit layers that may yet read them."""
+        return None if dequantizes(node) else self.all(sweep, node)
 
 
 def dequantizes(node: Node) -> bool:

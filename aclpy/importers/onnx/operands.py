@@ -13,14 +13,14 @@ from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Ints
 from aclpy.info import Array
 
-_MOST_MADE = 1 << 26
-"""The most elements that a node may make out of smaller constants, or out of very little data."""
+MOST_MADE = 1 << 26
+"""A node may always make so many elements. More need data of a fitting size."""
 
 
 def check_growth(shape: Sequence[int], allowed: int = 0) -> None:
-    """Stops a few damaged bytes from asking for a huge tensor. Its operands may justify `allowed` elements."""
-    if math.prod(shape) > (limit := max(_MOST_MADE, allowed)):
-        raise ArgumentError(f"it makes shape {tuple(shape)}, but the limit for such small operands is {limit} elements")
+    """Stops a few damaged bytes from asking for a huge tensor. The model's data may justify `allowed` elements."""
+    if math.prod(shape) > (limit := max(MOST_MADE, allowed)):
+        raise ArgumentError(f"it makes shape {tuple(shape)}, but the limit for so little data is {limit} elements")
 
 
 def broadcasting(function: Callable[..., Array], *arrays: Array) -> Array:

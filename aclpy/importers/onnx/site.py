@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.importers.onnx.converters import Role
-from aclpy.importers.onnx.operands import broadcasting, check_growth, known
+from aclpy.importers.onnx.operands import MOST_MADE, broadcasting, check_growth, known
 from aclpy.importers.onnx.steps import Step
 from aclpy.info import DataType
 from aclpy.ops.elementwise import Elementwise
@@ -17,7 +17,7 @@ from aclpy.plan import Operator
 FEW = 64
 """Constants with no more elements than this are taken for shape arithmetic, and computed at once."""
 _MOST_GROWTH = 1 << 16
-"""A layer on data may make this many times the product of its operands' sizes."""
+"""A layer may make this many times the product of its operands' sizes, or if they are constants, the inputs' size."""
 
 
 @dataclass
@@ -39,8 +39,8 @@ class Site:
         """The outputs of a new layer, or constants if it is shape arithmetic."""
         name = f"{self.step.name}:{self.layers}" if self.layers else self.step.name
         node = Node.of(name, operator, inputs)
-        sizes, made = [value.info.size for value in node.operands], node.outputs[0].info
-        check_growth(made.shape, max(sizes) if self.step.is_constant else math.prod(filter(None, sizes)) * _MOST_GROWTH)
+        made = node.outputs[0].info
+        self.check_size(made.shape, *node.operands)
         if self.computes(*node.operands) and (self.step.on_host or made.size <= FEW):
             results = node.evaluate(value.contents if value else None for value in inputs)
             return tuple(Value(Storage(a), value.info) for a, value in zip(results, node.outputs, strict=True))
@@ -65,3 +65,17 @@ class Site:
             and self.step.converter.role is not Role.LAYER
             and all(value.storage.contents is not None and value.info.size <= FEW for value in operands)
         )
+
+    def check_size(self, shape: tuple[int, ...], *operands: Value) -> None:
+        """Refuses more elements than a sound model would make out of these operands."""
+        if math.prod(shape) > MOST_MADE:
+            check_growth(shape, self._justified(operands))
+
+    def _justified(self, operands: tuple[Value, ...]) -> int:
+        sizes, inputs = [value.info.size for value in operands], self.graph.inputs.values()
+        if not self.step.is_constant:
+            return math.prod(filter(None, sizes)) * _MOST_GROWTH
+        if not self.step.on_host:
+            return max(*sizes, sum(value.info.size for value in inputs) * _MOST_GROWTH)
+        tensors = (*inputs, *(value for layer in self.graph.nodes for value in layer.outputs))
+        return max(sizes + [value.info.size for value in tensors])
