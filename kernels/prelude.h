@@ -55,7 +55,12 @@ typedef struct {
 // Splits the fastest coordinate off a flat position, which is below 2^31.
 INLINE int take(uint *position, const Extent extent)
 {
-    const uint rest = (mul_hi(*position, extent.magic) + *position) >> extent.shift;
+#if NATIVE_CPU  // PoCL puts mul_hi together from four narrow products.
+    const uint high = (ulong)*position * extent.magic >> 32;
+#else
+    const uint high = mul_hi(*position, extent.magic);
+#endif
+    const uint rest = (high + *position) >> extent.shift;
     const int coordinate = *position - rest * extent.size;
     *position = rest;
     return coordinate;
