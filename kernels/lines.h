@@ -4,6 +4,7 @@
 //       COLUMNS: the lanes are neighbouring lines, which are contiguous with each other
 //       SHORT: lines are contiguous but too short for a vector, so the lanes gather from neighbouring ones
 //       SCATTERED: any axes, in scalars
+// SPREAD 1 if a line's axes do not merge into one. In ROWS it is then many rows, each counted as whole vectors
 // TEAMS  1 if a team of work-items shares each line. Otherwise a work-item takes whole lines in turn
 // SPLIT  1 if lines may be cut into parts, which different work-items or teams take
 // AXES   how many axes a Spread has
@@ -38,8 +39,9 @@ typedef struct {
     int length, inner, part_length, results;
     uint tasks, tasks_each;
     int team;  // a power of two
-#if WALK == SCATTERED
+#if SPREAD
     Spread across, along;
+    int row;  // the true size of the fastest axis along a line
 #endif
 } Lines;
 
@@ -106,8 +108,8 @@ INLINE Line line_of(const Lines lines, const uint task)
     Line line;
     line.part = SPLIT ? take(&outer, lines.parts) : 0;
     line.result = outer * (WALK == COLUMNS ? lines.inner : 1) + column;
-#if WALK == SCATTERED
-    line.start = locate(lines.across, outer);
+#if SPREAD
+    line.start = locate(lines.across, line.result);
 #else
     line.start = (line.result - column) * lines.length + column;
 #endif
@@ -118,10 +120,20 @@ INLINE Line line_of(const Lines lines, const uint task)
     return line;
 }
 
+// The last vector of each of a line's rows moves back until it fits, and repeats so many lanes.
+INLINE int repeated_at(const Lines lines, uint at)
+{
+#if SPREAD && SERIAL && WALK == ROWS
+    return max(take(&at, lines.along.extents[0]) + VEC - lines.row, 0);
+#else
+    return 0;
+#endif
+}
+
 INLINE int offset_at(const Lines lines, const Line line, const uint at)
 {
-#if WALK == SCATTERED
-    return line.start + locate(lines.along, at);
+#if SPREAD
+    return line.start + locate(lines.along, at) - repeated_at(lines, at);
 #else
     return line.start + at * (WALK == COLUMNS ? lines.inner : 1);
 #endif

@@ -15,6 +15,9 @@ INLINE elementv finished(totalv total, const Lines lines, const float factor, co
     return to_element(CONVERT(float, total) * factor, e);
 }
 
+// A sum's term, with real `zero` in the lanes that it repeats.
+#define ONCE(term, zero) (lane_numbers() < repeated_at(lines, at) ? zero : term)
+
 KERNEL void reduction(
     const __global element *restrict src, __global TOTAL *restrict partials, __global element *restrict dst,
     const Lines lines, const float factor, const Epilogue e)
@@ -24,9 +27,9 @@ KERNEL void reduction(
 #if !SUMMING
         EXTREME(lines, line, float, total, COMBINE, NEUTRAL, widen(load_at(src, lines, line, at)))
 #elif QUANTIZED
-        SUM(lines, line, TOTAL, total, CONVERT(int, load_at(src, lines, line, at)))
+        SUM(lines, line, TOTAL, total, ONCE(CONVERT(int, load_at(src, lines, line, at)), (intv)e.in_zero))
 #else
-        SUM(lines, line, float, total, widen(load_at(src, lines, line, at)))
+        SUM(lines, line, float, total, ONCE(widen(load_at(src, lines, line, at)), (floatv)0))
 #endif
         if (line.leads && lines.parts.size > 1) {
             STORE_PER_LINE(TOTAL, partials + line.part * lines.results + line.result, total);

@@ -45,6 +45,19 @@ def test_axes_may_alternate_at_any_rank():
     np.testing.assert_allclose(result, x.sum((0, 2, 4, 6)), atol=1e-5)
 
 
+@pytest.mark.parametrize("family", ["cpu", "gpu"])
+@pytest.mark.parametrize(("axes", "technique"), [((0, 2, 3), "rows"), ((0, 2), "columns")])
+def test_axes_that_lie_apart_get_a_tuned_plan(family, axes, technique):
+    plans = Reduce(Reduction.MEAN, axes).plans([f32(8, 64, 7, 7)], Target(family))
+    assert next(plans).technique == f"{family}.{technique}"
+
+
+def test_rows_that_lie_apart_count_each_element_once():
+    x = np.ones((5, 3, 7, 7), np.float32)
+    x[2, 1, 6, 0] = INF  # The row's last vector repeats it.
+    assert_same(checked(Reduce(Reduction.SUM, (0, 2, 3), False), x, wanted=is_for_cpus), [245, INF, 245])
+
+
 @pytest.mark.parametrize(
     ("largest", "last", "expected"),
     [

@@ -19,6 +19,7 @@ CASES: tuple[Case, ...] = (
     Case.of("rows", Reduce(Reduction.SUM, (2, 3), False), _tensor((2, 3, 19, 17))),
     Case.of("short", Reduce(Reduction.MAX, (2,)), _tensor((5, 7, 3), F16)),
     Case.of("scattered", Reduce(Reduction.MIN, (0, 2, 4), False), _tensor((2, 5, 3, 7, 2, 3), QS8)),
+    Case.of("spread_rows", Reduce(Reduction.MEAN, (0, 2, 3), False, rescaled(QU8, 0.2)), _tensor((3, 43, 2, 22), QU8)),
     Case.of("rows", ArgExtremum(2), _tensor((7, 13, 44), QU8, NHWC)),
     Case.of("columns", ArgExtremum(1, False, False, True, DataType.S32), _tensor((3, 41, 28))),
     Case.of("rows", Softmax(2, 0.7), _tensor((3, 5, 76), F32, NHWC)),

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aclpy.info import TensorInfo
+from aclpy.ops import checks
 from aclpy.ops.plans import common
 from aclpy.plan import Argument, Defines, Effort, Launch, Plan, Struct, Target
-from aclpy.sizes import ceil_div
+from aclpy.sizes import ceil_div, round_up
 
 _MOST_GROUP = 256
 """As in lines.h."""
@@ -89,17 +90,29 @@ class Lines:
         self.length = math.prod(source.shape[axis] for axis in axes)
         self.results = math.prod(size for axis, size in enumerate(source.shape) if axis not in axes)
         self.inner = self.spreads.along[0].stride if self.spreads.along else self.results
+        self.is_spread = len(self.spreads.along) > 1
+        self.row = self.spreads.along[0].size if self.is_spread else self.length
 
     def walks(
-        self, target: Target, *, split: bool = False, gather: bool = True, most_lanes: int = 16, lane_bytes: int = 4
+        self,
+        target: Target,
+        *,
+        split: bool = False,
+        gather: bool = True,
+        spread: bool = False,
+        most_lanes: int = 16,
+        lane_bytes: int = 4,
     ) -> Iterator[Walk]:
         """The walks for `target`, best guess first and the general one last.
 
-        A kernel says whether it can `split` lines and `gather` from short ones, and how wide the type is that it folds.
+        A kernel says whether it can `split` lines, `gather` from short ones and follow those that `spread` over axes
+        that do not merge, and how wide the type is that it folds.
         """
-        if target.family != "general" and len(self.spreads.along) <= 1 and self.source.size:
+        # Rows that are counted as whole vectors make a line up to twice as long.
+        can_follow = not self.is_spread or (spread and self.source.size < checks.LIMIT // 2)
+        if target.family != "general" and can_follow and self.source.size:
             if target.family == "cpu":
-                yield from self._on_cpu(target, split, gather, most_lanes)
+                yield from self._on_cpu(target, split, gather and not self.is_spread, most_lanes)
             else:
                 yield from self._on_gpu(target, split, most_lanes, lane_bytes)
         yield self._general(target)
@@ -107,7 +120,7 @@ class Lines:
     def _general(self, target: Target) -> Walk:
         """One line for each work-item, on any axes."""
         defines = self._defines("SCATTERED", 1, "general", 1)
-        lines = (*self._struct(1, 1, self.length, self.results, 1, 1), self.spreads.struct(self.rank))
+        lines = self._struct("SCATTERED", 1, 1, self.length, self.results, 1, 1)
         return Walk("general", defines, lines, self.results, common.group_size(target, 64))
 
     def _on_cpu(self, target: Target, split: bool, gather: bool, most_lanes: int) -> Iterator[Walk]:
@@ -118,14 +131,14 @@ class Lines:
         elif gather and self.length < _SHORT <= self.results:
             kind, lanes = "SHORT", min(_SHORT, most_lanes)
         else:
-            kind, lanes = "ROWS", common.lanes_within(self.length, most_lanes)
+            kind, lanes = "ROWS", common.lanes_within(self.row, most_lanes)
         vectors, steps = self._vectors_and_steps(kind, lanes)
         slabs = self.length * self.inner * common.width_of(self.source) // _SLAB_BYTES if self.inner > lanes else 1
         for parts in self._parts(split, steps, max(common.enough_items(target) // vectors, slabs)):
             yield self._walk(target, kind, lanes, parts, 1, 1, Effort.RAPID)
 
     def _on_gpu(self, target: Target, split: bool, most_lanes: int, lane_bytes: int) -> Iterator[Walk]:
-        kind, contiguous = ("COLUMNS", self.inner) if self.inner > 1 else ("ROWS", self.length)
+        kind, contiguous = ("COLUMNS", self.inner) if self.inner > 1 else ("ROWS", self.row)
         fitting = common.lanes_within(max(target.local_bytes // (_MOST_GROUP * lane_bytes), 1), most_lanes)
         lanes = common.lanes_dividing([contiguous], min(fitting, 4 if common.width_of(self.source) == 4 else 8))
         vectors, steps = self._vectors_and_steps(kind, lanes)
@@ -143,7 +156,7 @@ class Lines:
     def _vectors_and_steps(self, kind: str, lanes: int) -> tuple[int, int]:
         """How many vectors of lines there are, and how many whole vectors lie along each."""
         if kind == "ROWS":
-            return self.results, self.length // lanes
+            return self.results, self._length(kind, lanes) // lanes
         run = self.inner if kind == "COLUMNS" else self.results
         return self.results // run * ceil_div(run, lanes), self.length
 
@@ -163,23 +176,39 @@ class Lines:
         tasks = vectors * parts
         each = ceil_div(tasks, common.enough_items(target)) if target.family == "cpu" else 1
         part_length = part_steps * (lanes if kind == "ROWS" else 1)
-        lines = self._struct(ceil_div(self.inner, lanes), parts, part_length, tasks, each, team)
+        lines = self._struct(kind, lanes, parts, part_length, tasks, each, team)
         technique = kind.lower() + ("_split" if parts > 1 else "")
         name = common.plan_name(target, technique, team, lanes, group=group)
         defines = self._defines(kind, lanes, target.family, parts)
         return Walk(name, defines, lines, ceil_div(tasks, each) * team, group, parts, effort)
 
-    def _struct(self, vectors: int, parts: int, part_length: int, tasks: int, each: int, team: int) -> Struct:
-        sizes = self.length, self.inner, part_length, self.results
-        return common.extent(vectors), common.extent(parts), *sizes, tasks, each, team
+    def _rank(self, kind: str) -> int:
+        """Each axis costs a division for each load, so a tuned walk has none to spare."""
+        return max(map(len, self.spreads)) if self.is_spread and kind != "SCATTERED" else self.rank
+
+    def _along(self, kind: str, lanes: int) -> list[Axis]:
+        """A line's axes as the kernel counts them."""
+        along = self.spreads.along
+        return [Axis(round_up(self.row, lanes), 1), *along[1:]] if self.is_spread and kind == "ROWS" else along
+
+    def _length(self, kind: str, lanes: int) -> int:
+        return math.prod(axis.size for axis in self._along(kind, lanes)) if self.length else 0
+
+    def _struct(self, kind: str, lanes: int, parts: int, part_length: int, tasks: int, each: int, team: int) -> Struct:
+        vectors = max(ceil_div(self.inner, lanes), 1)
+        sizes = self._length(kind, lanes), self.inner, part_length, self.results
+        lines = common.extent(vectors), common.extent(parts), *sizes, tasks, each, team
+        spreads = self.spreads._replace(along=self._along(kind, lanes)).struct(self._rank(kind)), self.row
+        return (*lines, *spreads) if self.is_spread or kind == "SCATTERED" else lines
 
     def _defines(self, kind: str, lanes: int, family: str, parts: int) -> Defines:
         return {
             **common.element_defines(self.source),
             "WALK": kind,
+            "SPREAD": int(self.is_spread or kind == "SCATTERED"),
             "VEC": lanes,
             "SERIAL": int(family == "cpu"),
             "TEAMS": int(family == "gpu"),
             "SPLIT": int(parts > 1),
-            "AXES": self.rank,
+            "AXES": self._rank(kind),
         }

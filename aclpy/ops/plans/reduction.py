@@ -22,13 +22,14 @@ def reduce(
     lines, summing = Lines(source, axes), combine == "SUM_OF"
     total, total_bytes = "float", 4
     if summing and source.data_type.is_quantized:
-        fits = lines.length <= _MOST_BYTES_IN_INT >> 8 * (common.width_of(source) - 1)
+        terms = lines.length * (2 if lines.is_spread else 1)  # Repeated lanes add the zero point.
+        fits = terms <= _MOST_BYTES_IN_INT >> 8 * (common.width_of(source) - 1)
         total, total_bytes = ("int", 4) if fits else ("long", 8)
     defines: dict[str, int | str] = {"COMBINE": combine, "NEUTRAL": _NEUTRALS[combine], "TOTAL": total}
     defines |= {"SUMMING": int(summing), "SPLIT": 1}  # Whole lines run in the build for split ones.
     epilogue = common.Epilogue.of(source, output)
 
-    for walk in lines.walks(target, split=True, lane_bytes=total_bytes):
+    for walk in lines.walks(target, split=True, spread=True, lane_bytes=total_bytes):
         partials = Scratch(walk.parts * lines.results * total_bytes) if walk.parts > 1 else None
         arguments: list[Argument] = [partials, Output(0), walk.lines, factor, epilogue]
         launches = [walk.launch("reduction.cl", "reduction", defines, [Input(0), *arguments])]
