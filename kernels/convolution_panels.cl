@@ -2,8 +2,11 @@
 // It copies the input under them into a padded patch, so that the inner loop knows no borders, layouts
 // or element types. Taps that are neighbours in a dense patch may come as one deeper tap.
 //
-// PLANAR  1 for NCHW
+// PLANAR    1 for NCHW
+// SUBPIXEL  1 if lanes are columns
 #include "patch.h"
+
+#define HOLDS (PLANAR && !SUBPIXEL)
 
 typedef struct {
     int patch, out;      // offsets of the cell's pixel in the patch, and of its first output
@@ -19,11 +22,11 @@ INLINE int list_cells(
         ROLLED for (int row = 0; row < block.rows; row++) {
             const int patch_row = image * b.patch_h + row * p.step_h + b.halo_top, y = (block.y + row) * p.cell_h;
             ROLLED for (int column = 0; column < block.columns; column++) {
-                const int x = (block.x + column) * p.cell_w;
+                const int x = (block.x + column) * p.cell_w - p.lead;
                 const int held = ((image * block.rows + row) * p.cell_h * block.columns + column) * p.cell_w;
                 const Cell cell = {
                     (patch_row * b.patch_w + column * p.step_w + b.halo_left) * b.pitch,
-                    PLANAR ? held * PANEL : offset_of(out, block.n + image, 0, y, x), g.out_h - y, g.out_w - x};
+                    HOLDS ? held * PANEL : offset_of(out, block.n + image, 0, y, x), g.out_h - y, g.out_w - x};
                 cells[count++] = cell;
             }
         }
@@ -79,6 +82,35 @@ INLINE void write_planes(
     }
 }
 
+// `pixels` are the offsets in `dst` of each cell's first lane, and `columns` their places in a row.
+INLINE void write_subpixels(
+    __global element *dst, const int pixels[TILE_CELLS], const int columns[TILE_CELLS],
+    elementv values[TILE_CELLS][TILE_VECTORS], const Phase phase, const Geometry g, const Strides out, const Product p)
+{
+    bool is_whole = true;
+    FOR_EACH_CELL(m) {
+        const Lanes lanes = lanes_from(columns[m], phase, g, out, p);
+        is_whole &= (lanes.step == 1) & (lanes.end - lanes.first == PANEL);
+    }
+    if (is_whole) {
+        FOR_EACH_SUM(m, v) STORE(ELEMENT, dst + pixels[m] + v * VEC, values[m][v]);
+        return;
+    }
+    element runs[TILE_CELLS][PANEL];
+    FOR_EACH_SUM(m, v) STORE_N(__private, ELEMENT, VEC, runs[m] + v * VEC, values[m][v]);
+    ROLLED for (int m = 0; m < TILE_CELLS; m++) {
+        const Lanes lanes = lanes_from(columns[m], phase, g, out, p);
+        if (lanes.step > 1 || lanes.end - lanes.first < VEC) {
+            ROLLED for (int i = lanes.first; i < lanes.end; i++) dst[pixels[m] + i * lanes.step] = runs[m][i];
+            continue;
+        }
+        ROLLED for (int step = lanes.first; step < lanes.end; step += VEC) {
+            const int i = min(step, lanes.end - VEC);
+            STORE(ELEMENT, dst + (pixels[m] + i), LOAD_N(__private, ELEMENT, VEC, runs[m] + i));
+        }
+    }
+}
+
 KERNEL void convolution_panels(
     const __global element *restrict src, const __global number *restrict weights,
     const __global float *restrict terms, const __global Phase *restrict phases, const __global Tap *restrict taps,
@@ -93,18 +125,19 @@ KERNEL void convolution_panels(
     ROLLED for (int panel = block.first_panel; panel < block.end_panel; panel++) {
         const int number_of_panel = block.group * product.panels + panel;
         const __global float *table = terms + number_of_panel * PANEL;
-        ROLLED for (int p = 0; p < product.cell_h * product.cell_w; p++) {
+        ROLLED for (int p = 0; p < product.phases; p++) {
             const Phase phase = phases[p];
             if (!has_room(cells, phase)) continue;
-            const int origin = PLANAR ? (phase.y * block.columns * product.cell_w + phase.x) * PANEL
-                                      : block.group * product.out_group + phase.y * out.y + phase.x * out.x;
+            const int origin = HOLDS ? (phase.y * block.columns * product.cell_w + phase.x) * PANEL
+                                     : block.group * product.out_group + phase.y * out.y + phase.x * out.x;
             ROLLED for (int first = 0; first < cell_count; first += TILE_CELLS) {
-                int places[TILE_CELLS], pixels[TILE_CELLS];
+                int places[TILE_CELLS], pixels[TILE_CELLS], columns[TILE_CELLS];
                 FOR_EACH_CELL(m) {
                     const __local Cell *cell = cells + first + m;
                     if (p > 0 && !has_room(cell, phase)) cell = cells;  // past the output, the first stands in
                     places[m] = cell->patch;
                     pixels[m] = origin + cell->out;
+                    columns[m] = g.out_w - cell->room_x + phase.x;
                 }
                 numberv sums[TILE_CELLS][TILE_VECTORS];
                 start(sums, table);
@@ -114,15 +147,16 @@ KERNEL void convolution_panels(
                     const size_t line = (size_t)(number_of_panel * product.taps + tap) * product.depth;
                     multiply(sums, rows, weights + line * PANEL, product.depth);
                 }
-#if PLANAR
+#if PLANAR || SUBPIXEL
                 elementv values[TILE_CELLS][TILE_VECTORS];
                 activate(values, sums, table, e);
-                FOR_EACH_SUM(m, v) STORE_LOCAL(int, held + pixels[m] + v * VEC, TO_BITS(values[m][v]));
+                if (SUBPIXEL) write_subpixels(dst + panel * out.c, pixels, columns, values, phase, g, out, product);
+                else FOR_EACH_SUM(m, v) STORE_LOCAL(int, held + pixels[m] + v * VEC, TO_BITS(values[m][v]));
 #else
                 write_tile(dst, residual, pixels, sums, table, panel, product.group_out, e);
 #endif
             }
         }
-        if (PLANAR) write_planes(dst + block.group * product.out_group, held, block, g, out, product, panel);
+        if (HOLDS) write_planes(dst + block.group * product.out_group, held, block, g, out, product, panel);
     }
 }

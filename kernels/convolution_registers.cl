@@ -51,7 +51,10 @@ KERNEL void convolution_registers(
         const int pixel = pixel_of(cells[m], phase, g, out, product);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
             const Terms own = terms_from(terms, number_of_panel * PANEL + v * VEC, e);
-            write_channels(dst, residual, pixel, panel * PANEL + v * VEC, sums[m][v], own, out, product, e);
+            if (SUBPIXEL)
+                write_subpixels(dst, cells[m], phase, panel, v * VEC, finish_sum(sums[m][v], own, e), g, out, product);
+            else
+                write_channels(dst, residual, pixel, panel * PANEL + v * VEC, sums[m][v], own, out, product, e);
         }
     }
 }

@@ -112,11 +112,15 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolution_tiles
     if (residual) residual += group * product.out_group;
     UNROLLED for (int m = 0; m < TILE_CELLS * VEC; m++) {
         const int column = (m / VEC * CELL_ITEMS + cell_item) * VEC + m % VEC;
-        const int pixel = pixel_of(cell_at(first_cell + cell_of_column(column), grid, g), phase, g, out, product);
+        const Cell cell = cell_at(first_cell + cell_of_column(column), grid, g);
+        const int pixel = pixel_of(cell, phase, g, out, product);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
             const int channel = (v * CHANNEL_ITEMS + channel_item) * VEC;
             const Terms own = terms_from(terms, number_of_panel * PANEL + channel, e);
-            write_channels(dst, residual, pixel, panel * PANEL + channel, sums[m][v], own, out, product, e);
+            if (SUBPIXEL)
+                write_subpixels(dst, cell, phase, panel, channel, finish_sum(sums[m][v], own, e), g, out, product);
+            else
+                write_channels(dst, residual, pixel, panel * PANEL + channel, sums[m][v], own, out, product, e);
         }
     }
 }

@@ -27,7 +27,7 @@ INLINE Block block_of_item(uint position, const Geometry g, const Product produc
     block.first_panel = take(&position, b.slices) * b.slice_panels;
     block.end_panel = min(block.first_panel + b.slice_panels, product.panels);
     block.group = position;
-    block.columns = min(b.block_w, CEIL_DIV(g.out_w, product.cell_w) - block.x);
+    block.columns = min(b.block_w, CEIL_DIV(product.lead + g.out_w, product.cell_w) - block.x);
     block.rows = min(b.block_h, CEIL_DIV(g.out_h, product.cell_h) - block.y);
     block.images = min(b.block_n, g.batch - block.n);
     return block;

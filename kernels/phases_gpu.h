@@ -2,6 +2,7 @@
 // Vectors are four channels wide.
 //
 // PLANAR     1 for NCHW
+// SUBPIXEL   1 if lanes are columns
 // WHOLE_IN   1 if four input channels are one aligned load; WHOLE_OUT likewise for the output
 #pragma once
 #include "phases.h"
@@ -85,4 +86,22 @@ INLINE void write_channels(
     const elementv value = finish_sum(sum, terms, e);
     if (WHOLE_OUT) STORE(ELEMENT, dst + pixel + c, value);
     else store_lanes(dst + pixel + c * out.c, out.c, value, product.group_out - c);
+}
+
+// Stores four lanes of a panel of sub-pixels, from `lane` on.
+INLINE void write_subpixels(
+    __global element *dst, const Cell cell, const Phase phase, const int panel, const int lane, elementv value,
+    const Geometry g, const Strides out, const Product product)
+{
+    const int y = cell.y * product.cell_h + phase.y, x = cell.x * product.cell_w + phase.x - product.lead;
+    if (!inside(y, g.out_h)) return;
+    const Lanes lanes = lanes_from(x, phase, g, out, product);
+    const int pixel = offset_of(out, cell.n, panel, y, x);
+    if (WHOLE_OUT) {
+        if ((lane >= lanes.first) & (lane < lanes.end)) STORE(ELEMENT, dst + (pixel + lane), value);
+        return;
+    }
+    UNROLLED for (int i = 0; i < VEC; i++)
+        if ((lane + i >= lanes.first) & (lane + i < lanes.end))
+            dst[pixel + (lane + i) * lanes.step] = LANE(element, value, i);
 }

@@ -10,10 +10,12 @@ from aclpy import DataType, HostTensor, QuantizationInfo, TensorInfo
 from aclpy.ops.activation import Activation, ActivationFunction
 from aclpy.ops.cases.case import image
 from aclpy.ops.convolution import Convolution
+from aclpy.ops.deconvolution import Deconvolution
 from aclpy.ops.depthwise import DepthwiseConvolution
 from aclpy.ops.matmul import MatMul
 from aclpy.ops.window import Rounding
-from tests.support import NCHW, NHWC, assert_right, check_plans, is_for_cpus, pick, scaled
+from aclpy.plan import Target
+from tests.support import NCHW, NHWC, assert_right, check_plans, each_layout, is_for_cpus, pick, scaled
 
 F = ActivationFunction
 CLAMPS = [Activation(), Activation(F.RELU), Activation(F.LU_BOUNDED_RELU, 0.5, -0.25)]
@@ -60,6 +62,46 @@ def test_random_convolutions(kind):
             continue
         check_plans(operator, operands, lambda plan: is_a_product(plan) and not plan.name.startswith("gpu."))
         checked += 1
+
+
+def random_upsampling(rng, layout):
+    stride, kernel = (pick(rng, 1, 2, 5), pick(rng, 8, 13, 32)), (pick(rng, 1, 4, 7), pick(rng, 5, 16, 27, 64))
+    padding = tuple(tuple(rng.integers(size // 2 + 1, size=2).tolist()) for size in np.subtract(kernel, 1))
+    groups, inputs, outputs = pick(rng, (1, 3, 1), (1, 19, 3), (1, 2, 7), (2, 3, 2), (5, 1, 1))
+    top, right = rng.integers(stride).tolist()
+    operator = Deconvolution(stride, padding, inner_border_top=top, inner_border_right=right, groups=groups)
+    source = image((pick(rng, 1, 2), groups * inputs, pick(rng, 1, 3), pick(rng, 1, 4, 21)), DataType.F32, layout)
+    shapes = (groups * outputs, inputs, *kernel), (groups * outputs,)
+    return operator, [source, *(TensorInfo(shape, DataType.F32) for shape in shapes)]
+
+
+@each_layout
+def test_random_large_strides_keep_a_nan_within_its_window(layout):
+    rng, names = np.random.default_rng(13), ("cpu.subpixel_panels:6x8x192", "cpu.phases:8x4")
+    for seed in range(scaled(30)):
+        operator, infos = random_upsampling(rng, layout)
+        operands = operator.sample(infos, seed)
+        operands[0].array.flat[rng.integers(infos[0].size)] = pick(rng, 1, np.nan)
+        assert_right(
+            [plan for plan in operator.plans(infos, Target("cpu", 2)) if plan.name in names], operator, operands
+        )
+
+
+@pytest.mark.parametrize("family", ["cpu", "gpu"])
+@pytest.mark.parametrize(
+    ("shape", "weights", "stride", "layout", "technique"),
+    [
+        ((1, 1026, 1, 100), (1, 1026, 1, 1024), (1, 256), NCHW, "subpixel_"),
+        ((1, 514, 1, 9), (2, 514, 1, 8191), (1, 2048), NHWC, "subpixel_"),
+        ((1, 21, 16, 16), (21, 21, 64, 64), (32, 32), NCHW, "subpixel_"),
+        ((1, 21, 8, 8), (21, 1, 128, 128), (64, 64), NCHW, "subpixel_"),
+        ((1, 21, 8, 8), (21, 1, 128, 128), (64, 64), NHWC, "phases"),
+    ],
+)
+def test_large_strides_fill_their_lanes(family, shape, weights, stride, layout, technique):
+    operator = Deconvolution(stride, groups=shape[1] // weights[1])
+    infos = [image(shape, DataType.F32, layout), TensorInfo(weights, DataType.F32), None]
+    assert next(operator.plans(infos, Target(family, local_bytes=256 << 10))).name.startswith(f"{family}.{technique}")
 
 
 @KINDS

@@ -102,6 +102,11 @@ DECONVOLUTION = (
     _case("depthwise", Deconvolution((2, 2), _PAD_1, groups=20), image((2, 20, 7, 11), F32, NHWC), 20, (4, 3)),
     _case("depthwise", Deconvolution((2, 2), _UNEVEN, output_padding=(0, 1), groups=3), image((2, 3, 7, 28), F16, NCHW),
           6, (3, 4), Activation(F.LEAKY_RELU, 0.25)),
+    _case("subpixel", Deconvolution((2, 24), ((1, 0), (28, 8))), image((2, 5, 2, 4), F32, NCHW), 2, (3, 64)),
+    _case("subpixel", Deconvolution((3, 23), ((0, 1), (5, 9))), image((1, 5, 2, 3), QU8, NHWC), 3, (2, 47),
+          per_channel=True),
+    _case("many_phases", Deconvolution((5, 18), ((6, 1), (7, 20)), inner_border_top=2, groups=5),
+          image((1, 5, 2, 3), QS8, NHWC), 10, (9, 31), per_channel=True),
     _case("wide_sums", Deconvolution((2, 3), _UNEVEN), image((2, 11, 5, 7), QS16, NHWC), 3, (3, 4)),
     _case("table", Deconvolution((2, 2), _PAD_1), image((2, 7, 3, 5), QU8, NCHW), 11, (3, 4), Activation(F.HARD_SWISH)),
 )

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from aclpy.info import Array
+from aclpy.ops import checks
 from aclpy.ops.elements import zero_of
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.images import is_planar, sizes_of
-from aclpy.ops.plans import packing, sums, tail
+from aclpy.ops.plans import common, packing, sums, tail
 from aclpy.ops.plans.stencil import Stencil, Tile
-from aclpy.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Table, Target
+from aclpy.plan import Argument, Defines, Input, Launch, Output, Packed, Plan, Struct, Table, Target
+from aclpy.sizes import ceil_div
 
 
 def plans(work: Filtering, target: Target) -> Iterator[Plan]:
@@ -24,14 +27,9 @@ def plans(work: Filtering, target: Target) -> Iterator[Plan]:
     channels = sizes_of(work.output).c
 
     def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        vectors = packing.channels_in_vectors(channels, 1 if is_planar(work.source) else tile.lanes)
-
-        def pack(weights: Array) -> Array:
-            filters = work.centered_weights(weights).reshape(channels, -1)
-            return filters[vectors].transpose(0, 2, 1).astype(np.float32)
-
+        weights = _packed(work, 1 if is_planar(work.source) else tile.lanes)
         terms, epilogue = tail.terms(work, np.arange(work.group_out))
-        return tail.defines(work), [Input(0), Packed(1, pack), terms, Output(0), geometry, walk, epilogue]
+        return tail.defines(work), [Input(0), weights, terms, Output(0), geometry, walk, epilogue]
 
     def bind_pixels(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
         defines, arguments = bind(tile, geometry, walk)
@@ -43,6 +41,49 @@ def plans(work: Filtering, target: Target) -> Iterator[Plan]:
         yield from stencil.plans(target, "pixels", tiles, "depthwise_pixels.cl", "depthwise_pixels", bind_pixels)
     else:
         yield from stencil.plans(target, "stencil", tiles, "depthwise_stencil.cl", "depthwise_stencil", bind)
+
+
+def phases(work: Filtering, target: Target) -> Iterator[Plan]:
+    """For depthwise_phases.cl. A matrix product suits very few channels better, or a vector of them for each input."""
+    (y, x), output = work.window, sizes_of(work.output)
+    if is_planar(work.source) or output.c < 4 or work.group_out >= 8 or (y.dilation, x.dilation) != (1, 1):
+        return
+    is_cpu = target.family == "cpu"
+    lanes = common.lanes_within(output.c, target.vector_width) if is_cpu else common.lanes_dividing([output.c], 4)
+    first = y.before // y.stride, x.before // x.stride
+    rows = ceil_div(y.before % y.stride + output.h, y.stride)
+    columns = ceil_div(x.before % x.stride + output.w, x.stride)
+    # Whole periods and tiles overhang the output, and their tasks and positions must fit in 32 bits too.
+    overhanging = output.n * output.c * rows * y.stride * columns * x.stride
+    if max(overhanging, y.span, x.span, y.before, x.before) >= checks.LIMIT // 4 or not sums.are_exact_in_floats(work):
+        return
+
+    terms, epilogue = tail.terms(work, np.arange(work.group_out))
+    operands: list[Argument] = [Input(0), _packed(work, lanes), terms, Output(0)]
+    frame = work.window.frame(work.source, work.output)
+    defines = {**common.element_defines(work.source), **tail.defines(work), "MULTIPLIER": work.group_out}
+    widths = [min(width, x.stride) for width in ((8, 4) if is_cpu else (4, 8))]
+    for width, group, effort in common.with_groups(widths, target):
+        counts = ceil_div(output.c, lanes), ceil_div(x.stride, width), columns, y.stride, rows
+        tasks = output.n * math.prod(counts)
+        each = ceil_div(tasks, common.enough_items(target)) if is_cpu else 1
+        arguments = [*operands, *frame, (*map(common.extent, counts), *first, tasks, each), epilogue]
+        sizes = {"TILE": width, "VEC": lanes, "SERIAL": int(is_cpu)}
+        name = "depthwise_phases"
+        launch = Launch(f"{name}.cl", name, {**defines, **sizes}, arguments, ceil_div(tasks, each), group)
+        yield Plan(common.plan_name(target, "phases", width, lanes, group=group), [launch], effort)
+
+
+def _packed(work: Filtering, lanes: int) -> Packed:
+    """The weights as (vector of channels, tap, lane)."""
+    channels = sizes_of(work.output).c
+    vectors = packing.channels_in_vectors(channels, lanes)
+
+    def pack(weights: Array) -> Array:
+        filters = work.centered_weights(weights).reshape(channels, -1)
+        return filters[vectors].transpose(0, 2, 1).astype(np.float32)
+
+    return Packed(1, pack)
 
 
 def _tiles(work: Filtering, stencil: Stencil, target: Target) -> Sequence[Tile]:

@@ -11,6 +11,7 @@ from aclpy.info import DataType
 from aclpy.ops.filtering import Filtering
 from aclpy.ops.plans import common, depthwise, panels, phases_gpu, pointwise, tail, thin, winograd
 from aclpy.ops.plans.phases import Phases
+from aclpy.ops.plans.subpixel import Subpixels
 from aclpy.plan import Argument, Input, Output, Plan, Table, Target
 
 _MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
@@ -29,7 +30,7 @@ def _techniques(work: Filtering) -> Sequence[_Technique]:
         return [_products]
     if work.group_in == 1:
         if work.transposed:
-            return depthwise.plans, _products
+            return depthwise.plans, depthwise.phases, _products
         # From eight outputs on, each input fills a vector of them.
         return (_products, depthwise.plans) if work.group_out >= 8 else [depthwise.plans]
     # A matrix product fills its vectors with output channels, and wastes them if there are few.
@@ -42,6 +43,16 @@ def _techniques(work: Filtering) -> Sequence[_Technique]:
 
 
 def _products(work: Filtering, target: Target) -> Iterator[Plan]:
+    """Matrix products with lanes over output channels, or over a deconvolution's columns."""
+    by_channels = _channel_products(work, target)
+    if not Subpixels.suit(work):
+        return by_channels
+    subpixels = Subpixels(work)
+    by_columns = (phases_gpu if target.family == "gpu" else panels).plans(subpixels, target)
+    return itertools.chain(by_columns, by_channels) if subpixels.pays() else itertools.chain(by_channels, by_columns)
+
+
+def _channel_products(work: Filtering, target: Target) -> Iterator[Plan]:
     if not Phases.suit(work):
         return
     phases = Phases(work)

@@ -31,6 +31,8 @@ class Packing:
     """Each lane's, as (panel, lane)."""
     pairs: bool
     """Whether a number is two 16-bit weights."""
+    columns: Array | None = None
+    """For sub-pixels, how far each lane's tap is from the first lane's."""
 
     @classmethod
     def of(cls, work: Filtering, panel: int, vector: int, pairs: bool) -> Packing:
@@ -56,15 +58,22 @@ class Packing:
             packed = np.zeros((len(filters), self.count, runs, depth * pair, lanes), dtype)
             batch = max(_PACKED_AT_ONCE // packed[:, 0].size, 1)
             for first in range(0, self.count, batch):
-                lines = filters[:, self.channels[first : first + batch]].transpose(0, 1, 4, 3, 2)
-                if taps.ndim == 2:
-                    with np.errstate(invalid="ignore", over="ignore"):
-                        lines = np.einsum("pt,gbtx->gbpx", taps, lines.reshape(*lines.shape[:3], -1))
-                else:
-                    lines = lines[:, :, taps]
+                lines = self._lines(filters, self.channels[first : first + batch], taps)
                 packed[:, first : first + batch, :, : merged * work.group_in] = lines.reshape(
                     *lines.shape[:2], runs, -1, lanes
                 )
             return packed.reshape(-1, pair, lanes).swapaxes(1, 2)
 
         return Packed(1, pack)
+
+    def _lines(self, filters: Array, channels: Array, taps: Array) -> Array:
+        """From (group, output, input, tap) to (group, panel, tap, input, lane)."""
+        if self.columns is not None:  # Lanes past a phase's last column are never stored.
+            own = (taps[:, None] + self.columns).clip(max=filters.shape[-1] - 1)
+            return filters[:, channels[:, None], :, own].transpose(3, 0, 1, 4, 2)
+        lines = filters[:, channels].transpose(0, 1, 4, 3, 2)
+        if taps.ndim == 1:
+            return lines[:, :, taps]
+        with np.errstate(invalid="ignore", over="ignore"):
+            mixed: Array = np.einsum("pt,gbtx->gbpx", taps, lines.reshape(*lines.shape[:3], -1))
+        return mixed

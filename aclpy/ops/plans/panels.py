@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aclpy.ops.images import is_planar, sizes_of
-from aclpy.ops.plans import common
+from aclpy.ops.plans import common, sums
 from aclpy.ops.plans.phases import Phases
 from aclpy.ops.plans.phases_gpu import registers
 from aclpy.ops.plans.register_tile import Tile, tiles_for
@@ -32,18 +32,26 @@ class _Block(NamedTuple):
 
 def plans(phases: Phases, target: Target) -> Iterator[Plan]:
     work, is_planned = phases.work, False
-    tiles = tiles_for(work, target)
+    tiles = tiles_for(work, target, phases.lanes if phases.is_subpixel else 0)
+    if _is_bound_by_stores(phases):
+        tiles.sort(key=lambda tile: ceil_div(phases.lanes, tile.panel))
     options = [(tiles[0], 192), (tiles[0], 96), (tiles[0], 320), *((tile, 192) for tile in tiles[1:])]
     for (tile, kilobytes), effort in common.by_effort(() if work.has_residual and is_planar(work.source) else options):
-        if launch := _Layout(phases, tile, target).launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
+        layout = _Layout(phases.cut(tile.panel), tile, target)
+        if launch := layout.launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
             yield Plan(
-                common.plan_name(target, "panels", tile.cells, tile.panel, kilobytes),
+                common.plan_name(target, phases.technique("panels"), tile.cells, tile.panel, kilobytes),
                 [launch],
                 effort if is_planned else Effort.RAPID,
             )
             is_planned = True
     if not is_planned:  # The mobile GPUs' kernel needs no patch.
         yield from registers(phases, target)
+
+
+def _is_bound_by_stores(phases: Phases) -> bool:
+    """Short sums of sub-pixels. Their output is best written in order: a row at a time, in the fewest passes."""
+    return phases.is_subpixel and phases.work.group_in * sums.most_taps(phases.work) <= 32
 
 
 class _Layout:
@@ -69,13 +77,14 @@ class _Layout:
 
     def local_bytes(self, block: _Block) -> tuple[int, int, int]:
         patch = (block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes) * self.unit_bytes
-        held = block.cells * self.phases.count * self.panel * 4 if is_planar(self.phases.work.source) else 4
+        is_held = is_planar(self.phases.work.source) and not self.phases.is_subpixel
+        held = block.cells * self.phases.count * self.panel * 4 if is_held else 4
         return patch, round_up(block.cells, self.tile.cells) * _CELL_BYTES, held
 
     def launch(self, budget: int) -> Launch | None:
         phases, work = self.phases, self.phases.work
         whole = _Block(sizes_of(work.output).n, phases.cell_rows, phases.cell_columns)
-        panels = ceil_div(work.group_out, self.panel)
+        panels = phases.panels(self.panel)
         choices = [
             (block, slices)
             for block in self._blocks(whole)
@@ -96,13 +105,20 @@ class _Layout:
             self.pitch,
         )
         local = [Local(size) for size in self.local_bytes(block)]
-        arguments = phases.arguments(self.tile.packing(work), self.depth, blocking, local, self.merged)
-        defines = {**self.tile.defines(work), "PLANAR": int(is_planar(work.source))}
+        packing = phases.packing(self.panel, self.tile.lanes, work.source.data_type.is_quantized)
+        arguments = phases.arguments(packing, self.depth, blocking, local, self.merged)
+        defines = {
+            **self.tile.defines(work),
+            "PLANAR": int(is_planar(work.source)),
+            "SUBPIXEL": int(phases.is_subpixel),
+        }
         items = counts[0] * counts[1] * counts[2] * slices * work.filters.groups
         return Launch("convolution_panels.cl", "convolution_panels", defines, arguments, items, 1)
 
     def _blocks(self, whole: _Block) -> Iterator[_Block]:
         """Whole images, or bands of rows, or pieces of a few rows."""
+        if _is_bound_by_stores(self.phases):
+            whole = whole._replace(images=1, rows=1)
         yield from (whole._replace(images=images) for images in _divisions(whole.images))
         for rows, columns in itertools.product(_divisions(whole.rows), _divisions(whole.columns)):
             if columns == whole.columns or rows <= 8:
@@ -111,11 +127,11 @@ class _Layout:
     def _cycles(self, whole: _Block, block: _Block, slices: int) -> float:
         """A rough time: the busiest core's products, and the copying and weight traffic around them."""
         work, units = self.phases.work, self.target.compute_units
-        panels = ceil_div(ceil_div(work.group_out, self.panel), slices)
+        panels = ceil_div(self.phases.panels(self.panel), slices)
         items = slices * work.filters.groups
         for size, part in zip(whole, block, strict=True):
             items *= ceil_div(size, part)
-        rows = panels * work.window.taps // self.merged * self.depth * self.tile.vectors
+        rows = panels * self.phases.taps // self.merged * self.depth * self.tile.vectors
         products = rows * round_up(block.cells, self.tile.cells) / 2
         copying = self.local_bytes(block)[0] / 16 + 200 * block.images * block.rows + 500
         # Cores do not keep pace with each other, so the last item is partly waited for.

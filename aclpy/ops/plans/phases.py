@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from aclpy.ops import checks
 from aclpy.ops.filtering import Filtering
-from aclpy.ops.images import sizes_of, strides_of
+from aclpy.ops.images import is_planar, sizes_of, strides_of
 from aclpy.ops.plans import common, sums
 from aclpy.ops.plans.packing import Packing
 from aclpy.ops.window import Slide
@@ -19,16 +20,27 @@ from aclpy.sizes import ceil_div
 _MOST_PHASES = 1024
 _MOST_REACH = 4096
 
+Taps = list[tuple[int, int]]
+"""Taps along one axis, each with the offset from the cell of the input that it reads."""
 
-def _taps_by_phase(slide: Slide, transposed: bool) -> list[list[tuple[int, int]]]:
-    """For each place in a cell, its taps and the offset from the cell of the input that each reads."""
+
+def taps_by_phase(slide: Slide, transposed: bool) -> list[Taps]:
+    """For each place in a cell."""
     if not transposed:
         return [[(tap, tap * slide.dilation - slide.before) for tap in range(slide.kernel)]]
-    phases: list[list[tuple[int, int]]] = [[] for _ in range(slide.stride)]
+    phases: list[Taps] = [[] for _ in range(slide.stride)]
     for tap in range(slide.kernel):
         cells, phase = divmod(tap * slide.dilation - slide.before, slide.stride)
         phases[phase].append((tap, -cells))
     return phases
+
+
+class Columns(NamedTuple):
+    """A phase's columns of a cell, and the taps of the first."""
+
+    first: int
+    width: int
+    taps: Taps
 
 
 class Reads(NamedTuple):
@@ -44,33 +56,59 @@ class Reads(NamedTuple):
 class Phases:
     """A convolution's phases, and the arguments that all their kernels take."""
 
+    is_subpixel = False
+    lead = 0
+    pixel_lanes = 1
+
     def __init__(self, work: Filtering) -> None:
         self.work = work
-        rows, columns = (_taps_by_phase(slide, work.transposed) for slide in work.window)
-        self.cell = len(rows), len(columns)
+        self.lanes = work.group_out
+        """The most that one phase can fill."""
+        rows, self.columns = taps_by_phase(work.window.y, work.transposed), self._columns()
+        self.cell = len(rows), sum(columns.width for columns in self.columns)
         self.step = (1, 1) if work.transposed else (work.window.y.stride, work.window.x.stride)
-        self._table: list[tuple[int, int, int, int]] = []
+        self._table: list[tuple[int, int, int, int, int]] = []
         self._order: list[int] = []
         self.offsets: list[tuple[int, int]] = []
-        for y, x in np.ndindex(len(rows), len(columns)):
+        for y, (x, width, taps) in itertools.product(range(len(rows)), self.columns):
             first = len(self._order)
-            self._order += [ky * work.window.x.kernel + kx for ky, _ in rows[y] for kx, _ in columns[x]]
-            self.offsets += [(dy, dx) for _, dy in rows[y] for _, dx in columns[x]]
-            self._table.append((y, x, first, len(self._order)))
-        self.count = len(self._table)
+            self._order += [ky * work.window.x.kernel + kx for ky, _ in rows[y] for kx, _ in taps]
+            self.offsets += [(dy, dx) for _, dy in rows[y] for _, dx in taps]
+            self._table.append((y, x, width, first, len(self._order)))
+        self.count, self.taps = len(self._table), len(self._order)
         output = sizes_of(work.output)
-        self.cell_rows, self.cell_columns = ceil_div(output.h, len(rows)), ceil_div(output.w, len(columns))
+        self.cell_rows, self.cell_columns = map(ceil_div, (output.h, self.lead + output.w), self.cell)
         self.cells = output.n * self.cell_rows * self.cell_columns
         strides = strides_of(work.source), strides_of(work.output)
         self.strides: tuple[Struct, Struct] = strides
         self.group_strides = work.group_in * strides[0].c, work.group_out * strides[1].c
 
     @staticmethod
-    def suit(work: Filtering) -> bool:
+    def suit(work: Filtering, width: int = 1) -> bool:
+        """For phases of about `width` columns."""
         y, x = work.window
-        is_small = y.stride * x.stride <= _MOST_PHASES and work.output.size < checks.LIMIT // 2
-        is_near = max(y.span, x.span, abs(y.before), abs(x.before), abs(y.after), abs(x.after)) <= _MOST_REACH
+        is_small = y.stride * x.stride <= _MOST_PHASES * width and work.output.size < checks.LIMIT // 2
+        reach_y, reach_x = (max(slide.span, abs(slide.before), abs(slide.after)) for slide in work.window)
+        is_near = reach_y <= _MOST_REACH and reach_x <= _MOST_REACH * width
         return is_near and is_small and sums.are_exact_in_integers(work)
+
+    def technique(self, kernel: str) -> str:
+        return f"subpixel_{kernel}" if self.is_subpixel else kernel
+
+    def cut(self, panel: int) -> Phases:
+        """The phases for a kernel whose panels have so many lanes."""
+        return self
+
+    def panels(self, panel: int) -> int:
+        """How many a group has."""
+        return ceil_div(self.work.group_out, panel)
+
+    def packing(self, panel: int, vector: int, pairs: bool) -> Packing:
+        return Packing.of(self.work, panel, vector, pairs)
+
+    def stores_whole(self, lanes: int) -> bool:
+        """Whether each vector of outputs is one aligned store."""
+        return not is_planar(self.work.output) and self.work.group_out % lanes == 0
 
     def operands(self, panels: Packing, depth: int, merged: int) -> Reads:
         """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
@@ -78,13 +116,13 @@ class Phases:
         return Reads(Input(0), panels.weights(np.array(self._order), depth, merged), terms, residual, epilogue)
 
     def product(self, depth: int, merged: int, panels: Packing) -> Struct:
-        sizes = self.work.group_in, self.work.group_out, depth, self.work.window.taps // merged, panels.count
-        return *sizes, *self.cell, *self.step, *self.group_strides
+        sizes = self.work.group_in, self.work.group_out, depth, self.taps // merged, panels.count, self.count
+        return *sizes, *self.cell, *self.step, *self.group_strides, self.lead, self.pixel_lanes
 
     def arguments(
         self, panels: Packing, depth: int, own: Struct, local: Sequence[Argument] = (), merged: int = 1
     ) -> list[Argument]:
-        table = [(y, x, first // merged, end // merged) for y, x, first, end in self._table]
+        table = [(*place, first // merged, end // merged) for *place, first, end in self._table]
         operands = self.operands(panels, depth, merged)
         return [
             *operands[:3],
@@ -99,3 +137,6 @@ class Phases:
             own,
             operands.epilogue,
         ]
+
+    def _columns(self) -> list[Columns]:
+        return [Columns(x, 1, taps) for x, taps in enumerate(taps_by_phase(self.work.window.x, self.work.transposed))]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from aclpy.ops.images import is_planar
 from aclpy.ops.plans import common, tail
-from aclpy.ops.plans.packing import Packing
 from aclpy.ops.plans.phases import Phases
 from aclpy.plan import Defines, Launch, Plan, Struct, Target
 from aclpy.sizes import ceil_div, round_up
@@ -29,29 +28,29 @@ def _defines(phases: Phases) -> Defines:
         "SERIAL": 0,
         "PLANAR": int(not interleaved),
         "WHOLE_IN": int(interleaved and work.group_in % 4 == 0),
-        "WHOLE_OUT": int(interleaved and work.group_out % 4 == 0),
+        "WHOLE_OUT": int(phases.stores_whole(4)),
+        "SUBPIXEL": int(phases.is_subpixel),
     }
-
-
-def _in_order(phases: Phases, panel: int) -> Packing:
-    return Packing.of(phases.work, panel, 1, pairs=False)
 
 
 def _grid(phases: Phases, block: int, panel: int) -> tuple[Struct, int]:
     """The `Grid` struct, and the number of blocks of cells by channels in all phases and groups."""
-    counts = ceil_div(phases.work.group_out, panel), phases.count, ceil_div(phases.cells, block)
+    counts = phases.panels(panel), phases.count, ceil_div(phases.cells, block)
     grid = tuple(map(common.extent, (*counts, phases.cell_columns, phases.cell_rows)))
     return grid, math.prod(counts) * phases.work.filters.groups
 
 
 def registers(phases: Phases, target: Target) -> Iterator[Plan]:
-    vectors = 1 if phases.work.group_out <= 4 else 2
+    vectors = 1 if phases.lanes <= 4 else 2
     for (cells, width), group, effort in common.with_groups([(4, vectors), (2, 2), (4, 4), (8, 2)], target):
-        grid, items = _grid(phases, cells, 4 * width)
-        arguments = phases.arguments(_in_order(phases, 4 * width), round_up(phases.work.group_in, 4), grid)
-        defines = {**_defines(phases), "TILE_CELLS": cells, "TILE_VECTORS": width}
+        cut = phases.cut(4 * width)
+        grid, items = _grid(cut, cells, 4 * width)
+        arguments = cut.arguments(cut.packing(4 * width, 1, pairs=False), round_up(cut.work.group_in, 4), grid)
+        defines = {**_defines(cut), "TILE_CELLS": cells, "TILE_VECTORS": width}
         launch = Launch("convolution_registers.cl", "convolution_registers", defines, arguments, items, group)
-        yield Plan(common.plan_name(target, "registers", cells, 4 * width, group=group), [launch], effort)
+        yield Plan(
+            common.plan_name(target, cut.technique("registers"), cells, 4 * width, group=group), [launch], effort
+        )
 
 
 class _Block(NamedTuple):
@@ -90,16 +89,17 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
 
     def cost(block: _Block) -> float:
         """The multiply-adds, padding and idle compute units included, over their speed."""
-        groups = max(_grid(phases, block.cells, block.panel)[1], 2 * target.compute_units)
+        groups = max(_grid(phases.cut(block.panel), block.cells, block.panel)[1], 2 * target.compute_units)
         depth = round_up(work.group_in, block.slab)
         return groups * depth * block.cells * block.panel / _BLOCKS[block]
 
     blocks = [b for b in _BLOCKS if b.group <= target.max_group_size and b.local_bytes <= target.local_bytes]
     for block, effort in common.by_effort(sorted(blocks, key=cost)):
-        grid, groups = _grid(phases, block.cells, block.panel)
-        arguments = phases.arguments(_in_order(phases, block.panel), round_up(work.group_in, block.slab), grid)
+        cut = phases.cut(block.panel)
+        grid, groups = _grid(cut, block.cells, block.panel)
+        arguments = cut.arguments(cut.packing(block.panel, 1, pairs=False), round_up(work.group_in, block.slab), grid)
         defines = {
-            **_defines(phases),
+            **_defines(cut),
             "BLOCK": block.cells,
             "PANEL": block.panel,
             "SLAB": block.slab,
@@ -108,4 +108,4 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
         }
         name = "convolution_tiles"
         launch = Launch(f"{name}.cl", name, defines, arguments, groups * block.group, block.group, cooperative=True)
-        yield Plan(common.plan_name(target, "tiles", *block[:3], group=block.group), [launch], effort)
+        yield Plan(common.plan_name(target, cut.technique("tiles"), *block[:3], group=block.group), [launch], effort)

@@ -30,11 +30,12 @@ class Tile(NamedTuple):
         return {**common.element_defines(work.source), **tail.staged_defines(work), **sizes, "SERIAL": 1}
 
 
-def tiles_for(work: Filtering, target: Target) -> list[Tile]:
-    """Tiles that fill the registers, those that pad the output channels least first."""
+def tiles_for(work: Filtering, target: Target, subpixels: int = 0) -> list[Tile]:
+    """Tiles that fill the registers, those that pad the output channels or the lanes of `subpixels` least first."""
+    outputs = subpixels or work.group_out
     spare = 1 if work.source.data_type.is_float else 2  # the input, and an integer product on its way
-    # A residual is read in whole vectors.
-    lanes = common.lanes_within(work.group_out, target.vector_width) if work.has_residual else target.vector_width
+    # A residual is read in whole vectors, and sub-pixels are stored so.
+    lanes = common.lanes_within(outputs, target.vector_width) if work.has_residual or subpixels else target.vector_width
 
     def tile_of(vectors: int) -> Tile:
         return Tile(min((target.vector_registers - vectors - spare) // vectors, 8), vectors, lanes)
@@ -43,6 +44,6 @@ def tiles_for(work: Filtering, target: Target) -> list[Tile]:
         """A core issues about two loads or two multiply-adds a cycle, and needs eight sums in flight."""
         sums = tile.cells * tile.vectors
         slots = max(sums, tile.cells + tile.vectors, 8) + 0.5
-        return ceil_div(work.group_out, tile.panel) * slots / tile.cells
+        return ceil_div(outputs, tile.panel) * slots / tile.cells
 
-    return sorted(map(tile_of, (2, 3, 4, 1) if work.group_out >= lanes else (1,)), key=cost)
+    return sorted(map(tile_of, (2, 3, 4, 1) if outputs >= lanes else (1,)), key=cost)
