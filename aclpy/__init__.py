@@ -60,10 +60,7 @@ if TYPE_CHECKING:
     from aclpy.acl.pooling import CLMaxUnpoolingLayer, CLPoolingLayer
     from aclpy.acl.reduction import CLArgMinMaxLayer, CLLogSoftmaxLayer, CLReduceMean, CLSoftmaxLayer
     from aclpy.acl.scale import CLScale
-    from aclpy.acl.scheduler import CLScheduler
     from aclpy.acl.shape import TensorShape
-    from aclpy.acl.status import ErrorCode, Status
-    from aclpy.acl.tensor import CLTensor
     from aclpy.acl.unary import (
         CLAbsLayer,
         CLActivationLayer,
@@ -76,6 +73,9 @@ if TYPE_CHECKING:
         CLRsqrtLayer,
         CLSinLayer,
     )
+    from aclpy.core.info import DataLayout, DataType, HostTensor, TensorInfo
+    from aclpy.core.quantization import QuantizationInfo
+    from aclpy.core.status import ErrorCode, Status
     from aclpy.errors import (
         AclError,
         AclWarning,
@@ -92,10 +92,10 @@ if TYPE_CHECKING:
     from aclpy.graph.network import Network
     from aclpy.importers import load
     from aclpy.importers.session import InferenceSession
-    from aclpy.info import DataLayout, DataType, HostTensor, TensorInfo
-    from aclpy.ops.activation import ActivationFunction
-    from aclpy.quantization import QuantizationInfo
-    from aclpy.runtime.tuner import CLTuner, CLTunerMode
+    from aclpy.ops.common.activation import ActivationFunction
+    from aclpy.runtime.scheduler import CLScheduler
+    from aclpy.runtime.tensor import CLTensor
+    from aclpy.runtime.tuning.tuner import CLTuner, CLTunerMode
 
 __version__ = "0.1.0"
 
@@ -201,14 +201,14 @@ __all__ = [
 
 _MODULES = (
     "aclpy.errors",
-    "aclpy.quantization",
-    "aclpy.info",
-    "aclpy.runtime.tuner",
-    "aclpy.acl.scheduler",
-    "aclpy.acl.status",
+    "aclpy.core.quantization",
+    "aclpy.core.info",
+    "aclpy.runtime.tuning.tuner",
+    "aclpy.runtime.scheduler",
+    "aclpy.core.status",
     "aclpy.acl.shape",
-    "aclpy.acl.tensor",
-    "aclpy.ops.activation",
+    "aclpy.runtime.tensor",
+    "aclpy.ops.common.activation",
     "aclpy.graph.definition",
     "aclpy.graph.model",
     "aclpy.importers",
@@ -229,15 +229,17 @@ _MODULES = (
     "aclpy.graph.network",
 )
 """Where the names are defined. They are imported in turn until one is found, so those that a model needs lead."""
-_PACKAGES = ("acl", "graph", "importers", "ops", "runtime")
+_PACKAGES = ("acl", "core", "graph", "importers", "ops", "runtime")
 
 
 def _find(name: str) -> object:
     if name in _PACKAGES:  # Their modules are their attributes only once they are imported.
         for module in (*_MODULES, "aclpy.nn"):
             importlib.import_module(module)
-    if name in (*_PACKAGES, "errors", "info", "nn", "plan", "quantization", "reference"):
+    if name in (*_PACKAGES, "errors", "nn", "reference"):
         return importlib.import_module(f"aclpy.{name}")
+    if name in ("info", "plan", "quantization"):
+        return importlib.import_module(f"aclpy.core.{name}")
     for module in _MODULES if name in __all__ else ():
         member = getattr(importlib.import_module(module), name, None)
         if getattr(member, "__module__", None) == module:

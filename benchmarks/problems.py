@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclpy import reference
-from aclpy.info import Array, DataType, HostTensor
-from aclpy.quantization import QuantizationInfo
+from aclpy.core.info import Array, DataType, HostTensor
+from aclpy.core.quantization import QuantizationInfo
 from benchmarks.layers import Layer
 
 DTYPES: dict[str, np.dtype[Any]] = {"f32": np.dtype(np.float32), "f16": np.dtype(np.float16), "q8": np.dtype(np.int8)}

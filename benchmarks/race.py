@@ -13,7 +13,7 @@ import pyopencl as cl
 
 import aclpy as acl
 from aclpy.runtime.context import Context
-from aclpy.runtime.roofline import Roofline
+from aclpy.runtime.tuning.roofline import Roofline
 from benchmarks import ACLPY, timing
 from benchmarks.contenders import Contender, Library, UnsupportedError
 from benchmarks.problems import Answer, Problem, find_fault

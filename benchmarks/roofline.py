@@ -6,7 +6,7 @@ import statistics
 from functools import partial
 
 from aclpy.runtime.context import Context
-from aclpy.runtime.roofline import Enqueue, Roofline
+from aclpy.runtime.tuning.roofline import Enqueue, Roofline
 from benchmarks import timing
 
 _BURSTS = 3

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from aclpy.runtime.context import CLEvent
-from aclpy.runtime.roofline import span_of
+from aclpy.runtime.tuning.roofline import span_of
 from benchmarks import host
 
 K = TypeVar("K")

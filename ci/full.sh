@@ -24,7 +24,7 @@ drivers() {
 }
 
 orders() {
-    local plans tests=(tests/models/test_{onnx,tflite}_models.py -k "not rapidocr")
+    local plans tests=(tests/models/{onnx/test_onnx,tflite/test_tflite}_models.py -k "not rapidocr")
     for plans in desktop mobile; do
         echo "The $plans order"
         ACLPY_PLANS=$plans ci/test.sh "${tests[@]}"

@@ -7,10 +7,10 @@ from hypothesis import HealthCheck, settings
 
 import aclpy as acl
 from aclpy.runtime import folders
-from aclpy.runtime.sources import program_text
-from aclpy.runtime.trial import Trial
+from aclpy.runtime.compilation.sources import program_text
+from aclpy.runtime.tuning.trial import Trial
 
-pytest.register_assert_rewrite("tests.support", "tests.function_support", "tests.passes.net")
+pytest.register_assert_rewrite("tests.support", "tests.acl.function_support", "tests.graph.passes.net")
 
 # A first run builds kernels, so no example has a deadline.
 settings.register_profile(
@@ -62,7 +62,7 @@ def sloppy_device(scheduler, monkeypatch):
     sloppy = "#define OFF(v) (isnormal(v) ? AS(float, AS(uint, v) + AS(uint, v) % 7 - 3) : (v))\n"
 
     def text(file, defines):
-        head, mark, rest = program_text(file, defines).partition('"rounded.h"')
+        head, mark, rest = program_text(file, defines).partition('"common/rounded.h"')
         rest = re.sub(r"\b((x|excess) / (y|estimate)|sqrt\(x\))", r"OFF(\1)", rest)
         return sloppy + head + mark + rest.replace("NATIVE_CPU", "0")
 

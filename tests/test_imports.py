@@ -29,8 +29,8 @@ def test_an_unknown_name_is_an_attribute_error():
 
 
 def test_modules_are_attributes_after_a_plain_import():
-    code = "import aclpy; print(aclpy.runtime.programs.__name__, aclpy.nn.__name__, aclpy.reference.__name__)"
-    assert python("-c", code) == "aclpy.runtime.programs aclpy.nn aclpy.reference"
+    code = "import aclpy; print(aclpy.runtime.engine.__name__, aclpy.nn.__name__, aclpy.reference.__name__)"
+    assert python("-c", code) == "aclpy.runtime.engine aclpy.nn aclpy.reference"
 
 
 def test_models_need_neither_nn_nor_the_cl_functions():

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import aclpy as acl
 from aclpy import cli
-from aclpy.acl.tensor import CLTensorAllocator
+from aclpy.graph.execution.schedule import Layer
 from aclpy.graph.network import Symbol
 from aclpy.graph.profile import Profile
-from aclpy.graph.schedule import Layer
+from aclpy.runtime.tensor import CLTensorAllocator
 
 RECORD = Path(__file__).with_name("public_api.txt")
 RETURNED = [CLTensorAllocator, Layer, Profile, Symbol]

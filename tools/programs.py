@@ -8,9 +8,9 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from aclpy.ops.cases.typical import typical_layers
-from aclpy.plan import Target
-from aclpy.runtime.sources import program_text
+from aclpy.core.plan import Target
+from aclpy.ops.typical import typical_layers
+from aclpy.runtime.compilation.sources import program_text
 
 TARGETS = {
     "desktop": Target("gpu", 40, max_group_size=256, local_bytes=48 << 10, has_fast_local_memory=True),

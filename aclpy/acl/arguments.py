@@ -9,13 +9,13 @@ import numpy as np
 from aclpy.acl.descriptors import ActivationLayerInfo, PadStrideInfo, PixelValue
 from aclpy.acl.enums import ConvertPolicy, DimensionRoundingType
 from aclpy.acl.shape import MOST_DIMENSIONS
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
 from aclpy.errors import ArgumentError
-from aclpy.info import TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.activation import Activation
-from aclpy.ops.elements import scale_of, zero_of
-from aclpy.ops.formula import Formula, apply
-from aclpy.ops.window import Padding, Pair, Rounding
+from aclpy.ops.common.activation import Activation
+from aclpy.ops.common.elements import scale_of, zero_of
+from aclpy.ops.common.window import Padding, Pair, Rounding
+from aclpy.ops.elementwise.formula import Formula, apply
 
 
 def pair(name: str, size: object) -> Pair:

@@ -10,14 +10,14 @@ from aclpy.acl.descriptors import ActivationLayerInfo
 from aclpy.acl.enums import ConvertPolicy, RoundingPolicy
 from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
 from aclpy.acl.shape import tensor_operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import DataType, TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, X, Y, apply
-from aclpy.ops.widening import NARROW_TYPES, Widened
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Binary, Formula, X, Y, apply
+from aclpy.ops.elementwise.widening import NARROW_TYPES, Widened
+from aclpy.runtime.tensor import CLTensor
 
 _DISTANCE = apply(Binary.MAX, X, Y) - apply(Binary.MIN, X, Y)
 _FOR_INTEGERS = {

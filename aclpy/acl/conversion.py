@@ -8,13 +8,13 @@ from aclpy.acl import arguments
 from aclpy.acl.enums import ConvertPolicy
 from aclpy.acl.function import CLFunction, OneToOne, Translation, Work
 from aclpy.acl.shape import tensor_operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import PLAIN_TYPES, DataType, TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import PLAIN_TYPES, DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.cast import Cast
-from aclpy.ops.images import is_planar
+from aclpy.ops.common.images import is_planar
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.runtime.tensor import CLTensor
 
 _QUANTIZED = [kind for kind in DataType if kind.is_quantized]
 

@@ -8,15 +8,15 @@ from aclpy.acl import arguments
 from aclpy.acl.descriptors import ActivationLayerInfo, PadStrideInfo, Size2D, WeightsInfo
 from aclpy.acl.function import CLFunction, Work, stated_quantization
 from aclpy.acl.shape import operand, with_rank
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.deconvolution import Deconvolution
-from aclpy.ops.depthwise import DepthwiseConvolution
-from aclpy.ops.images import is_planar
+from aclpy.ops.common.images import is_planar
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.conv.depthwise import DepthwiseConvolution
+from aclpy.runtime.tensor import CLTensor
 
 
 def _operands(input: object, weights: object, bias: object, weights_rank: int) -> tuple[TensorInfo, TensorInfo, Any]:

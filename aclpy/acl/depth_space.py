@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from aclpy.acl.function import CLFunction, Work, stated_quantization
 from aclpy.acl.shape import operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
-from aclpy.info import TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
+from aclpy.core.status import Status
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.runtime.tensor import CLTensor
 
 
 class _Rearranging(CLFunction):

@@ -6,10 +6,10 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, overload
 
 from aclpy.acl.enums import BorderMode, DimensionRoundingType, InterpolationPolicy, PoolingType, SamplingPolicy
+from aclpy.core.info import DataLayout, DataType
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout, DataType
-from aclpy.ops.activation import ActivationFunction
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.common.activation import ActivationFunction
 
 
 class Size2D(NamedTuple):

@@ -2,7 +2,7 @@
 
 import enum
 
-from aclpy.info import Named
+from aclpy.core.info import Named
 
 
 class DimensionRoundingType(Named):

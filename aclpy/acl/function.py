@@ -7,20 +7,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from aclpy.acl.scheduler import CLScheduler
-from aclpy.acl.shape import essential, with_rank
-from aclpy.acl.status import ErrorCode, Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.acl.shape import with_rank
+from aclpy.core import checks
+from aclpy.core.info import DataType, TensorInfo
+from aclpy.core.plan import Infos, Operator
+from aclpy.core.quantization import QuantizationInfo
+from aclpy.core.sizes import essential
+from aclpy.core.status import ErrorCode, Status
 from aclpy.errors import ArgumentError, StateError, attributed_to
-from aclpy.info import DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.movement import Reshape
-from aclpy.plan import Infos, Operator
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.movement.movement import Reshape
 from aclpy.runtime.context import CLEvent, Context
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.memory import Memory
+from aclpy.runtime.memory.buffer import Memory
+from aclpy.runtime.scheduler import CLScheduler
+from aclpy.runtime.tensor import CLTensor
 
 
 class Work(NamedTuple):

@@ -8,15 +8,16 @@ from typing import Any
 from aclpy.acl import arguments
 from aclpy.acl.descriptors import ActivationLayerInfo, FullyConnectedLayerInfo, GEMMInfo, GpuMatMulSettings, MatMulInfo
 from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
-from aclpy.acl.shape import essential, operand, tensor_operand, with_rank
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.acl.shape import operand, tensor_operand, with_rank
+from aclpy.core import checks
+from aclpy.core.info import DataLayout, TensorInfo
+from aclpy.core.sizes import essential
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.images import is_planar, sizes_of
-from aclpy.ops.matmul import MatMul
+from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.runtime.tensor import CLTensor
 
 
 class CLFullyConnectedLayer(CLFunction):

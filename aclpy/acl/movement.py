@@ -10,12 +10,12 @@ from aclpy.acl.descriptors import PixelValue
 from aclpy.acl.enums import PaddingMode
 from aclpy.acl.function import CLFunction, OneToOne, Translation, Work, stated_quantization
 from aclpy.acl.shape import MOST_DIMENSIONS, along, dimension, tensor_operand, with_rank
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
+from aclpy.ops.movement.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
+from aclpy.runtime.tensor import CLTensor
 
 
 class CLConcatenateLayer(CLFunction):

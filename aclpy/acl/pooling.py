@@ -10,17 +10,17 @@ from aclpy.acl.descriptors import PoolingLayerInfo
 from aclpy.acl.enums import PoolingType
 from aclpy.acl.function import CLFunction, Configuration, Work, stated_quantization
 from aclpy.acl.shape import operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import DataLayout, DataType, TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout, DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.images import sizes_of
-from aclpy.ops.indexing import IndexBase
-from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
-from aclpy.ops.unpooling import MaxUnpooling
+from aclpy.ops.common.images import sizes_of
+from aclpy.ops.pool.indexing import IndexBase
+from aclpy.ops.pool.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.pool.unpooling import MaxUnpooling
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.memory import Memory
+from aclpy.runtime.memory.buffer import Memory
+from aclpy.runtime.tensor import CLTensor
 
 
 def _checked(pool_info: object, source: TensorInfo) -> PoolingLayerInfo:

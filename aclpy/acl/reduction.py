@@ -8,14 +8,15 @@ from typing import Any, ClassVar
 from aclpy.acl import arguments
 from aclpy.acl.enums import ReductionOperation
 from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
-from aclpy.acl.shape import along, dimension, essential, tensor_operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.acl.shape import along, dimension, tensor_operand
+from aclpy.core import checks
+from aclpy.core.info import DataType, TensorInfo
+from aclpy.core.sizes import essential
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
-from aclpy.ops.softmax import Softmax
+from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
+from aclpy.ops.reduce.softmax import Softmax
+from aclpy.runtime.tensor import CLTensor
 
 
 class _Softmax(CLFunction):

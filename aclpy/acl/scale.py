@@ -9,13 +9,13 @@ from aclpy.acl.descriptors import ScaleKernelInfo
 from aclpy.acl.enums import BorderMode, InterpolationPolicy, SamplingPolicy
 from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
 from aclpy.acl.shape import operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import DataLayout, TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.images import sizes_of
-from aclpy.ops.resize import Coordinates, Nearest, Resize
+from aclpy.ops.common.images import sizes_of
+from aclpy.ops.resize.resize import Coordinates, Nearest, Resize
+from aclpy.runtime.tensor import CLTensor
 
 
 class CLScale(CLFunction):

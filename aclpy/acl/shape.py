@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
+from aclpy.core.sizes import essential
 from aclpy.errors import ArgumentError
-from aclpy.info import TensorInfo
-from aclpy.ops import checks
 
 MOST_DIMENSIONS = 6
 
@@ -63,11 +64,6 @@ def _size(value: int) -> int:
     if not isinstance(value, int | np.integer) or value < 0:
         raise ArgumentError(f"TensorShape: a size is {value!r}, but must be an integer that is not negative")
     return int(value)
-
-
-def essential(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """A NumPy-order shape without its leading 1s."""
-    return next((shape[i:] for i, size in enumerate(shape) if size != 1), ())
 
 
 def with_rank(info: TensorInfo, rank: int) -> TensorInfo:

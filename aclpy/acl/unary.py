@@ -8,16 +8,16 @@ from aclpy.acl import arguments
 from aclpy.acl.descriptors import ActivationLayerInfo
 from aclpy.acl.function import CLFunction, OneToOne, Work, stated_quantization
 from aclpy.acl.shape import operand, tensor_operand
-from aclpy.acl.status import Status
-from aclpy.acl.tensor import CLTensor
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
+from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
-from aclpy.info import TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.activation import Activation, ActivationFunction
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Operand, Unary, apply
-from aclpy.ops.images import is_planar, sizes_of
-from aclpy.ops.normalization import batch_normalization
+from aclpy.ops.common.activation import Activation, ActivationFunction
+from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Operand, Unary, apply
+from aclpy.ops.reduce.normalization import batch_normalization
+from aclpy.runtime.tensor import CLTensor
 
 
 def _mapping(function: Unary | Activation, input: object, output: object) -> Work:

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from aclpy.cli import options
-from aclpy.cli.shapes import shapes_for
+from aclpy.cli.files.shapes import shapes_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,11 +15,11 @@ from rich.table import Table
 
 import aclpy as acl
 from aclpy import reference
-from aclpy.cli.photos import read_photo
-from aclpy.cli.sheet import write_sheet
+from aclpy.cli.files.photos import read_photo
+from aclpy.cli.files.sheet import write_sheet
+from aclpy.core.info import Array
 from aclpy.graph.text import printable
-from aclpy.info import Array
-from aclpy.runtime.trial import mismatch
+from aclpy.runtime.tuning.trial import mismatch
 
 _PHOTO = Path(__file__).with_name("astronaut.png")
 _NHWC = acl.DataLayout.NHWC

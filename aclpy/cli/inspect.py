@@ -9,7 +9,7 @@ from typing import Any
 
 from aclpy import Model
 from aclpy.cli import options
-from aclpy.cli.shapes import is_open, shapes_for
+from aclpy.cli.files.shapes import is_open, shapes_for
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.definition import Definition, Port
 from aclpy.graph.profile import multiply_adds

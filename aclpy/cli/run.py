@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from aclpy.cli import inputs, options
-from aclpy.cli.outputs import Picture, picture_of, real_values
-from aclpy.cli.shapes import is_open
+from aclpy.cli import options
+from aclpy.cli.files import inputs
+from aclpy.cli.files.outputs import Picture, picture_of, real_values
+from aclpy.cli.files.shapes import is_open
+from aclpy.core.info import Array
 from aclpy.errors import ArgumentError, FileError
 from aclpy.graph.definition import Port
 from aclpy.graph.text import shape_text, table
-from aclpy.info import Array
 
 _DEFAULT_OUTPUT = Path("aclpy-run.npy")
 _MOST_NAME_LETTERS = 48

@@ -15,15 +15,16 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from aclpy import CLScheduler
+from aclpy.core.plan import Effort, Plan
 from aclpy.errors import AclError, ArgumentError
-from aclpy.ops.cases import CASES, Case
-from aclpy.plan import Effort, Plan
+from aclpy.ops.case import Case
+from aclpy.ops.cases import CASES
 from aclpy.report.checks import Check, checks_of
 from aclpy.report.setting import setting
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import PREFERENCES, preferring
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.trial import Trial
+from aclpy.runtime.tuning.trial import Trial
 
 _MOST_LINES_OF_A_FAULT = 20
 

@@ -7,7 +7,7 @@ import json
 
 from aclpy import CLTunerMode
 from aclpy.cli import options
-from aclpy.cli.shapes import shapes_for
+from aclpy.cli.files.shapes import shapes_for
 from aclpy.graph.profile import median_seconds, random_feeds
 from aclpy.graph.text import printable, shortened, table
 

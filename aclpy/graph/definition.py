@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from aclpy.graph.core import Graph, Value
-from aclpy.info import DataType
-from aclpy.quantization import QuantizationInfo
+from aclpy.core.info import DataType
+from aclpy.core.quantization import QuantizationInfo
+from aclpy.graph.ir import Graph, Value
 
 Size = int | str | None
 """A fixed size, or the name of one that may vary, or None for one that may vary and has no name."""

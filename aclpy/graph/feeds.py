@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.acl.tensor import CLTensor, taken_in
+from aclpy.core.foreign import as_array, check_size
+from aclpy.core.info import Array, HostTensor, as_stored
 from aclpy.errors import ArgumentError, attributed_to
-from aclpy.foreign import as_array, check_size
 from aclpy.graph.definition import Definition, Port, SignatureDef
-from aclpy.info import Array, HostTensor, as_stored
+from aclpy.runtime.tensor import CLTensor, taken_in
 
 Feed = Array | CLTensor
 

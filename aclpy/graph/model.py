@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.acl.scheduler import CLScheduler
+from aclpy.core import checks
+from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError, DeviceError, StateError, attributed_to
 from aclpy.graph import feeds as feeding
 from aclpy.graph import tuning
-from aclpy.graph.backends import OnDevice, OnHost
-from aclpy.graph.core import Graph, Value
 from aclpy.graph.definition import Definition, Port, SignatureDef
+from aclpy.graph.execution.backends import OnDevice, OnHost
+from aclpy.graph.execution.schedule import Layer, Workspace
 from aclpy.graph.feeds import Feed
+from aclpy.graph.ir import Graph, Value
 from aclpy.graph.passes import check_precision, optimize
 from aclpy.graph.profile import Profile, profile_of, random_feeds
-from aclpy.graph.schedule import Layer, Workspace
-from aclpy.info import Array, TensorInfo
-from aclpy.ops import checks
-from aclpy.runtime import heap
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.devices import check_not_forked
-from aclpy.runtime.tuner import CLTunerMode
+from aclpy.runtime.memory import heap
+from aclpy.runtime.scheduler import CLScheduler
+from aclpy.runtime.tuning.tuner import CLTunerMode
 
 BACKENDS = ("opencl", "reference")
 _SIZES_KEPT = 16

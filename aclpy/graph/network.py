@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from aclpy.core import checks
+from aclpy.core.foreign import as_array
+from aclpy.core.info import HostTensor, TensorInfo
+from aclpy.core.plan import Infos, Operator
 from aclpy.errors import ArgumentError, attributed_to
-from aclpy.foreign import as_array
-from aclpy.graph.core import Graph, Storage, Value
 from aclpy.graph.definition import Port, SignatureDef
+from aclpy.graph.ir import Graph, Storage, Value
 from aclpy.graph.model import Model
-from aclpy.info import HostTensor, TensorInfo
-from aclpy.ops import checks
-from aclpy.plan import Infos, Operator
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,23 +12,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError, FileError
-from aclpy.graph.backends import OnDevice
-from aclpy.graph.core import Graph
 from aclpy.graph.definition import Port
-from aclpy.graph.schedule import Layer, Workspace
+from aclpy.graph.execution.backends import OnDevice
+from aclpy.graph.execution.schedule import Layer, Workspace
+from aclpy.graph.ir import Graph
 from aclpy.graph.text import printable, shape_text, shortened, table
-from aclpy.info import Array, TensorInfo
-from aclpy.ops.deconvolution import Deconvolution
-from aclpy.ops.filter_operator import FilterOperator
-from aclpy.ops.gather import Gather
-from aclpy.ops.images import sizes_of
-from aclpy.ops.matmul import MatMul
-from aclpy.ops.movement import Slice
-from aclpy.ops.samples import random_tensor
+from aclpy.ops.common.images import sizes_of
+from aclpy.ops.common.samples import random_tensor
+from aclpy.ops.conv.base import ConvOperator
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.index.gather import Gather
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.movement.movement import Slice
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.engine import Engine
-from aclpy.runtime.roofline import roofline_of, span_of
+from aclpy.runtime.tuning.roofline import roofline_of, span_of
 
 _NAME_WIDTH = 36
 
@@ -158,7 +158,7 @@ def random_feeds(ports: Sequence[Port], shapes: Mapping[str, Sequence[int]]) -> 
 def multiply_adds(layer: Layer) -> int:
     """Those of a direct convolution or matrix product. All other layers count as bound by memory."""
     operator, (source, weights, *_), output = layer.operator, (*layer.inputs, None), layer.outputs[0]
-    if source and weights and isinstance(operator, FilterOperator):
+    if source and weights and isinstance(operator, ConvOperator):
         n, _, h, w = sizes_of(source if isinstance(operator, Deconvolution) else output)
         return n * h * w * weights.size
     if source and isinstance(operator, MatMul):

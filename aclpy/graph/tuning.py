@@ -10,17 +10,17 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from aclpy.core.info import Array
 from aclpy.errors import AclWarning, FileError, PlanError
-from aclpy.graph.backends import OnDevice
-from aclpy.graph.core import Graph
+from aclpy.graph.execution.backends import OnDevice
+from aclpy.graph.execution.schedule import Workspace
+from aclpy.graph.ir import Graph
 from aclpy.graph.profile import median_seconds
 from aclpy.graph.progress import with_progress
-from aclpy.graph.schedule import Workspace
-from aclpy.info import Array
-from aclpy.runtime import tuner_file
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.folders import cache_folder, wanted_cache_folder
-from aclpy.runtime.tuner import CLTuner, CLTunerMode
+from aclpy.runtime.tuning import tuner_file
+from aclpy.runtime.tuning.tuner import CLTuner, CLTunerMode
 
 _FILE = "tuner-v1.json"
 """With the format's version in its name, a file that cannot be read is damaged, and never a newer release's."""

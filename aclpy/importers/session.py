@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
+from aclpy.core.info import Array
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.definition import Port, Size
 from aclpy.graph.model import Model
 from aclpy.importers import read
-from aclpy.info import Array
 
 _C_NAMES = {"float32": "float", "float64": "double"}
 

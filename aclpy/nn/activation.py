@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 
+from aclpy.core import checks
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization
 from aclpy.nn.arithmetic import computed, mapped
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.activation import ActivationFunction
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, X, Y, apply, curve, tanh_gelu
+from aclpy.ops.common.activation import ActivationFunction
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Binary, Formula, Operand, X, Y, apply, curve, tanh_gelu
 
 _F = ActivationFunction
 _GELUS = {"none": curve(_F.GELU), "tanh": tanh_gelu()}

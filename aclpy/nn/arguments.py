@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from aclpy.core import checks
+from aclpy.core.info import DataLayout
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout
-from aclpy.ops import checks
-from aclpy.ops.window import Padding, Pair
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.common.window import Padding, Pair
 
 T = TypeVar("T")
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import builtins
 from numbers import Integral, Real
 
+from aclpy.core import checks
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.activation import ActivationFunction
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Operand, Unary, X, Y, apply, curve, substitute
+from aclpy.ops.common.activation import ActivationFunction
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Binary, Formula, Operand, Unary, X, Y, apply, curve, substitute
 
 
 def mapped(formula: Formula, input: Tensor, quantization: Quantization) -> Tensor:

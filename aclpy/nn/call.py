@@ -10,15 +10,15 @@ from typing import Any, ParamSpec, TypeVar
 
 from aclpy.acl.function import Work, common_context
 from aclpy.acl.pooling import made_by_matching_pool, trusting_indices
-from aclpy.acl.scheduler import CLScheduler
-from aclpy.acl.tensor import CLTensor
+from aclpy.core.info import Array, DataLayout, HostTensor, TensorInfo
+from aclpy.core.plan import Operator
 from aclpy.errors import ArgumentError
 from aclpy.graph.network import Network, Symbol
-from aclpy.info import Array, DataLayout, HostTensor, TensorInfo
 from aclpy.nn.operands import Tensor, typed
-from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.plan import Operator
-from aclpy.runtime.memory import Memory
+from aclpy.ops.pool.unpooling import MaxUnpooling
+from aclpy.runtime.memory.buffer import Memory
+from aclpy.runtime.scheduler import CLScheduler
+from aclpy.runtime.tensor import CLTensor
 
 P = ParamSpec("P")
 T = TypeVar("T")

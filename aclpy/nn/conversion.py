@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from aclpy.core import checks
+from aclpy.core.info import DataType, HostTensor
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
-from aclpy.info import DataType, HostTensor
 from aclpy.nn import arguments
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.cast import Cast
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.elementwise.cast import Cast
 
 
 def _data_type(dtype: DataType | DTypeLike, quantization: QuantizationInfo | None = None) -> DataType:

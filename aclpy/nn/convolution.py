@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from aclpy.core import checks
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization, Size
 from aclpy.nn.call import Call, ImageCall, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.deconvolution import Deconvolution
-from aclpy.ops.depthwise import DepthwiseConvolution
-from aclpy.ops.window import Padding, Pair
+from aclpy.ops.common.window import Padding, Pair
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.conv.depthwise import DepthwiseConvolution
 
 
 def _window(call: Call, stride: Size, padding: Size | str, dilation: Size) -> tuple[Pair, Padding, Pair]:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 
+from aclpy.core import checks
+from aclpy.core.info import DataLayout
 from aclpy.errors import ArgumentError
 from aclpy.graph.network import Symbol
-from aclpy.info import DataLayout
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.matmul import MatMul
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.matmul.matmul import MatMul
 
 
 @named_errors

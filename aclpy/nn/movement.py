@@ -9,15 +9,15 @@ from numbers import Real
 
 import numpy as np
 
+from aclpy.core import checks
+from aclpy.core.info import DataLayout, HostTensor
 from aclpy.errors import ArgumentError
 from aclpy.graph.network import Symbol
-from aclpy.info import DataLayout, HostTensor
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization, Size
 from aclpy.nn.call import Call, named_errors, use_reference
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
+from aclpy.ops.movement.movement import Concatenate, Pad, PadMode, Permute, Reshape, Slice, Split
 
 _PAD_MODES = {
     "constant": PadMode.CONSTANT,

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from aclpy.core import checks
+from aclpy.core.info import DataLayout
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Size
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.normalization import Normalize, batch_normalization
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.reduce.normalization import Normalize, batch_normalization
 
 
 def _by_statistics(

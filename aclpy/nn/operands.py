@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.acl.tensor import CLTensor, taken_in
+from aclpy.core.foreign import as_array
+from aclpy.core.info import Array, DataType, HostTensor, TensorInfo, as_stored
 from aclpy.errors import ArgumentError
-from aclpy.foreign import as_array
 from aclpy.graph.network import Symbol
-from aclpy.info import Array, DataType, HostTensor, TensorInfo, as_stored
+from aclpy.runtime.tensor import CLTensor, taken_in
 
 Tensor = Any
 """What NumPy makes an array of, a DLPack tensor, a `HostTensor`, a `CLTensor`, a pyopencl array or a `Symbol`."""

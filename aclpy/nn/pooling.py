@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from aclpy.core import checks
+from aclpy.core.info import DataLayout, DataType
 from aclpy.errors import ArgumentError
-from aclpy.info import DataLayout, DataType
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization, Size
 from aclpy.nn.call import ImageCall, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.indexing import IndexBase
-from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
-from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.ops.window import Padding, Pair, Rounding
+from aclpy.ops.common.window import Padding, Pair, Rounding
+from aclpy.ops.pool.indexing import IndexBase
+from aclpy.ops.pool.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.pool.unpooling import MaxUnpooling
 
 
 def _pool(kernel_size: Size, stride: Size | None, padding: Size) -> tuple[Pair, Pair, Padding]:

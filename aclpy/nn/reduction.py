@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from aclpy.core import checks
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Quantization, Size
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
-from aclpy.ops.softmax import Softmax
+from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
+from aclpy.ops.reduce.softmax import Softmax
 
 
 def _with_an_axis(input: Tensor) -> tuple[Call, tuple[int, ...]]:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from aclpy.core import checks
 from aclpy.errors import ArgumentError
 from aclpy.nn import arguments
 from aclpy.nn.arguments import Layout, Quantization, Size
 from aclpy.nn.call import ImageCall, named_errors
 from aclpy.nn.operands import Tensor
-from aclpy.ops import checks
-from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.images import sizes_of
-from aclpy.ops.resize import Coordinates, Resize
+from aclpy.ops.common.images import sizes_of
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.resize.resize import Coordinates, Resize
 
 _COORDINATES = {
     "nearest": Coordinates.ASYMMETRIC,

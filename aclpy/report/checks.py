@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from aclpy.acl.scheduler import CLScheduler
+from aclpy.core.plan import Defines, Plan, Target
 from aclpy.errors import DeviceError
+from aclpy.graph.execution.schedule import Layer
 from aclpy.graph.profile import multiply_adds, traffic
-from aclpy.graph.schedule import Layer
-from aclpy.ops.cases import Case
-from aclpy.ops.cases.typical import typical_layers
-from aclpy.plan import Defines, Plan, Target
+from aclpy.ops.case import Case
+from aclpy.ops.typical import typical_layers
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.roofline import roofline_of
-from aclpy.runtime.trial import Trial
+from aclpy.runtime.scheduler import CLScheduler
+from aclpy.runtime.tuning.roofline import roofline_of
+from aclpy.runtime.tuning.trial import Trial
 
 _DISTINCT_ITEMS = 2
 """A larger batch repeats these, so that its reference stays cheap."""

@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from aclpy.core.plan import Target
 from aclpy.graph.text import printable
-from aclpy.plan import Target
 from aclpy.report.setting import capabilities, setting
 from aclpy.runtime.devices import Device
+from aclpy.runtime.drivers.quota import granted_cpus
 from aclpy.runtime.engine import preferring
 from aclpy.runtime.isolation import Job, Result, run_apart
-from aclpy.runtime.quota import granted_cpus
 
 _BYTES_FOR_A_WORKER = 1 << 30
 """Of the device's memory. A context alone takes half of that on some GPUs."""

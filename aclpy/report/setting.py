@@ -6,7 +6,7 @@ import platform
 from importlib import metadata
 
 from aclpy import __version__
-from aclpy.plan import Target
+from aclpy.core.plan import Target
 from aclpy.runtime.devices import Device
 
 

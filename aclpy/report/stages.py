@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from aclpy.core.plan import Effort, Launch, Target
 from aclpy.ops.cases import CASES
-from aclpy.ops.cases.typical import typical_layers
-from aclpy.plan import Effort, Launch, Target
+from aclpy.ops.typical import typical_layers
 from aclpy.report import checks
 from aclpy.report.checks import Check
 from aclpy.report.document import Report, Stage, table
-from aclpy.runtime import roofline
 from aclpy.runtime.isolation import Job, Result
+from aclpy.runtime.tuning import roofline
 
 _FOOTPRINTS = (4 << 20, 64 << 20, 512 << 20)
 

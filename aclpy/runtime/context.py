@@ -11,13 +11,14 @@ from collections.abc import Callable, Hashable, Sequence
 
 import pyopencl as cl
 
+from aclpy.core.plan import Defines
 from aclpy.errors import AclError, AllocationError, ArgumentError, DeviceError, PlanError, StateError
-from aclpy.plan import Defines
-from aclpy.runtime import binaries, devices, programs
+from aclpy.runtime import devices
 from aclpy.runtime.cache import Cache
-from aclpy.runtime.outcomes import Outcomes
-from aclpy.runtime.programs import Program
-from aclpy.runtime.sources import program_text
+from aclpy.runtime.compilation import binaries, programs
+from aclpy.runtime.compilation.programs import Program
+from aclpy.runtime.compilation.sources import program_text
+from aclpy.runtime.event_status import Outcomes
 
 # Buffers and events cross the public API as pyopencl's own objects.
 CLBuffer = cl.Buffer

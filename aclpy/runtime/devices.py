@@ -13,9 +13,9 @@ from typing import Literal
 
 import pyopencl as cl
 
+from aclpy.core.plan import Target
 from aclpy.errors import DeviceError, StateError
-from aclpy.plan import Target
-from aclpy.runtime import pocl
+from aclpy.runtime.drivers import pocl
 
 Kind = Literal["gpu", "cpu", "simulator", "other"]
 

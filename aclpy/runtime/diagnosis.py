@@ -14,8 +14,10 @@ from typing import Literal, NamedTuple
 import pyopencl as cl
 
 from aclpy.errors import FileError
-from aclpy.runtime import binaries, devices, folders, mali, pocl
+from aclpy.runtime import devices, folders
+from aclpy.runtime.compilation import binaries
 from aclpy.runtime.devices import Device
+from aclpy.runtime.drivers import mali, pocl
 from aclpy.runtime.selection import ADD_NVIDIA
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")

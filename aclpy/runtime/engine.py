@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from aclpy.core.info import TensorInfo
+from aclpy.core.plan import FAMILIES, Infos, Operator, Plan, Target
 from aclpy.errors import ArgumentError, PlanError
-from aclpy.info import TensorInfo
-from aclpy.plan import FAMILIES, Infos, Operator, Plan, Target
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.tuner import CLTuner
+from aclpy.runtime.tuning.tuner import CLTuner
 
 PREFERENCES: dict[str, dict[str, Any]] = {
     **{family: {"family": family} for family in FAMILIES},

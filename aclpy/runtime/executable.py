@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from aclpy.core.info import Array
+from aclpy.core.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
+from aclpy.core.sizes import round_up
 from aclpy.errors import AclWarning, PlanError
-from aclpy.info import Array
-from aclpy.plan import Argument, Infos, Input, Launch, Local, Output, Packed, Plan, Scratch, Struct, Table
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
-from aclpy.runtime.memory import Memory, alignment_for, submit
-from aclpy.sizes import round_up
+from aclpy.runtime.memory.buffer import Memory, alignment_for, submit
 
 Memories = Sequence[Memory | None]
 

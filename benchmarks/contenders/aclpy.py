@@ -8,7 +8,7 @@ import numpy as np
 
 import aclpy as acl
 from aclpy.acl.function import CLFunction
-from aclpy.info import Array
+from aclpy.core.info import Array
 from benchmarks import timing
 from benchmarks.contenders import Contender, Variants
 from benchmarks.problems import INPUT_QUANTIZATION, Answer, Problem, from_layout, shape_in, to_layout

@@ -11,8 +11,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from aclpy.info import Array
-from aclpy.quantization import QuantizationInfo
+from aclpy.core.info import Array
+from aclpy.core.quantization import QuantizationInfo
 from benchmarks.contenders import Contender, UnsupportedError, Variants
 from benchmarks.layers import Layer
 from benchmarks.problems import INPUT_QUANTIZATION, Answer, Problem, from_layout, shape_in, to_layout

@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from aclpy.info import Array
+from aclpy.core.info import Array
 from benchmarks.contenders import Contender, UnsupportedError, Variants
 from benchmarks.problems import (
     INPUT_QUANTIZATION,

@@ -14,7 +14,7 @@ import numpy as np
 import openvino
 from openvino import opset14 as ops
 
-from aclpy.info import Array
+from aclpy.core.info import Array
 from benchmarks.contenders import Contender, UnsupportedError, Variants
 from benchmarks.problems import INPUT_QUANTIZATION, Answer, Problem, from_layout, to_layout, to_signed, to_unsigned
 

@@ -19,7 +19,7 @@ from tinygrad import Device, Tensor, TinyJit
 from tinygrad.nn.onnx import OnnxRunner
 
 import aclpy as acl
-from aclpy.info import Array
+from aclpy.core.info import Array
 from benchmarks.contenders import Contender, UnsupportedError, Variants
 from benchmarks.problems import Answer, Problem
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from aclpy.info import Array
+from aclpy.core.info import Array
 from benchmarks import ACLPY, timing
 from benchmarks.models.runtimes import RUNTIMES
 from benchmarks.models.subjects import Subject

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from aclpy.cli.shapes import ImageShape
+from aclpy.cli.files.shapes import ImageShape
+from aclpy.core.info import Array
 from aclpy.graph.definition import Port
 from aclpy.importers import read
-from aclpy.info import Array
 
 ROOT = Path(__file__).parents[2]
 _EXPORTED = ("resnet18.onnx", "unet.onnx")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyopencl as cl
 import pytest
 
-from aclpy.runtime.quota import granted_cpus
+from aclpy.runtime.drivers.quota import granted_cpus
 
 LAUNCH_KERNEL = Path(__file__).with_name("launch_kernel.py")
 CPUS = sorted(os.sched_getaffinity(0))

@@ -13,7 +13,7 @@ from PIL import Image
 
 import aclpy as acl
 from aclpy.cli import main
-from tests.models.tflite_files import Writer, options
+from tests.models.tflite.tflite_files import Writer, options
 from tests.support import python
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (9, 11, 3), np.uint8)

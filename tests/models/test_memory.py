@@ -1,10 +1,10 @@
 """The memory plans of the trained models. No device is needed."""
 
-from aclpy.graph import lifetimes
-from aclpy.graph.core import Graph
+from aclpy.core.info import TensorInfo
+from aclpy.graph.execution import lifetimes
+from aclpy.graph.ir import Graph
 from aclpy.graph.passes import optimize
 from aclpy.importers import read
-from aclpy.info import TensorInfo
 
 IMAGE = (1, 3, 96, 192)
 """For the sizes that a model leaves open."""

@@ -2,8 +2,8 @@
 
 import functools
 
+from aclpy.core.plan import Effort, Target
 from aclpy.ops.cases import CASES
-from aclpy.plan import Effort, Target
 from aclpy.runtime.engine import plans_of_all_families
 
 # It has room for the largest tiles, so it is offered every plan.

@@ -10,7 +10,7 @@ from aclpy.runtime.context import Context
 from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.selection import choose_device
-from aclpy.runtime.trial import Trial
+from aclpy.runtime.tuning.trial import Trial
 
 
 def run_case(context, name, *plan_names):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from aclpy.core.plan import Effort
 from aclpy.ops.cases import CASES
-from aclpy.plan import Effort
-from aclpy.runtime import roofline
-from aclpy.runtime.relay import fits_a_relay
-from aclpy.runtime.sources import kernel_folder, program_text
-from aclpy.runtime.tasks import Task, relay_text
+from aclpy.runtime.compilation.sources import program_text
+from aclpy.runtime.megakernel.launch import fits_a_relay
+from aclpy.runtime.megakernel.source import Task, relay_text
+from aclpy.runtime.tuning import roofline
 from tests.portability.selection import ROOMY, selected_plans
-from tests.support import scaled
+from tests.support import KERNEL_FILES, scaled
 
 # clang 14 declares vload_half only where cl_khr_fp16 is on offer. No kernel enables it.
 CLANG = "clang -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp16 -O2 -Wall -Werror"
@@ -90,14 +90,16 @@ def test_kernels_compile_without_warnings(file, machine):
 @pytest.mark.parametrize("machine", ["aarch64", "spir64"])
 @pytest.mark.parametrize("lanes", [1, 4])
 def test_built_ins_are_found_where_macros_rename_them(machine, lanes):
-    header = program_text("element.h", {"ELEMENT": "ushort", "HALF": 1, "QUANTIZED": 0, "SERIAL": 1, "VEC": lanes})
+    header = program_text(
+        "common/element.h", {"ELEMENT": "ushort", "HALF": 1, "QUANTIZED": 0, "SERIAL": 1, "VEC": lanes}
+    )
     kernel = "KERNEL void twice(__global element *p) { STORE(ELEMENT, p, narrow(2 * widen(LOAD(ELEMENT, p)))); }"
     assert not front_end_errors(RENAMES + header + kernel, machine)
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS)
 def test_every_file_is_compiled(machine):
-    assert files_built_for(machine) == {path.name for path in kernel_folder().glob("*.cl")} - {"relay.cl"}
+    assert files_built_for(machine) == set(KERNEL_FILES) - {"runtime/megakernel.cl"}
 
 
 @pytest.mark.parametrize("machine", CPU_FLAGS)

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from aclpy.core.plan import Input, Output, Scratch
 from aclpy.ops.cases import CASES
-from aclpy.plan import Input, Output, Scratch
-from aclpy.runtime.memory import Memory
-from aclpy.runtime.relay import RelayProgram, Stage, fits_a_relay
-from aclpy.runtime.tasks import Task
-from aclpy.runtime.trial import Trial
+from aclpy.runtime.megakernel.launch import RelayProgram, Stage, fits_a_relay
+from aclpy.runtime.megakernel.source import Task
+from aclpy.runtime.memory.buffer import Memory
+from aclpy.runtime.tuning.trial import Trial
 from tests.support import best_guesses
 
 OPERATORS = sorted({type(case.operator).__name__ for case in CASES})

@@ -21,7 +21,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_raises, as
 import aclpy as acl
 from aclpy import cli, nn
 from aclpy.errors import AllocationError, DeviceError, StateError
-from aclpy.runtime import binaries, programs
+from aclpy.runtime.compilation import binaries, programs
 
 FLOATS_IN_A_GIB = 1 << 28
 

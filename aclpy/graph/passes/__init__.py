@@ -6,23 +6,23 @@ Most passes are rules, which `rewriting.rewrite` tries on each layer in one swee
 from __future__ import annotations
 
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Graph
+from aclpy.graph.ir import Graph
 from aclpy.graph.passes.blocks import shuffle_thin_deconvolution
-from aclpy.graph.passes.chains import inline_numbers, merge_chain, skip_broadcast
 from aclpy.graph.passes.constants import Folding
-from aclpy.graph.passes.curves import recognize_curve
-from aclpy.graph.passes.epilogue import fold_epilogue, fold_quantized_clamp
+from aclpy.graph.passes.fusion.chains import inline_numbers, merge_chain, skip_broadcast
+from aclpy.graph.passes.fusion.curves import recognize_curve
+from aclpy.graph.passes.fusion.epilogue import fold_epilogue, fold_quantized_clamp
+from aclpy.graph.passes.fusion.layer_norm import fold_into_normalization, recognize_normalization
+from aclpy.graph.passes.fusion.matmul import fold_depth_permute, fold_matmul_scale, matmul_as_convolution
+from aclpy.graph.passes.fusion.prologue import fold_input_scale, fold_padding
 from aclpy.graph.passes.half import store_as_half
 from aclpy.graph.passes.identities import remove_identity, remove_round_trip
-from aclpy.graph.passes.layer_norm import fold_into_normalization, recognize_normalization
 from aclpy.graph.passes.layout import choose_layouts
-from aclpy.graph.passes.matmul import fold_depth_permute, fold_matmul_scale, matmul_as_convolution
-from aclpy.graph.passes.prologue import fold_input_scale, fold_padding
 from aclpy.graph.passes.qdq import delay_dequantizing, fuse_quantized
 from aclpy.graph.passes.rewriting import rewrite
 from aclpy.graph.passes.shuffle import recognize_pixel_shuffle
 from aclpy.graph.passes.unpooling import pair_unpooling
-from aclpy.ops.movement import Permute
+from aclpy.ops.movement.movement import Permute
 
 PRECISIONS = ("f32", "f16")
 

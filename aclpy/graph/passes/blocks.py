@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclpy.graph.core import Node, Value
-from aclpy.graph.passes.filters import filters_of
+from aclpy.core.info import DataLayout
+from aclpy.graph.ir import Node, Value
+from aclpy.graph.passes.fusion.filters import filters_of
 from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of, writing
-from aclpy.info import DataLayout
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.deconvolution import Deconvolution
-from aclpy.ops.depth_space import DepthToSpace
-from aclpy.ops.window import NO_PADDING
+from aclpy.ops.common.window import NO_PADDING
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.movement.depth_space import DepthToSpace
 
 _MOST_CHANNELS = 4
 """More fill a product's vectors well enough without their block's other pixels."""

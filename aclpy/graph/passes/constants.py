@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from aclpy.graph.core import Graph, Node, Storage, Value
-from aclpy.graph.passes.filters import Filter
+from aclpy.core.info import Array, as_stored
+from aclpy.graph.ir import Graph, Node, Storage, Value
+from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of
-from aclpy.info import Array, as_stored
-from aclpy.ops.cast import Cast
-from aclpy.ops.matmul import MatMul
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.matmul.matmul import MatMul
 
 _MOST_SPREAD = 1 << 18
 """A layer that makes more elements out of fewer is left to each run, or every size of a model would keep a copy."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
+from aclpy.core.info import DataType
+from aclpy.graph.ir import Graph, Node, Storage, Value, infos_of
 from aclpy.graph.passes.identities import remove_identity
 from aclpy.graph.passes.rewriting import accepts, changed, rewrite
 from aclpy.graph.passes.sensitivity import spoiled_by_half
-from aclpy.info import DataType
-from aclpy.ops.cast import Cast
+from aclpy.ops.elementwise.cast import Cast
 
 F16, F32 = DataType.F16, DataType.F32
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclpy.graph.core import Node, Value
-from aclpy.graph.passes.algebra import affine_in, as_clamp, clamp
-from aclpy.graph.passes.chains import float_formula
+from aclpy.graph.ir import Node, Value
+from aclpy.graph.passes.fusion.algebra import affine_in, as_clamp, clamp
+from aclpy.graph.passes.fusion.chains import float_formula
 from aclpy.graph.passes.rewriting import Replacement, Sweep, same_meaning, source_of
-from aclpy.ops.cast import Cast
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import COMPARISONS, Apply, Binary, Formula, Operand
-from aclpy.ops.movement import Concatenate, Pad, Reshape, Slice, Split
-from aclpy.ops.resize import Coordinates, Resize
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import COMPARISONS, Apply, Binary, Formula, Operand
+from aclpy.ops.movement.movement import Concatenate, Pad, Reshape, Slice, Split
+from aclpy.ops.resize.resize import Coordinates, Resize
 
 
 def remove_identity(sweep: Sweep, node: Node) -> Replacement:

@@ -8,22 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aclpy.graph.core import Graph, Node, Storage, Value
-from aclpy.graph.passes.filters import Filter
+from aclpy.core.info import DataLayout, DataType, TensorInfo
+from aclpy.core.plan import Operator
+from aclpy.graph.ir import Graph, Node, Storage, Value
+from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.graph.passes.orders import Order, after_reshape, are_adjacent, identity, long_axes, transposed
 from aclpy.graph.passes.rewriting import changed, source_of
-from aclpy.info import DataLayout, DataType, TensorInfo
-from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.images import is_planar
-from aclpy.ops.indexing import IndexBase
-from aclpy.ops.movement import Permute
-from aclpy.ops.normalization import Normalize
-from aclpy.ops.plans.movement import MOST_AXES
-from aclpy.ops.pooling import MaxPooling, MeanPooling
-from aclpy.ops.reduction import ArgExtremum, Reduce
-from aclpy.ops.resize import Resize
-from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.plan import Operator
+from aclpy.ops.common.images import is_planar
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.movement.movement import Permute
+from aclpy.ops.movement.plans.movement import MOST_AXES
+from aclpy.ops.pool.indexing import IndexBase
+from aclpy.ops.pool.pooling import MaxPooling, MeanPooling
+from aclpy.ops.pool.unpooling import MaxUnpooling
+from aclpy.ops.reduce.normalization import Normalize
+from aclpy.ops.reduce.reduction import ArgExtremum, Reduce
+from aclpy.ops.resize.resize import Resize
 
 _OnImages = Filter | MaxPooling | MeanPooling | MaxUnpooling | DepthToSpace | SpaceToDepth | Resize
 _CHANNELS_LAST = (0, 2, 3, 1)

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from aclpy.graph.core import Graph, Node, Storage, Value
-from aclpy.graph.passes.algebra import affine_step, clamp_step, curve_of
-from aclpy.graph.passes.chains import float_formula
-from aclpy.graph.passes.filters import Filter
-from aclpy.info import Array
-from aclpy.ops.activation import ActivationFunction
-from aclpy.ops.formula import COMPARISONS, Apply, Binary, Formula, Operand, Unary, parts_of
-from aclpy.ops.matmul import MatMul
-from aclpy.ops.movement import Pad
-from aclpy.ops.normalization import Normalize
-from aclpy.ops.softmax import Softmax
+from aclpy.core.info import Array
+from aclpy.graph.ir import Graph, Node, Storage, Value
+from aclpy.graph.passes.fusion.algebra import affine_step, clamp_step, curve_of
+from aclpy.graph.passes.fusion.chains import float_formula
+from aclpy.graph.passes.fusion.filters import Filter
+from aclpy.ops.common.activation import ActivationFunction
+from aclpy.ops.elementwise.formula import COMPARISONS, Apply, Binary, Formula, Operand, Unary, parts_of
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.movement.movement import Pad
+from aclpy.ops.reduce.normalization import Normalize
+from aclpy.ops.reduce.softmax import Softmax
 
 _LARGEST = float(np.finfo(np.float16).max)
 _LEAST_MASK = 1000.0

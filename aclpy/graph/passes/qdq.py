@@ -6,11 +6,13 @@ import math
 
 import numpy as np
 
-from aclpy.graph.core import Node, Storage, Value, infos_of
-from aclpy.graph.passes.algebra import as_clamp, clamp
-from aclpy.graph.passes.chains import float_formula
+from aclpy.core.info import DataType
+from aclpy.core.quantization import QuantizationInfo
+from aclpy.graph.ir import Node, Storage, Value, infos_of
 from aclpy.graph.passes.constants import contents_of, dequantizes
-from aclpy.graph.passes.filters import Filter, filters_of
+from aclpy.graph.passes.fusion.algebra import as_clamp, clamp
+from aclpy.graph.passes.fusion.chains import float_formula
+from aclpy.graph.passes.fusion.filters import Filter, filters_of
 from aclpy.graph.passes.rewriting import (
     Replacement,
     Sweep,
@@ -22,20 +24,18 @@ from aclpy.graph.passes.rewriting import (
     viewed_like,
     writing,
 )
-from aclpy.info import DataType
-from aclpy.ops.cast import Cast
-from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.elements import scale_of, zero_of
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Operand, apply
-from aclpy.ops.gather import Gather
-from aclpy.ops.matmul import MatMul
-from aclpy.ops.movement import Concatenate, Pad, Permute, Slice, Split
-from aclpy.ops.pooling import MaxPooling, MeanPooling
-from aclpy.ops.reduction import ArgExtremum, Reduce
-from aclpy.ops.resize import Resize
-from aclpy.ops.softmax import Softmax
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.common.elements import scale_of, zero_of
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Operand, apply
+from aclpy.ops.index.gather import Gather
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.movement.movement import Concatenate, Pad, Permute, Slice, Split
+from aclpy.ops.pool.pooling import MaxPooling, MeanPooling
+from aclpy.ops.reduce.reduction import ArgExtremum, Reduce
+from aclpy.ops.reduce.softmax import Softmax
+from aclpy.ops.resize.resize import Resize
 
 _ACTIVATION_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
 _Moving = Permute | Slice | Split | Pad | Gather | DepthToSpace | SpaceToDepth

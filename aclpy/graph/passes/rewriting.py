@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from aclpy.core.plan import Infos, Operator
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Graph, Node, Storage, Value, infos_of
-from aclpy.plan import Infos, Operator
+from aclpy.graph.ir import Graph, Node, Storage, Value, infos_of
 
 T = TypeVar("T")
 

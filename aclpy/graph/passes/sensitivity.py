@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from aclpy.graph.core import Graph, Node, Storage
-from aclpy.graph.passes.algebra import clamp_step, curve_of, number
-from aclpy.graph.passes.chains import float_formula
-from aclpy.graph.passes.filters import Filter
+from aclpy.graph.ir import Graph, Node, Storage
+from aclpy.graph.passes.fusion.algebra import clamp_step, curve_of, number
+from aclpy.graph.passes.fusion.chains import float_formula
+from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.graph.passes.masks import with_masks, with_overflow
-from aclpy.ops.activation import ActivationFunction
-from aclpy.ops.formula import Apply, Binary, Formula, Operand, jumps
-from aclpy.ops.matmul import MatMul
+from aclpy.ops.common.activation import ActivationFunction
+from aclpy.ops.elementwise.formula import Apply, Binary, Formula, Operand, jumps
+from aclpy.ops.matmul.matmul import MatMul
 
 
 def spoiled_by_half(graph: Graph) -> set[Node]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from aclpy.graph.core import Node
+from aclpy.core.info import DataLayout
+from aclpy.graph.ir import Node
 from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, source_of
-from aclpy.info import DataLayout
-from aclpy.ops.depth_space import DepthToSpace
-from aclpy.ops.movement import Permute
+from aclpy.ops.movement.depth_space import DepthToSpace
+from aclpy.ops.movement.movement import Permute
 
 # The layout, the mode, and the axes before the transposition, where y and x count within a block.
 _SPELLINGS = (

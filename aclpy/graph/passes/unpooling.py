@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.core.info import DataType
+from aclpy.graph.ir import Graph, Node, Storage, Value
 from aclpy.graph.passes.rewriting import changed, source_of
-from aclpy.info import DataType
-from aclpy.ops.pooling import MaxPooling
-from aclpy.ops.unpooling import MaxUnpooling
+from aclpy.ops.pool.pooling import MaxPooling
+from aclpy.ops.pool.unpooling import MaxUnpooling
 
 
 def pair_unpooling(graph: Graph) -> Graph:

@@ -21,9 +21,9 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from aclpy.graph.core import Value
-from aclpy.info import Array, TensorInfo
-from aclpy.ops import checks
+from aclpy.core import checks
+from aclpy.core.info import Array, TensorInfo
+from aclpy.graph.ir import Value
 
 Ints = tuple[int, ...]
 Flag = Literal[0, 1]

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError, ModelError
-from aclpy.graph.core import Graph, Node, Storage, Value
 from aclpy.graph.definition import Port, SignatureDef
+from aclpy.graph.ir import Graph, Node, Storage, Value
 from aclpy.importers.onnx.operands import known
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
 from aclpy.importers.onnx.tensors import plain
-from aclpy.info import Array, TensorInfo
 
 
 @dataclass

@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from aclpy.errors import ModelError
-from aclpy.graph.core import Value
 from aclpy.graph.definition import Port
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Role
 from aclpy.importers.onnx.site import FEW
 from aclpy.importers.onnx.steps import Step

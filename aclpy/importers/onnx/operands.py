@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from aclpy.core.info import Array
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Ints
-from aclpy.info import Array
 
 MOST_MADE = 1 << 26
 """A node may always make so many elements. More need data of a fitting size."""

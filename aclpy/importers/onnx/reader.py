@@ -11,8 +11,8 @@ import numpy as np
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
 from aclpy.errors import ModelError
-from aclpy.graph.core import Value
 from aclpy.graph.definition import Port
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx import flow, tensors
 from aclpy.importers.onnx.converters import CONVERTERS
 from aclpy.importers.onnx.definition import OnnxDefinition

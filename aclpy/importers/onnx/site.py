@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.core.info import DataType
+from aclpy.core.plan import Operator
+from aclpy.graph.ir import Graph, Node, Storage, Value
 from aclpy.importers.onnx.converters import Role
 from aclpy.importers.onnx.operands import MOST_MADE, broadcasting, check_growth, known
 from aclpy.importers.onnx.steps import Step
-from aclpy.info import DataType
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Formula, evaluate
-from aclpy.plan import Operator
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Formula, evaluate
 
 FEW = 64
 """Constants with no more elements than this are taken for shape arithmetic, and computed at once."""

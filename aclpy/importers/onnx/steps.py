@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.graph.core import Value
+from aclpy.core.info import Array
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import CONVERTERS, Converter, unmet
-from aclpy.info import Array
 
 
 @dataclass(eq=False)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from aclpy.core.info import PLAIN_TYPES, Array, DataType
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ModelError
-from aclpy.graph.core import Value
 from aclpy.graph.definition import Port, Size
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.protos import TensorProto, TensorShapeProto, ValueInfoProto
-from aclpy.info import PLAIN_TYPES, Array, DataType
-from aclpy.quantization import QuantizationInfo
 
 TYPES: dict[int, DataType] = {
     TensorProto.FLOAT: DataType.F32,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from aclpy.core.info import DataLayout, DataType
 from aclpy.errors import ArgumentError, ModelError
-from aclpy.graph.core import Graph, Value
 from aclpy.graph.definition import Definition, SignatureDef
+from aclpy.graph.ir import Graph, Value
 from aclpy.importers.tflite import arithmetic, shapes, windows  # noqa: F401  (They enter their converters.)
 from aclpy.importers.tflite.file import ModelFile, Operation
 from aclpy.importers.tflite.layer import CONVERTERS, MOST_KNOWN, SIGNATURES, Layer, Trace, as_declared
 from aclpy.importers.tflite.tensors import Tensor, check_shape
-from aclpy.info import DataLayout, DataType
 
 
 def read(data: bytes) -> Definition:

@@ -6,19 +6,19 @@ from collections.abc import Callable
 
 import numpy as np
 
+from aclpy.core.info import Array, DataType
 from aclpy.errors import ModelError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.tflite.layer import ACTIVATIONS, Layer, converts
 from aclpy.importers.tflite.tensors import QUANTIZED_TYPES
-from aclpy.info import Array, DataType
-from aclpy.ops.activation import Activation, ActivationFunction
-from aclpy.ops.cast import Cast
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Binary, Formula, Unary, X, Y, apply, curve, tanh_gelu
-from aclpy.ops.matmul import MatMul
-from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
-from aclpy.ops.softmax import Softmax
+from aclpy.ops.common.activation import Activation, ActivationFunction
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Binary, Formula, Unary, X, Y, apply, curve, tanh_gelu
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
+from aclpy.ops.reduce.softmax import Softmax
 
 _F = ActivationFunction
 _UNARY: dict[str, Unary | Activation] = {

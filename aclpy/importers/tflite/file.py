@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aclpy.core.info import DataType
 from aclpy.errors import AclError, ModelError
 from aclpy.importers.tflite.flat import FlatFile, Options, Table, name_in, options_of
 from aclpy.importers.tflite.tensors import Tensor, read_tensor
-from aclpy.info import DataType
 
 ABSENT = -1
 """The index of an optional input that is left out."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from flatbuffers import packer  # type: ignore[import-untyped, unused-ignore]
 
+from aclpy.core.info import Array
 from aclpy.errors import ModelError
-from aclpy.info import Array
 
 Options = dict[str, Any]
 """An options table's fields, under the names of the generated accessors."""

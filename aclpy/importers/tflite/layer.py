@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from aclpy.core.info import Array, DataLayout, DataType, TensorInfo
+from aclpy.core.plan import Operator
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ModelError
-from aclpy.graph.core import Graph, Node, Storage, Value
+from aclpy.graph.ir import Graph, Node, Storage, Value
 from aclpy.importers.tflite.file import ABSENT, ModelFile, Operation, Signature
 from aclpy.importers.tflite.tensors import Tensor, check_shape
-from aclpy.info import Array, DataLayout, DataType, TensorInfo
-from aclpy.ops.activation import Activation, ActivationFunction
-from aclpy.ops.cast import Cast
-from aclpy.ops.elementwise import Elementwise
-from aclpy.ops.formula import Operand, apply
-from aclpy.plan import Operator
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.common.activation import Activation, ActivationFunction
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.elementwise.formula import Operand, apply
 
 MOST_KNOWN = 64
 """Arithmetic on constants of at most this many elements is done while tracing, since it may decide a shape."""

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from aclpy.core.info import DataType
 from aclpy.errors import ModelError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.tflite.layer import Layer, converts
 from aclpy.importers.tflite.tensors import MOST_AXES, check_shape
-from aclpy.info import DataType
-from aclpy.ops.gather import Gather
-from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
+from aclpy.ops.index.gather import Gather
+from aclpy.ops.movement.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
 
 
 def _completed(sizes: Sequence[int], missing: int) -> tuple[int, ...]:

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
+from aclpy.core.info import Array
 from aclpy.errors import ModelError
 from aclpy.importers.tflite.flat import Table
-from aclpy.info import Array
 
 _DENSE, _COMPRESSED = 0, 1
 _INDEX_CODES = {1: "i4", 2: "u2", 3: "u1"}

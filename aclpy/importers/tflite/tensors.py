@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aclpy.core import checks
+from aclpy.core.info import Array, DataLayout, DataType, TensorInfo
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ModelError
 from aclpy.graph.definition import Port
 from aclpy.importers.tflite.flat import Allowance, Table, name_in
 from aclpy.importers.tflite.sparse import places_of
-from aclpy.info import Array, DataLayout, DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.quantization import QuantizationInfo
 
 MOST_AXES = 8
 

@@ -5,22 +5,22 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from aclpy.core.info import DataType
+from aclpy.core.sizes import ceil_div
 from aclpy.errors import ModelError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.tflite.layer import Layer, converts
-from aclpy.info import DataType
-from aclpy.ops.cast import Cast
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.deconvolution import Deconvolution
-from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.depthwise import DepthwiseConvolution
-from aclpy.ops.indexing import IndexBase
-from aclpy.ops.matmul import MatMul
-from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
-from aclpy.ops.resize import Coordinates, Nearest, Resize
-from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.ops.window import NO_PADDING, Padding, Pair
-from aclpy.sizes import ceil_div
+from aclpy.ops.common.window import NO_PADDING, Padding, Pair
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.conv.depthwise import DepthwiseConvolution
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.pool.indexing import IndexBase
+from aclpy.ops.pool.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.pool.unpooling import MaxUnpooling
+from aclpy.ops.resize.resize import Coordinates, Nearest, Resize
 
 _MEDIAPIPE_STEPS = ("MediaPipePadding", "StrideW", "StrideH")
 _MEDIAPIPE_POOL = (*_MEDIAPIPE_STEPS, "FilterWidth", "FilterHeight", "FusedActivationFunction")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from aclpy.graph.core import Value
+from aclpy.core.info import Array, DataType
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Role, converts
 from aclpy.importers.onnx.operands import broadcasting
 from aclpy.importers.onnx.operators.elementwise import cast
 from aclpy.importers.onnx.site import Site
-from aclpy.info import Array, DataType
-from aclpy.ops.formula import Binary, Formula, Ternary, X, Y, Z, apply
+from aclpy.ops.elementwise.formula import Binary, Formula, Ternary, X, Y, Z, apply
 
 _PREDICATES: dict[str, tuple[np.ufunc, Formula]] = {
     "Equal": (np.equal, apply(Binary.EQUAL, X, Y)),

@@ -8,21 +8,21 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from aclpy.core.info import Array, DataType
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Flag, Ints, Role, Rule, converts
 from aclpy.importers.onnx.operands import along, axes_of, check_growth, known
 from aclpy.importers.onnx.operators.elementwise import cast
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import in_unit_steps, plain
-from aclpy.info import Array, DataType
-from aclpy.ops.activation import ActivationFunction as F
-from aclpy.ops.formula import Operand, Unary, X, Y, apply, curve
-from aclpy.ops.matmul import MatMul
-from aclpy.ops.normalization import Normalize
-from aclpy.ops.reduction import ArgExtremum, Reduce, Reduction
-from aclpy.ops.softmax import Softmax
+from aclpy.ops.common.activation import ActivationFunction as F
+from aclpy.ops.elementwise.formula import Operand, Unary, X, Y, apply, curve
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.reduce.normalization import Normalize
+from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
+from aclpy.ops.reduce.softmax import Softmax
 
 
 @converts("Gemm")

@@ -8,17 +8,17 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from aclpy.core import checks
+from aclpy.core.info import DataType, TensorInfo
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
 from aclpy.importers.onnx.operands import along, broadcasting, known, scalar
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import BOOL, TYPES, type_name
-from aclpy.info import DataType, TensorInfo
-from aclpy.ops import checks
-from aclpy.ops.activation import ActivationFunction as F
-from aclpy.ops.cast import Cast
-from aclpy.ops.formula import Binary, Unary, X, Y, apply, curve, tanh_gelu
+from aclpy.ops.common.activation import ActivationFunction as F
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.elementwise.formula import Binary, Unary, X, Y, apply, curve, tanh_gelu
 
 _RoundMode = Literal["up", "down", "nearest"]
 """Like `saturate`, it concerns only 8-bit floats."""

@@ -7,17 +7,17 @@ from typing import Literal
 
 import numpy as np
 
+from aclpy.core.info import Array
+from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Storage, Value
+from aclpy.graph.ir import Storage, Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Ints, Role, converts
 from aclpy.importers.onnx.operands import axes_of, integers, scalar
 from aclpy.importers.onnx.site import Site
-from aclpy.info import Array
-from aclpy.ops.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.gather import Gather
-from aclpy.ops.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
-from aclpy.sizes import ceil_div
+from aclpy.ops.index.gather import Gather
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.ops.movement.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
 
 
 def broadcast(at: Site, x: Value, shape: Ints) -> Value:

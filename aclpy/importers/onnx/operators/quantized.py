@@ -11,9 +11,11 @@ from typing import Literal
 
 import numpy as np
 
+from aclpy.core.info import PLAIN_TYPES, Array, DataType
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
 from aclpy.graph.definition import Port
+from aclpy.graph.ir import Value
 from aclpy.importers.axes import axis_of
 from aclpy.importers.onnx.converters import Flag, converts
 from aclpy.importers.onnx.operands import along, known
@@ -22,12 +24,10 @@ from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
 from aclpy.importers.onnx.tensors import QUANTIZED, TYPES, plain
-from aclpy.info import PLAIN_TYPES, Array, DataType
-from aclpy.ops.activation import ActivationFunction
-from aclpy.ops.cast import Cast
-from aclpy.ops.formula import Operand, Unary, X, Y, apply, curve
-from aclpy.ops.movement import Concatenate
-from aclpy.quantization import QuantizationInfo
+from aclpy.ops.common.activation import ActivationFunction
+from aclpy.ops.elementwise.cast import Cast
+from aclpy.ops.elementwise.formula import Operand, Unary, X, Y, apply, curve
+from aclpy.ops.movement.movement import Concatenate
 
 
 def _checked(scale: Array, zero: Array | None) -> tuple[Array, Array]:

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
+from aclpy.core.info import Array, DataLayout, DataType
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Flag, Ints, converts
 from aclpy.importers.onnx.operands import axes_of, integers
 from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import in_unit_steps, plain
-from aclpy.info import Array, DataLayout, DataType
-from aclpy.ops.resize import Coordinates, Nearest, Resize
+from aclpy.ops.resize.resize import Coordinates, Nearest, Resize
 
 _Mode = Literal["nearest", "linear"]
 _Coordinates = Literal[

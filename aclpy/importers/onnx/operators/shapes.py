@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
+from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Flag, Role, converts
 from aclpy.importers.onnx.operands import axes_of, broadcasting, check_growth, integers, scalar
 from aclpy.importers.onnx.operators.movement import broadcast
 from aclpy.importers.onnx.site import Site
-from aclpy.info import Array, TensorInfo
 
 
 @converts("Identity", role=Role.EITHER)

@@ -8,21 +8,21 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
+from aclpy.core.info import Array, DataType
+from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
-from aclpy.graph.core import Value
+from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Flag, Ints, Rule, converts
 from aclpy.importers.onnx.operands import check_growth, integers
 from aclpy.importers.onnx.site import Site
-from aclpy.info import Array, DataType
-from aclpy.ops.activation import ActivationFunction
-from aclpy.ops.convolution import Convolution
-from aclpy.ops.deconvolution import Deconvolution
-from aclpy.ops.formula import X, Y, curve
-from aclpy.ops.indexing import IndexBase
-from aclpy.ops.pooling import Counted, MaxPooling, MeanPooling
-from aclpy.ops.unpooling import MaxUnpooling
-from aclpy.ops.window import Padding, Pair, Rounding
-from aclpy.sizes import ceil_div
+from aclpy.ops.common.activation import ActivationFunction
+from aclpy.ops.common.window import Padding, Pair, Rounding
+from aclpy.ops.conv.convolution import Convolution
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.elementwise.formula import X, Y, curve
+from aclpy.ops.pool.indexing import IndexBase
+from aclpy.ops.pool.pooling import Counted, MaxPooling, MeanPooling
+from aclpy.ops.pool.unpooling import MaxUnpooling
 
 
 def _rule(lengths: Ints, least: int) -> Rule:

@@ -1,0 +1,1 @@
+"""The images and arrays that the commands read and write."""

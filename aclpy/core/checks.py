@@ -1,0 +1,160 @@
+"""The rules that operators share. Each failure names the argument, its value and the rule."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Collection, Sequence
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from aclpy.core.foreign import check_size
+from aclpy.core.info import DataLayout, DataType, TensorInfo
+from aclpy.core.quantization import QuantizationInfo
+from aclpy.core.sizes import LIMIT as LIMIT
+from aclpy.errors import ArgumentError
+
+T = TypeVar("T")
+
+FLOAT_TYPES = (DataType.F32, DataType.F16)
+REAL_TYPES = (*FLOAT_TYPES, DataType.QASYMM8, DataType.QASYMM8_SIGNED)
+"""The types of a model's activations."""
+WINDOW_TYPES = (*REAL_TYPES, DataType.QSYMM16)
+"""Those, and 16-bit quantized ones."""
+ALL_TYPES = tuple(kind for kind in DataType if kind not in (DataType.UNKNOWN, DataType.QSYMM8_PER_CHANNEL))
+
+
+def integer(name: str, value: Any, least: int | None = None) -> int:
+    """`value` as a Python integer that is at least `least`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise ArgumentError(f"{name} is {value!r}, but must be an integer") from None
+    if least is not None and number < least:
+        raise ArgumentError(f"{name} is {number}, but must be at least {least}")
+    if abs(number) >= LIMIT:
+        raise ArgumentError(f"{name} is {number}, but the limit is 2^31 - 1")
+    return number
+
+
+def is_number(value: object) -> bool:
+    """Whether a float holds `value`, which may be infinite but not NaN."""
+    try:
+        return isinstance(value, Real) and not math.isnan(value)
+    except OverflowError:
+        return False
+
+
+def real(name: str, value: Any) -> float:
+    if not is_number(value):
+        raise ArgumentError(f"{name} is {value!r}, but must be a number")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_):
+        raise ArgumentError(f"{name} is {value!r}, but must be true or false")
+    return bool(value)
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    """`value`, which must be a `kind`."""
+    if not isinstance(value, kind):
+        shown = f"a {type(value).__name__}" if isinstance(value, np.ndarray) else repr(value)
+        raise ArgumentError(f"{name} is {shown}, but must be a {kind.__name__}")
+    return value
+
+
+def tensor(name: str, info: TensorInfo | None, types: Collection[DataType], scales: int = 1) -> TensorInfo:
+    """A tensor of one of `types` that kernels can address. Per-channel weights need `scales` scales."""
+    info = instance(name, info, TensorInfo)
+    if info.data_type not in types:
+        raise ArgumentError(f"{name} has data type {info.data_type}, but must have {one_of(types)}")
+    check_size(name, info.shape)
+    if info.data_type.is_quantized:
+        _quantization(name, info, scales if info.data_type is DataType.QSYMM8_PER_CHANNEL else 1)
+    return info
+
+
+def image(name: str, info: TensorInfo | None, types: Collection[DataType], empty_ok: bool = False) -> TensorInfo:
+    """A batch of images, which may hold none."""
+    info = tensor(name, info, types)
+    if len(info.shape) != 4:
+        raise ArgumentError(f"{name} has shape {info.shape}, rank {len(info.shape)}, but an image has rank 4")
+    if info.data_layout is DataLayout.UNKNOWN:
+        raise ArgumentError(f"{name} has data layout UNKNOWN, but must have NCHW or NHWC")
+    if not empty_ok and 0 in info.shape[1:]:
+        raise ArgumentError(f"{name} has shape {info.shape}, but C, H and W must be at least 1")
+    return info
+
+
+def output(source: TensorInfo, shape: Sequence[int], quantization: QuantizationInfo | None = None) -> TensorInfo:
+    """The info of an output with the source's type and layout, and by default its quantization."""
+    if quantization is None:
+        quantization = source.quantization_info
+    elif not source.data_type.is_quantized:
+        raise ArgumentError(f"the output's quantization is {quantization!r}, but input is {source.data_type}")
+    return tensor("output", TensorInfo(shape, source.data_type, quantization, source.data_layout), ALL_TYPES)
+
+
+def axis(source: TensorInfo, value: object) -> int:
+    """An axis of `source`, counted from the front."""
+    if (index := integer("axis", value, 0)) >= len(source.shape):
+        raise ArgumentError(f"axis is {index}, but must be below the rank of the input's shape, {source.shape}")
+    return index
+
+
+def axes(source: TensorInfo, values: Sequence[int]) -> None:
+    if len({axis(source, value) for value in values}) != len(values):
+        raise ArgumentError(f"axes is {tuple(values)}, but must name no axis twice")
+
+
+def same_layout(name: str, info: TensorInfo, source: TensorInfo) -> None:
+    if info.data_layout is not source.data_layout:
+        raise ArgumentError(
+            f"{name} has data layout {info.data_layout}, but must have the input's, {source.data_layout}"
+        )
+
+
+def broadcast(*shapes: Sequence[int]) -> tuple[int, ...] | None:
+    """The shape that they broadcast to, if any. NumPy's function refuses high ranks."""
+    shape = [1] * max(map(len, shapes))
+    for own in shapes:
+        for axis, size in enumerate(own, len(shape) - len(own)):
+            if shape[axis] == 1:
+                shape[axis] = size
+            elif size not in (1, shape[axis]):
+                return None
+    return tuple(shape)
+
+
+def multiplier(value: float, formula: str) -> None:
+    """A ratio of scales, which must fit in float32."""
+    if not value <= float(np.finfo(np.float32).max):
+        raise ArgumentError(f"{formula} is {value:g}, but must be finite in float32")
+
+
+def one_of(options: Collection[object]) -> str:
+    *others, last = dict.fromkeys(map(str, options))
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def _quantization(name: str, info: TensorInfo, count: int) -> None:
+    scales, offsets = info.quantization_info.scale, info.quantization_info.offset
+    if not scales:
+        raise ArgumentError(f"{name} has data type {info.data_type} and no scale, but needs a quantization_info")
+    if len(scales) != count:
+        raise ArgumentError(f"{name} has {len(scales)} scales, but as {info.data_type} must have {count}")
+    for scale in scales:
+        if not 0 < scale < math.inf:
+            raise ArgumentError(f"{name} has scale {scale:g}, but a scale must be positive and finite")
+    if info.data_type is DataType.QSYMM8_PER_CHANNEL and any(offsets):
+        raise ArgumentError(f"{name} has offset {list(offsets)}, but {info.data_type} has no offset")
+    limits = np.iinfo(info.data_type.dtype)
+    if len(offsets) > 1 or not all(limits.min <= offset <= limits.max for offset in offsets):
+        raise ArgumentError(
+            f"{name} has offset {list(offsets)}, but as {info.data_type} "
+            f"must have one offset in {limits.min}..{limits.max}"
+        )

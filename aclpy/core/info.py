@@ -1,0 +1,245 @@
+"""What a tensor is, apart from its values: shape, element type, quantization and layout."""
+
+from __future__ import annotations
+
+import enum
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from aclpy.core.foreign import as_array
+from aclpy.core.quantization import QuantizationInfo
+from aclpy.errors import AllocationError, ArgumentError
+
+Array = NDArray[Any]
+
+
+class Named(enum.Enum):
+    """An enumeration whose members print as their bare names."""
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and cache keys hold many members.
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}.{self.name}"
+
+
+class DataType(Named):
+    """Element types, under ACL's names. Names that start with Q are quantized."""
+
+    UNKNOWN = enum.auto()
+    U8 = enum.auto()
+    S8 = enum.auto()
+    QSYMM8 = enum.auto()
+    QASYMM8 = enum.auto()
+    QASYMM8_SIGNED = enum.auto()
+    QSYMM8_PER_CHANNEL = enum.auto()
+    U16 = enum.auto()
+    S16 = enum.auto()
+    QSYMM16 = enum.auto()
+    QASYMM16 = enum.auto()
+    U32 = enum.auto()
+    S32 = enum.auto()
+    U64 = enum.auto()
+    S64 = enum.auto()
+    F16 = enum.auto()
+    F32 = enum.auto()
+    F64 = enum.auto()
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy type that stores an element."""
+        if self is DataType.UNKNOWN:
+            raise ArgumentError("data type UNKNOWN has no NumPy type")
+        return _DTYPES[self]
+
+    @property
+    def is_quantized(self) -> bool:
+        """Whether an element means `scale * (stored - offset)`."""
+        return self._name_[0] == "Q"
+
+    @property
+    def is_float(self) -> bool:
+        """Whether this is F16, F32 or F64."""
+        return self._name_[0] == "F"
+
+
+_CODES = "u1 i1 i1 u1 i1 i1 u2 i2 i2 u2 u4 i4 u8 i8 f2 f4 f8"
+_DTYPES = {kind: np.dtype(code) for kind, code in zip(list(DataType)[1:], _CODES.split(), strict=True)}
+PLAIN_TYPES = {dtype: kind for kind, dtype in _DTYPES.items() if not kind.is_quantized}
+"""For each NumPy type, the one that stores the same elements and is not quantized."""
+_QUANTIZED_TYPES = {
+    DataType.U8: DataType.QASYMM8,
+    DataType.S8: DataType.QASYMM8_SIGNED,
+    DataType.S16: DataType.QSYMM16,
+    DataType.U16: DataType.QASYMM16,
+}
+
+
+class DataLayout(Named):
+    """The order of an image's axes, slowest first."""
+
+    UNKNOWN = enum.auto()
+    NCHW = enum.auto()
+    NHWC = enum.auto()
+
+
+@runtime_checkable
+class ForeignShape(Protocol):
+    """A shape that is kept in another order than NumPy's, such as `TensorShape`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes in NumPy's order."""
+
+
+Shape = Sequence[int] | ForeignShape
+_NOT_QUANTIZED = QuantizationInfo()
+
+
+@dataclass(frozen=True, init=False)
+class TensorInfo:
+    """A tensor's metadata. It never changes: each setter returns a new info.
+
+    `shape` is a tuple in NumPy's order or a `TensorShape` in ACL's; `.shape` always gives NumPy's.
+    `TensorInfo()` is empty, which asks `configure` to infer an output.
+    """
+
+    shape: tuple[int, ...]
+    data_type: DataType
+    quantization_info: QuantizationInfo
+    data_layout: DataLayout
+    is_resizable: bool
+
+    def __init__(
+        self,
+        shape: Shape = (0,),
+        data_type: DataType = DataType.UNKNOWN,
+        quantization_info: QuantizationInfo | None = None,
+        data_layout: DataLayout = DataLayout.NCHW,
+        *,
+        is_resizable: bool = True,
+    ) -> None:
+        quantization = _NOT_QUANTIZED if quantization_info is None else quantization_info
+        vars(self).update(
+            shape=_sizes(shape),
+            data_type=_checked("data_type", data_type, DataType),
+            quantization_info=_checked("quantization_info", quantization, QuantizationInfo),
+            data_layout=_checked("data_layout", data_layout, DataLayout),
+            is_resizable=bool(is_resizable),
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def total_size(self) -> int:
+        """The number of bytes."""
+        return 0 if self.data_type is DataType.UNKNOWN else self.size * self.data_type.dtype.itemsize
+
+    def clone(self) -> TensorInfo:
+        """An equal info."""
+        return self._with()
+
+    def set_tensor_shape(self, shape: Shape) -> TensorInfo:
+        """This info with another shape."""
+        return self._with(shape=shape)
+
+    def set_data_type(self, data_type: DataType) -> TensorInfo:
+        """This info with another element type."""
+        return self._with(data_type=data_type)
+
+    def set_quantization_info(self, quantization_info: QuantizationInfo | None) -> TensorInfo:
+        """This info with another quantization."""
+        return self._with(quantization_info=quantization_info)
+
+    def set_data_layout(self, data_layout: DataLayout) -> TensorInfo:
+        """This info with another layout. The shape stays as it is."""
+        return self._with(data_layout=data_layout)
+
+    def set_is_resizable(self, is_resizable: bool) -> TensorInfo:
+        """This info, marked as that of a tensor without memory (true) or with it (false)."""
+        return self._with(is_resizable=is_resizable)
+
+    def _with(self, **changes: Any) -> TensorInfo:
+        return TensorInfo(**(vars(self) | changes))
+
+
+def _sizes(shape: Any) -> tuple[int, ...]:
+    foreign = not isinstance(shape, tuple | list | np.ndarray) and isinstance(shape, ForeignShape)
+    try:
+        sizes = tuple(map(operator.index, shape.shape if foreign else shape))
+        if min(sizes, default=0) >= 0:
+            return sizes
+    except TypeError:
+        pass
+    raise ArgumentError(f"TensorInfo: shape is {shape!r}, but must hold integers that are not negative")
+
+
+def _checked(name: str, value: object, kind: type) -> object:
+    if not isinstance(value, kind):
+        raise ArgumentError(f"TensorInfo: {name} is {value!r}, but must be a {kind.__name__}")
+    return value
+
+
+class HostTensor(NamedTuple):
+    """A NumPy array with its metadata: what the references compute on."""
+
+    array: Array
+    info: TensorInfo
+
+    @classmethod
+    def from_numpy(
+        cls,
+        array: ArrayLike,
+        data_type: DataType | None = None,
+        quantization_info: QuantizationInfo | None = None,
+        data_layout: DataLayout = DataLayout.NCHW,
+    ) -> HostTensor:
+        """Describe an array. Without `data_type`, integers with a `quantization_info` are quantized."""
+        values = as_array(array)
+        info = info_of(values, data_type, quantization_info, data_layout)
+        return cls(as_stored(values, info.data_type), info)
+
+
+def info_of(
+    array: Any, data_type: DataType | None, quantization_info: QuantizationInfo | None, data_layout: DataLayout
+) -> TensorInfo:
+    """That of anything with a shape and a dtype, by the rule of `HostTensor.from_numpy`."""
+    info = TensorInfo(array.shape, _type_of(array) if data_type is None else data_type, quantization_info, data_layout)
+    if data_type is not None or info.quantization_info.empty():
+        return info
+    per_channel = len(info.quantization_info.scale) > 1 and info.data_type is DataType.S8
+    quantized = _QUANTIZED_TYPES.get(info.data_type, info.data_type)
+    return info.set_data_type(DataType.QSYMM8_PER_CHANNEL if per_channel else quantized)
+
+
+def as_stored(values: Array, data_type: DataType) -> Array:
+    """`values` as contiguous elements of `data_type`. Floats may round, but integers must fit exactly."""
+    try:
+        if values.dtype == data_type.dtype or data_type.is_float:
+            return np.asarray(values, data_type.dtype, order="C")
+        with np.errstate(invalid="ignore"):
+            stored = values.astype(data_type.dtype, order="C")
+        if np.array_equal(stored, values):
+            return stored
+    except MemoryError as error:
+        raise AllocationError(f"the host has no memory for a copy of an array: {error}") from None
+    hint = "; QuantizationInfo.quantize converts real values" if data_type.is_quantized else ""
+    raise ArgumentError(f"a {values.dtype} array holds values that {data_type} cannot store{hint}")
+
+
+def _type_of(array: Array) -> DataType:
+    try:
+        return PLAIN_TYPES[array.dtype.newbyteorder("=")]
+    except KeyError:
+        raise ArgumentError(f"an array has dtype {array.dtype}, which no DataType matches") from None

@@ -1,0 +1,27 @@
+"""Arithmetic on sizes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+LIMIT = 2**31
+"""Kernels count elements and positions in 32-bit integers."""
+
+
+def ceil_div(size: int, unit: int) -> int:
+    return -(-size // unit)
+
+
+def round_up(size: int, unit: int) -> int:
+    return ceil_div(size, unit) * unit
+
+
+def dense_strides(shape: Sequence[int]) -> list[int]:
+    """In elements."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def essential(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A NumPy-order shape without its leading 1s."""
+    return next((shape[i:] for i, size in enumerate(shape) if size != 1), ())

@@ -1,0 +1,1 @@
+"""Running a graph: its memory plan, its schedule of launches, and the two back ends."""

@@ -1,0 +1,122 @@
+"""The two ways to run a graph: wholly in NumPy, or on a device."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from aclpy.core.info import Array, TensorInfo
+from aclpy.errors import ArgumentError
+from aclpy.graph.execution.schedule import Layer, Schedule, Workspace
+from aclpy.graph.feeds import Feed
+from aclpy.graph.ir import Graph, Storage
+from aclpy.runtime.context import CLEvent
+from aclpy.runtime.memory.buffer import Memory, alignment_for, host_array, submit
+from aclpy.runtime.tensor import CLTensor
+
+_LINE_BYTES = 64
+
+
+class OnHost:
+    """A graph whose layers all run by their references."""
+
+    activation_bytes = 0
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.layers = tuple(Layer.of(node, None) for node in graph.nodes)
+
+    def run(self, feeds: Mapping[str, Feed]) -> Mapping[str, Feed]:
+        arrays = {name: np.asarray(feed) for name, feed in feeds.items()}
+        return self._graph.evaluate(arrays)
+
+
+class OnDevice:
+    """A graph on a device. Threads take turns with it."""
+
+    def __init__(self, graph: Graph, workspace: Workspace) -> None:
+        self._context, self._lock = workspace.engine.context, workspace.lock
+        self._alignment = alignment_for(workspace.engine.target.family)
+        self._schedule = Schedule(graph, workspace)
+        self._inputs, self._outputs = graph.inputs, graph.outputs
+        self._staging: dict[Storage, Memory] = {}
+        self.layers, self.activation_bytes = self._schedule.layers, self._schedule.activation_bytes
+
+    def run(self, feeds: Mapping[str, Feed], timeline: list[list[CLEvent]] | None = None) -> Mapping[str, Feed]:
+        """Tensors if a feed is one, else arrays. `timeline` gets each layer's events."""
+        stays = any(isinstance(feeds[name], CLTensor) for name in self._inputs)
+        # A CPU works on the caller's arrays where they are, unless the work is to outlast this call.
+        in_place = self._context.device.kind == "cpu" and not stays
+        with self._lock:
+            edges = {
+                v.storage: self._source(name, feeds[name], v.storage, in_place) for name, v in self._inputs.items()
+            }
+            results: dict[str, Feed] = {}
+            pending: dict[Storage, Array] = {}
+            for name, value in self._outputs.items():
+                if value.storage in edges or value.contents is not None:
+                    continue
+                if stays:
+                    edges[value.storage] = Memory.allocate(self._context, value.info.total_size)
+                    results[name] = CLTensor._around(edges[value.storage], value.info)
+                else:
+                    results[name] = pending[value.storage] = array = _aligned(value.info)
+                    edges[value.storage] = self._memory_for(array, value.storage, in_place, writing=True)
+            try:
+                events = self._schedule.enqueue(edges)
+                launches = [event for layer in events for event in layer]
+                if stays:
+                    sources = {value.storage for value in self._inputs.values()}
+                    written = [memory for storage, memory in edges.items() if storage not in sources]
+                    submit(self._context, "a model's layer", launches, map(edges.get, sources), written)
+                else:
+                    reads = [e for storage, array in pending.items() for e in edges[storage].start_reading(array)]
+                    self._context.finish(launches + reads)
+            except BaseException:
+                self._context.drain()  # Kernels may still be using the arrays.
+                raise
+            if timeline is not None:
+                timeline[:] = events
+            return {
+                name: results[name] if name in results else self._copy(name, edges, stays) for name in self._outputs
+            }
+
+    def _source(self, name: str, feed: Feed, storage: Storage, in_place: bool) -> Memory:
+        if isinstance(feed, CLTensor):
+            memory = feed._usable(f"input {name!r}")
+            if memory.context is not self._context:
+                raise ArgumentError(
+                    f"input {name!r} and the model are on different OpenCL contexts, but must share one"
+                )
+            if memory.address % self._alignment == 0:
+                return memory
+            copy = Memory.allocate(self._context, memory.nbytes)
+            submit(self._context, "the copy of an input", [copy.start_copying(memory)], [memory], [copy])
+            return copy
+        in_place = in_place and feed.ctypes.data % self._alignment == 0
+        memory = self._memory_for(feed, storage, in_place, writing=False)
+        if not in_place:
+            memory.write(feed)
+        return memory
+
+    def _memory_for(self, array: Array, storage: Storage, in_place: bool, writing: bool) -> Memory:
+        if in_place:
+            return Memory.over(self._context, array, writing)
+        if storage not in self._staging:
+            self._staging[storage] = Memory.allocate(self._context, array.nbytes)
+            self._staging[storage].is_shared = True  # Kernels write it without a word.
+        return self._staging[storage]
+
+    def _copy(self, name: str, edges: Mapping[Storage, Memory], stays: bool) -> Feed:
+        """An output that is a constant, an input or an earlier output."""
+        value = self._outputs[name]
+        array = edges[value.storage].read(value.info) if value.contents is None else value.contents.copy()
+        return CLTensor._around(Memory.holding(self._context, array), value.info) if stays else array
+
+
+def _aligned(info: TensorInfo) -> Array:
+    """An array that starts on a cache line, so that kernels' stores do not straddle two."""
+    space = host_array((info.total_size + _LINE_BYTES,), np.uint8)
+    start = -space.ctypes.data % _LINE_BYTES
+    return space[start : start + info.total_size].view(info.data_type.dtype).reshape(info.shape)

@@ -1,0 +1,74 @@
+"""The memory plan: tensors that are never alive together share bytes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from aclpy.core.sizes import round_up
+from aclpy.graph.ir import Graph, Storage
+
+
+class Lifetime(NamedTuple):
+    """A tensor between two layers."""
+
+    storage: Storage
+    nbytes: int
+    first: int
+    last: int
+
+
+def lifetimes_of(graph: Graph) -> list[Lifetime]:
+    """Of all that layers write, apart from the graph's outputs."""
+    last_use = {v.storage: step for step, node in enumerate(graph.nodes) for v in (*node.outputs, *node.operands)}
+    outputs = {value.storage for value in graph.outputs.values()}
+    return [
+        Lifetime(value.storage, value.info.total_size, step, last_use[value.storage])
+        for step, node in enumerate(graph.nodes)
+        for value in node.outputs
+        if value.storage not in outputs
+    ]
+
+
+def largest_live_set(lifetimes: Sequence[Lifetime]) -> int:
+    """The bytes that no plan can do without."""
+    changes = sorted(
+        change for life in lifetimes for change in ((life.first, life.nbytes), (life.last + 1, -life.nbytes))
+    )
+    return max(itertools.accumulate(change for _, change in changes), default=0)
+
+
+_ORDERS: tuple[Callable[[Lifetime], float], ...] = (
+    lambda life: -life.nbytes,
+    lambda life: -life.nbytes * (life.last - life.first + 1),
+    lambda life: life.first - life.last - 1 + 1 / (life.nbytes + 1),
+    lambda life: life.first,
+    lambda life: -life.last,
+)
+
+
+def place(lifetimes: Sequence[Lifetime], alignment: int, bank: int) -> tuple[dict[Storage, int], int]:
+    """Each tensor's offset, and the bytes that all need. None crosses a multiple of `bank` that it need not."""
+    best, enough = None, 1.1 * largest_live_set(lifetimes)
+    for order in _ORDERS:
+        plan = _first_fit(sorted(lifetimes, key=order), alignment, bank)
+        best = plan if best is None or plan[1] < best[1] else best
+        if best[1] <= enough:
+            break
+    assert best
+    return best
+
+
+def _first_fit(lifetimes: Sequence[Lifetime], alignment: int, bank: int) -> tuple[dict[Storage, int], int]:
+    placed: list[tuple[int, int, Lifetime]] = []
+    for life in lifetimes:
+        offset = 0
+        for start, end in sorted(p[:2] for p in placed if p[2].first <= life.last and life.first <= p[2].last):
+            if offset + life.nbytes <= start:
+                break
+            offset = max(offset, round_up(end, alignment))
+            if offset % bank + life.nbytes > bank:
+                offset = round_up(offset, bank)
+        placed.append((offset, offset + life.nbytes, life))
+    return {life.storage: start for start, _, life in placed}, max((end for _, end, _ in placed), default=0)

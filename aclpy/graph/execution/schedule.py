@@ -1,0 +1,132 @@
+"""A graph, built for a device: its launches are prepared once, and a run only enqueues them."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from aclpy.core.info import TensorInfo
+from aclpy.core.plan import Infos, Operator, Plan
+from aclpy.errors import AclWarning, PlanError, attributed_to
+from aclpy.graph.execution import lifetimes
+from aclpy.graph.execution.steps import Enqueue, Launched, Referenced, Relayed
+from aclpy.graph.ir import Graph, Node, Storage
+from aclpy.graph.progress import progress
+from aclpy.runtime.context import CLEvent
+from aclpy.runtime.engine import Engine
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.megakernel.launch import RelayProgram, can_relay
+from aclpy.runtime.megakernel.source import Task
+from aclpy.runtime.memory.buffer import Memory
+from aclpy.runtime.memory.pools import Arena, Constants
+
+FEWEST_TO_RELAY = 12
+"""Fewer launches do not repay a program of the model's own."""
+
+
+class Layer(NamedTuple):
+    """What runs, and where."""
+
+    name: str
+    operator: Operator
+    backend: str
+    plan: str | None
+    """The plan's name, on the back end "opencl"."""
+    inputs: Infos
+    outputs: tuple[TensorInfo, ...]
+
+    @classmethod
+    def of(cls, node: Node, plan: str | None) -> Layer:
+        """Not part of the stable API."""
+        outputs = tuple(value.info for value in node.outputs)
+        return cls(node.name, node.operator, "opencl" if plan else "reference", plan, node.infos, outputs)
+
+    @property
+    def kind(self) -> str:
+        """The operator's name."""
+        return type(self.operator).__name__
+
+
+class Workspace:
+    """What a model's schedules for all sizes share."""
+
+    def __init__(self, engine: Engine, falls_back: bool, relays: bool = True) -> None:
+        """With `falls_back`, a layer that the device cannot build goes to the reference.
+
+        Without `relays`, or with `ACLPY_RELAY=0`, each layer has launches of its own.
+        """
+        self.engine, self.falls_back = engine, falls_back
+        self.arena, self.constants = Arena(engine.context), Constants(engine.context)
+        self.lock = threading.Lock()
+        relays = relays and os.environ.get("ACLPY_RELAY") != "0"
+        self._relays = relays and engine.target.family == "cpu" and can_relay(engine.context)
+        self._program: RelayProgram | None = None
+
+    def program_for(self, plans: Sequence[Plan]) -> RelayProgram | None:
+        """The program for relays. It is built once: a later size launches any kernel that it lacks apart."""
+        launches = [launch for plan in plans for launch in plan.launches]
+        if self._relays and self._program is None and len(launches) >= FEWEST_TO_RELAY:
+            try:
+                self._program = RelayProgram(self.engine.context, list(map(Task.of, launches)))
+            except PlanError as error:
+                self._relays = False
+                warnings.warn(f"{error}\nEach layer is launched apart instead.", AclWarning, stacklevel=2)
+        return self._program
+
+
+class Schedule:
+    """Runs a graph on memories. One thread at a time may use it."""
+
+    def __init__(self, graph: Graph, workspace: Workspace) -> None:
+        self._arena = arena = workspace.arena
+        self._lifetimes = lifetimes.lifetimes_of(graph)
+        self._offsets, self.activation_bytes = lifetimes.place(self._lifetimes, arena.alignment, arena.bank_bytes)
+        with progress("Building kernels"):
+            engine = workspace.engine.for_models()
+            plans = {n: engine.plans_for(n.operator, n.infos, [v.info for v in n.outputs]) for n in graph.nodes}
+            first = {node: next(each) for node, each in plans.items()}
+            relayed = {node: plan for node, plan in first.items() if Relayed.suits(node, plan)}
+            self._program = program = workspace.program_for(list(relayed.values()))
+            self._steps: list[Launched | Relayed | Referenced] = [
+                Relayed(node, plan, workspace.constants)
+                if program and node in relayed and all(Task.of(launch) in program.numbers for launch in plan.launches)
+                else _launched(node, itertools.chain([plan], plans[node]), workspace)
+                for node, plan in first.items()
+            ]
+        workspace.constants.close_shelf()
+        self.layers = tuple(
+            Layer.of(node, step.plan.name if step.plan else None)
+            for node, step in zip(graph.nodes, self._steps, strict=True)
+        )
+
+    def enqueue(self, edges: Mapping[Storage, Memory]) -> list[list[CLEvent]]:
+        """Gives the events of each layer or relay. `edges` has memory for the inputs and the outputs."""
+        return [enqueue(edges) for enqueue in self._arena.settled(self, self.activation_bytes, self._settle)]
+
+    def _settle(self) -> list[Enqueue]:
+        regions = {
+            life.storage: self._arena.region(self._offsets[life.storage], life.nbytes) for life in self._lifetimes
+        }
+        settled: list[Enqueue] = []
+        for _, run in itertools.groupby(self._steps, type):
+            steps = list(run)
+            settled += [step.settle(regions) for step in steps if not isinstance(step, Relayed)]
+            stages = [stage for step in steps if isinstance(step, Relayed) for stage in step.stages(regions)]
+            if stages and self._program:
+                settled += [relay.enqueue for relay in self._program.relays(stages)]
+        return settled
+
+
+def _launched(node: Node, plans: Iterable[Plan], workspace: Workspace) -> Launched | Referenced:
+    try:
+        with attributed_to(f"layer {node.name!r}"):
+            return Launched(node, Executable.first_of(workspace.engine.context, plans, node.infos), workspace.constants)
+    except PlanError as error:
+        if not workspace.falls_back:
+            raise
+        warnings.warn(f"{error}\nIt runs on the back end 'reference' instead.", AclWarning, stacklevel=2)
+        return Referenced(node)

@@ -1,0 +1,1 @@
+"""Passes that merge several layers into one."""

@@ -1,0 +1,1 @@
+"""What the families share, and the host's side of kernels/common."""

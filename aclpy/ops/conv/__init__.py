@@ -1,0 +1,1 @@
+"""Convolution, deconvolution and depthwise convolution."""

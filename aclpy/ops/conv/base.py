@@ -1,0 +1,40 @@
+"""The base of the three kinds of convolution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from aclpy.core.info import Array, TensorInfo
+from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.ops.common.activation import Activation
+from aclpy.ops.conv.plans import techniques as plans
+from aclpy.ops.conv.problem import ConvProblem, Tail
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvOperator:
+    """Its fields hold what a graph fuses into a float layer: `activation(prelu(sum + bias)) * gain + shift`."""
+
+    slopes: tuple[float, ...] = ()
+    """PReLU's, for each output channel."""
+    gain: float = 1.0
+    shift: float = 0.0
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        return (self._checked(inputs).output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return (self._checked([tensor and tensor.info for tensor in inputs]).reference(inputs),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        return plans.filtering(self._checked(inputs), target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        return self._checked(inputs).sample(inputs, seed)
+
+    def _checked(self, inputs: Infos) -> ConvProblem:
+        raise NotImplementedError
+
+    def _tail(self, activation: Activation) -> Tail:
+        return Tail(self.slopes, activation, float(self.gain), float(self.shift))

@@ -1,0 +1,119 @@
+"""Plans for convolutions in which each output channel reads one input channel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from aclpy.core import checks
+from aclpy.core.info import Array
+from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Packed, Plan, Struct, Table, Target
+from aclpy.core.sizes import ceil_div
+from aclpy.ops.common import planning
+from aclpy.ops.common.elements import zero_of
+from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.common.stencil import Stencil, Tile
+from aclpy.ops.conv.plans import packing, sums, tail
+from aclpy.ops.conv.problem import ConvProblem
+
+
+def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
+    if not sums.are_exact_in_floats(work):
+        return
+    stencil = Stencil(
+        work.source, work.output, work.window, work.transposed, not work.transposed, multiplier=work.group_out
+    )
+    channels = sizes_of(work.output).c
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        weights = _packed(work, 1 if is_planar(work.source) else tile.lanes)
+        terms, epilogue = tail.terms(work, np.arange(work.group_out))
+        return tail.defines(work), [Input(0), weights, terms, Output(0), geometry, walk, epilogue]
+
+    def bind_pixels(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        defines, arguments = bind(tile, geometry, walk)
+        padding = Table(lambda: np.full(channels, zero_of(work.source), work.source.data_type.dtype))
+        return defines, [*arguments[:3], padding, *arguments[3:]]
+
+    tiles = _tiles(work, stencil, target)
+    if _lists_pixels(work, target):
+        yield from stencil.plans(target, "pixels", tiles, "conv/depthwise_pixels.cl", "depthwise_pixels", bind_pixels)
+    else:
+        yield from stencil.plans(target, "stencil", tiles, "conv/depthwise_stencil.cl", "depthwise_stencil", bind)
+
+
+def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
+    """For depthwise_phases.cl. A matrix product suits very few channels better, or a vector of them for each input."""
+    (y, x), output = work.window, sizes_of(work.output)
+    if is_planar(work.source) or output.c < 4 or work.group_out >= 8 or (y.dilation, x.dilation) != (1, 1):
+        return
+    is_cpu = target.family == "cpu"
+    lanes = planning.lanes_within(output.c, target.vector_width) if is_cpu else planning.lanes_dividing([output.c], 4)
+    first = y.before // y.stride, x.before // x.stride
+    rows = ceil_div(y.before % y.stride + output.h, y.stride)
+    columns = ceil_div(x.before % x.stride + output.w, x.stride)
+    # Whole periods and tiles overhang the output, and their tasks and positions must fit in 32 bits too.
+    overhanging = output.n * output.c * rows * y.stride * columns * x.stride
+    if max(overhanging, y.span, x.span, y.before, x.before) >= checks.LIMIT // 4 or not sums.are_exact_in_floats(work):
+        return
+
+    terms, epilogue = tail.terms(work, np.arange(work.group_out))
+    operands: list[Argument] = [Input(0), _packed(work, lanes), terms, Output(0)]
+    frame = work.window.frame(work.source, work.output)
+    defines = {**planning.element_defines(work.source), **tail.defines(work), "MULTIPLIER": work.group_out}
+    widths = [min(width, x.stride) for width in ((8, 4) if is_cpu else (4, 8))]
+    for width, group, effort in planning.with_groups(widths, target):
+        counts = ceil_div(output.c, lanes), ceil_div(x.stride, width), columns, y.stride, rows
+        tasks = output.n * math.prod(counts)
+        each = ceil_div(tasks, planning.enough_items(target)) if is_cpu else 1
+        arguments = [*operands, *frame, (*map(planning.fast_div, counts), *first, tasks, each), epilogue]
+        sizes = {"TILE": width, "VEC": lanes, "SERIAL": int(is_cpu)}
+        name = "depthwise_phases"
+        launch = Launch(f"conv/{name}.cl", name, {**defines, **sizes}, arguments, ceil_div(tasks, each), group)
+        yield Plan(planning.plan_name(target, "phases", width, lanes, group=group), [launch], effort)
+
+
+def _packed(work: ConvProblem, lanes: int) -> Packed:
+    """The weights as (vector of channels, tap, lane)."""
+    channels = sizes_of(work.output).c
+    vectors = packing.channels_in_vectors(channels, lanes)
+
+    def pack(weights: Array) -> Array:
+        filters = work.centered_weights(weights).reshape(channels, -1)
+        return filters[vectors].transpose(0, 2, 1).astype(np.float32)
+
+    return Packed(1, pack)
+
+
+def _tiles(work: ConvProblem, stencil: Stencil, target: Target) -> Sequence[Tile]:
+    lanes, planar = stencil.lanes(target), is_planar(work.source)
+    if work.transposed:
+        shapes = [(2, 1), (1, 1), (4, 1)] if planar else [(1, 2), (1, 1), (2, 2)]
+        return [Tile(*shape, lanes) for shape in shapes if shape == (1, 1) or work.window.y.stride <= 2]
+    if target.family == "gpu":
+        others = [(4, 1), (8, 1), (2, 1), (7, 1)] if planar else [(2, 4), (4, 2), (2, 2), (1, 8), (1, 4), (4, 4)]
+        shapes = [_gpu_shape(work, target), *others]
+        return [Tile(*shape, width) for width in (lanes, stencil.lanes(target, 8)) for shape in shapes]
+    if planar:
+        return [Tile(height, 1, lanes) for height in ((4, 7, 8, 2) if work.window.y.kernel <= 3 else (7, 8, 4))]
+    return [Tile(*shape, lanes) for shape in [(2, 4), (4, 2), (3, 3), (1, 8), (2, 2), (3, 4), (1, 4)]]
+
+
+def _gpu_shape(work: ConvProblem, target: Target) -> tuple[int, int]:
+    """The largest tile that does not spill: a desktop GPU has about 250 registers an item, a mobile one 64."""
+    is_desktop = target.has_fast_local_memory
+    if is_planar(work.source):
+        return (4 if is_desktop else 2), 1
+    width = max((4 if is_desktop else 2) // work.window.x.stride, 1)
+    # A tile of one row keeps only one row of a tall window's weights in registers.
+    return (1, 2 * width) if work.window.y.kernel > 3 else (2, width)
+
+
+def _lists_pixels(work: ConvProblem, target: Target) -> bool:
+    """Whether a tile's list of pixels is short, and each is used often enough to repay its place in it."""
+    y, x = work.window
+    is_plain = target.family == "cpu" and not is_planar(work.source) and not work.transposed and work.group_out == 1
+    is_short = all(s.kernel <= 5 and (s.stride == 1 or s.dilation == 1) for s in work.window)
+    return is_plain and is_short and work.window.taps >= 4 * y.stride * x.stride

@@ -1,0 +1,150 @@
+"""Plans for convolution_panels.cl: blocks of cells that stay in a core's cache."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aclpy.core.plan import Effort, Launch, Local, Plan, Target
+from aclpy.core.sizes import ceil_div, round_up
+from aclpy.ops.common import planning
+from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.conv.plans import sums
+from aclpy.ops.conv.plans.phases import Phases
+from aclpy.ops.conv.plans.phases_gpu import registers
+from aclpy.ops.conv.plans.register_tile import Tile, tiles_for
+
+_CELL_BYTES = 16
+
+
+class _Block(NamedTuple):
+    """A work-item's cells."""
+
+    images: int
+    rows: int
+    columns: int
+
+    @property
+    def cells(self) -> int:
+        return self.images * self.rows * self.columns
+
+
+def plans(phases: Phases, target: Target) -> Iterator[Plan]:
+    work, is_planned = phases.work, False
+    tiles = tiles_for(work, target, phases.lanes if phases.is_subpixel else 0)
+    if _is_bound_by_stores(phases):
+        tiles.sort(key=lambda tile: ceil_div(phases.lanes, tile.panel))
+    options = [(tiles[0], 192), (tiles[0], 96), (tiles[0], 320), *((tile, 192) for tile in tiles[1:])]
+    for (tile, kilobytes), effort in planning.by_effort(
+        () if work.has_residual and is_planar(work.source) else options
+    ):
+        layout = _Layout(phases.cut(tile.panel), tile, target)
+        if launch := layout.launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
+            yield Plan(
+                planning.plan_name(target, phases.technique("panels"), tile.cells, tile.panel, kilobytes),
+                [launch],
+                effort if is_planned else Effort.RAPID,
+            )
+            is_planned = True
+    if not is_planned:  # The mobile GPUs' kernel needs no patch.
+        yield from registers(phases, target)
+
+
+def _is_bound_by_stores(phases: Phases) -> bool:
+    """Short sums of sub-pixels. Their output is best written in order: a row at a time, in the fewest passes."""
+    return phases.is_subpixel and phases.work.group_in * sums.most_taps(phases.work) <= 32
+
+
+class _Layout:
+    """Where a work-item keeps its patch, cells and held sums."""
+
+    def __init__(self, phases: Phases, tile: Tile, target: Target) -> None:
+        self.phases, self.tile, self.target = phases, tile, target
+        work = phases.work
+        pair = 2 if work.source.data_type.is_quantized else 1
+        is_transposed_in = is_planar(work.source) and work.group_in >= tile.lanes
+        self.pitch = round_up(work.group_in, tile.lanes * pair if is_transposed_in else 1)
+        are_neighbours = self.pitch == work.group_in and not work.transposed and work.window.x.dilation == 1
+        self.merged = work.window.x.kernel if are_neighbours else 1
+        self.depth = ceil_div(work.group_in * self.merged, pair)
+        self.unit_bytes, self.panel = 4 // pair, tile.panel
+        rows, columns = zip(*phases.offsets, strict=True)
+        self.halo_top, self.halo_left = -min(rows), -min(columns)
+        self.halo_h, self.halo_w = max(rows) - min(rows), max(columns) - min(columns)
+
+    def patch_size(self, block: _Block) -> tuple[int, int]:
+        step_h, step_w = self.phases.step
+        return (block.rows - 1) * step_h + 1 + self.halo_h, (block.columns - 1) * step_w + 1 + self.halo_w
+
+    def local_bytes(self, block: _Block) -> tuple[int, int, int]:
+        patch = (block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes) * self.unit_bytes
+        is_held = is_planar(self.phases.work.source) and not self.phases.is_subpixel
+        held = block.cells * self.phases.count * self.panel * 4 if is_held else 4
+        return patch, round_up(block.cells, self.tile.cells) * _CELL_BYTES, held
+
+    def launch(self, budget: int) -> Launch | None:
+        phases, work = self.phases, self.phases.work
+        whole = _Block(sizes_of(work.output).n, phases.cell_rows, phases.cell_columns)
+        panels = phases.panels(self.panel)
+        choices = [
+            (block, slices)
+            for block in self._blocks(whole)
+            if sum(self.local_bytes(block)) <= budget
+            for slices in {ceil_div(panels, size) for size in _divisions(panels, 2 * self.target.compute_units)}
+        ]
+        if not choices:
+            return None
+        block, slices = min(choices, key=lambda choice: self._cycles(whole, *choice))
+        counts = [ceil_div(size, part) for size, part in zip(whole, block, strict=True)]
+        blocking = (
+            *map(planning.fast_div, (*reversed(counts), slices)),
+            *block,
+            ceil_div(panels, slices),
+            self.halo_top,
+            self.halo_left,
+            *self.patch_size(block),
+            self.pitch,
+        )
+        local = [Local(size) for size in self.local_bytes(block)]
+        packing = phases.packing(self.panel, self.tile.lanes, work.source.data_type.is_quantized)
+        arguments = phases.arguments(packing, self.depth, blocking, local, self.merged)
+        defines = {
+            **self.tile.defines(work),
+            "PLANAR": int(is_planar(work.source)),
+            "SUBPIXEL": int(phases.is_subpixel),
+        }
+        items = counts[0] * counts[1] * counts[2] * slices * work.filters.groups
+        return Launch("conv/convolution_panels.cl", "convolution_panels", defines, arguments, items, 1)
+
+    def _blocks(self, whole: _Block) -> Iterator[_Block]:
+        """Whole images, or bands of rows, or pieces of a few rows."""
+        if _is_bound_by_stores(self.phases):
+            whole = whole._replace(images=1, rows=1)
+        yield from (whole._replace(images=images) for images in _divisions(whole.images))
+        for rows, columns in itertools.product(_divisions(whole.rows), _divisions(whole.columns)):
+            if columns == whole.columns or rows <= 8:
+                yield _Block(1, rows, columns)
+
+    def _cycles(self, whole: _Block, block: _Block, slices: int) -> float:
+        """A rough time: the busiest core's products, and the copying and weight traffic around them."""
+        work, units = self.phases.work, self.target.compute_units
+        panels = ceil_div(self.phases.panels(self.panel), slices)
+        items = slices * work.filters.groups
+        for size, part in zip(whole, block, strict=True):
+            items *= ceil_div(size, part)
+        rows = panels * self.phases.taps // self.merged * self.depth * self.tile.vectors
+        products = rows * round_up(block.cells, self.tile.cells) / 2
+        copying = self.local_bytes(block)[0] / 16 + 200 * block.images * block.rows + 500
+        # Cores do not keep pace with each other, so the last item is partly waited for.
+        return (ceil_div(items, units) + 0.1) * (products + rows + copying)
+
+
+def _divisions(size: int, most: int = 1 << 31) -> list[int]:
+    """The sizes of parts when `size` is cut evenly into a range of counts up to `most`."""
+    counts, count = [], 1
+    while count <= min(size, most):
+        counts.append(count)
+        count += 1 + count // 8
+    return sorted({ceil_div(size, count) for count in counts} | ({1} if most >= size else set()), reverse=True)

@@ -1,0 +1,47 @@
+"""Plans for convolution_thin.cl."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from aclpy.core.info import Array
+from aclpy.core.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Target
+from aclpy.core.sizes import ceil_div
+from aclpy.ops.common.images import is_planar
+from aclpy.ops.common.stencil import Stencil, Tile
+from aclpy.ops.conv.plans import packing, sums, tail
+from aclpy.ops.conv.plans.sums import EXACT_FLOAT_PRODUCTS
+from aclpy.ops.conv.problem import ConvProblem
+
+
+def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
+    if not (sums.are_exact_in_floats(work) and sums.are_exact_in_integers(work)):
+        return
+    stencil = Stencil(work.source, work.output, work.window, work.transposed, summed_channels=work.group_in)
+    planar = is_planar(work.source)
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
+        lanes = 1 if planar else tile.lanes
+        vectors = packing.channels_in_vectors(work.group_in, lanes)
+
+        def pack(weights: Array) -> Array:
+            filters = work.centered_weights(weights).reshape(-1, work.group_in, work.window.taps)
+            return filters[:, vectors].transpose(0, 1, 3, 2).astype(np.float32)
+
+        terms, epilogue = tail.terms(work, np.arange(work.group_out))
+        defines = {
+            **tail.defines(work),
+            "RAGGED": int(work.group_in % lanes > 0),
+            "EXACT_FILTERS": max(EXACT_FLOAT_PRODUCTS // sums.most_taps(work), 1),
+        }
+        operands: list[Argument] = [Input(0), Packed(1, pack), terms, Output(0)]
+        return defines, [*operands, geometry, walk, work.group_in, work.group_out, epilogue]
+
+    # About eight sums keep the multiply-add units busy.
+    cells = ceil_div(8, work.window.y.stride * work.window.x.stride) if work.transposed else 4
+    counts = (cells, 2 * cells, 1) if target.family == "cpu" else (2 * cells, cells, 4 * cells)
+    lanes = stencil.lanes(target)
+    tiles = [Tile(count, 1, lanes) for count in counts]
+    yield from stencil.plans(target, "thin", tiles, "conv/convolution_thin.cl", "convolution_thin", bind)

@@ -1,0 +1,77 @@
+"""Plans for convolution_winograd.cl."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from aclpy.core.plan import Argument, Input, Launch, Local, Output, Plan, Table, Target
+from aclpy.core.sizes import ceil_div
+from aclpy.ops.common import planning
+from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.conv.plans.register_tile import Tile, tiles_for
+from aclpy.ops.conv.problem import ConvProblem
+
+_POINTS = 16
+_TAPS_TO_POINTS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
+_FILTER_TO_SPECTRUM = np.kron(_TAPS_TO_POINTS, _TAPS_TO_POINTS)
+
+
+def suits(work: ConvProblem, target: Target) -> bool:
+    is_dense = work.source.data_type.is_float and not is_planar(work.source) and work.filters.groups == 1
+    is_plain = not work.transposed and all((s.kernel, s.stride, s.dilation) == (3, 1, 1) for s in work.window)
+    return is_dense and is_plain and work.group_in >= target.vector_width
+
+
+def pays(work: ConvProblem) -> bool:
+    """Whether the products outweigh the transforms, and the reading of 16 weights in place of 9."""
+    weights_stay_cached = work.group_in * work.group_out <= 64 * 64
+    return min(work.group_in, work.group_out) >= 12 and (weights_stay_cached or _cells(work) >= 32)
+
+
+def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
+    first, *others = tiles_for(work, target)
+    options = [(first, 192), (first, 96), (first, 320), *((tile, 192) for tile in others)]
+    for (tile, kilobytes), effort in planning.by_effort(options):
+        if launch := _launch(work, tile, kilobytes << 10, target):
+            yield Plan(planning.plan_name(target, "winograd", tile.cells, tile.panel, kilobytes), [launch], effort)
+
+
+def _cells(work: ConvProblem) -> int:
+    n, _, h, w = sizes_of(work.output)
+    return n * ceil_div(h, 2) * ceil_div(w, 2)
+
+
+def _launch(work: ConvProblem, tile: Tile, budget: int, target: Target) -> Launch | None:
+    output, cells, panels = sizes_of(work.output), _cells(work), tile.packing(work)
+    tile_bytes = 4 * _POINTS * tile.cells * (work.group_in + tile.panel)
+    # Fewer than three tiles would wait for the weights.
+    most_tiles = min(max(budget // tile_bytes, 3), (target.local_bytes - (4 << 10)) // tile_bytes)
+    if most_tiles < 1:
+        return None
+    tiles, units = ceil_div(cells, tile.cells), target.compute_units
+    block_cells = ceil_div(tiles, ceil_div(tiles, most_tiles)) * tile.cells
+    blocks = ceil_div(cells, block_cells)
+    slice_panels = ceil_div(panels.count, 1 if blocks >= 8 * units or blocks % units == 0 else units)
+    pitch = (
+        block_cells * work.group_in + planning.LINE_LANES
+    )  # The spare line spreads the points over the cache's sets.
+    terms, epilogue = panels.terms()
+    extents = map(planning.fast_div, (blocks, ceil_div(output.w, 2), ceil_div(output.h, 2)))
+    arguments: list[Argument] = [
+        Input(0),
+        panels.weights(_FILTER_TO_SPECTRUM, work.group_in),
+        terms,
+        Input(3) if work.has_residual else None,
+        Table(lambda: np.zeros(work.group_in, np.float32)),
+        Output(0),
+        Local(4 * _POINTS * pitch),
+        Local(4 * _POINTS * block_cells * tile.panel),
+        work.window.geometry(work.source, work.output),
+        panels.count,
+        (*extents, cells, block_cells, slice_panels, pitch),
+        epilogue,
+    ]
+    name, items = "convolution_winograd", blocks * ceil_div(panels.count, slice_panels)
+    return Launch(f"conv/{name}.cl", name, tile.defines(work), arguments, items, 1)

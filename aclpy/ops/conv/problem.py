@@ -1,0 +1,210 @@
+"""What all convolutions share: weights, a bias, and the way from sums to elements."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from aclpy.core import checks
+from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
+from aclpy.core.plan import Infos, Operands
+from aclpy.core.quantization import rescale
+from aclpy.core.sizes import dense_strides
+from aclpy.errors import ArgumentError
+from aclpy.ops.common.activation import Activation
+from aclpy.ops.common.elements import centered, scale_of, zero_of
+from aclpy.ops.common.images import from_planar, sizes_of, to_planar
+from aclpy.ops.common.samples import random_tensor
+from aclpy.ops.common.window import Pair, Window
+
+WeightOrder = Literal["OIHW", "OHWI", "IOHW", "IHWO"]
+"""The weights' axes: output channel, input channel, height and width.
+
+With groups, the first of I and O counts all channels and the other those of one group; IHWO, the
+order of NHWC depthwise weights, counts all output channels.
+"""
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A weights tensor, read in its order."""
+
+    info: TensorInfo
+    order: WeightOrder
+    groups: int
+
+    def __str__(self) -> str:
+        sizes = ", ".join(f"{axis}={size}" for axis, size in zip(self.order, self.info.shape, strict=True))
+        return f"weights ({sizes})"
+
+    def size(self, axis: str) -> int:
+        return self.info.shape[self.order.index(axis)]
+
+    @property
+    def kernel(self) -> Pair:
+        return self.size("H"), self.size("W")
+
+    @property
+    def split_axis(self) -> str:
+        """The axis that runs through all groups."""
+        return "I" if self.order == "IOHW" else "O"
+
+    def channels(self, axis: str) -> int:
+        """The input's ("I") or output's ("O") channels."""
+        return self.size(axis) * (1 if axis == self.split_axis else self.groups)
+
+    def grouped(self, weights: Array) -> Array:
+        """A view as (group, output channel, input channel, height, width)."""
+        at = self.order.index(self.split_axis)
+        axes = f"{self.order[:at]}G{self.order[at:]}"
+        shape = self.info.shape
+        split = weights.reshape(*shape[:at], self.groups, shape[at] // self.groups, *shape[at + 1 :])
+        return split.transpose([axes.index(axis) for axis in "GOIHW"])
+
+    def strides(self) -> tuple[int, ...]:
+        """In elements, along the axes of `grouped`."""
+        step = dict(zip(self.order, dense_strides(self.info.shape), strict=True))
+        group = step[self.split_axis] * self.size(self.split_axis) // self.groups
+        return group, step["O"], step["I"], step["H"], step["W"]
+
+
+def check_operands(inputs: Infos, order: WeightOrder, groups: int) -> tuple[TensorInfo, Filters]:
+    """Checks input, weights and bias against each other."""
+    source = checks.image("input", inputs[0], checks.WINDOW_TYPES)
+    filters = Filters(checks.instance("weights", inputs[1], TensorInfo), order, groups)
+    shape = filters.info.shape
+    if len(shape) != 4 or 0 in shape:
+        raise ArgumentError(f"weights have shape {shape}, but must have rank 4 ({order}) and no size of 0")
+    if filters.size(filters.split_axis) % groups:
+        raise ArgumentError(f"{filters} cannot be split into {groups} groups along {filters.split_axis}")
+    if filters.channels("I") != sizes_of(source).c:
+        grouping = f" in {groups} groups" if groups > 1 else ""
+        raise ArgumentError(
+            f"{filters} take {filters.channels('I')} input channels{grouping}, but input has C={sizes_of(source).c}"
+        )
+    quantized, channels = source.data_type.is_quantized, filters.channels("O")
+    weight_types = [source.data_type, DataType.QSYMM8_PER_CHANNEL] if quantized else [source.data_type]
+    checks.tensor("weights", filters.info, weight_types, scales=channels)
+    if inputs[2] is not None:
+        bias = checks.tensor("bias", inputs[2], [DataType.S32 if quantized else source.data_type])
+        if bias.shape != (channels,):
+            raise ArgumentError(f"bias has shape {bias.shape}, but {filters} need shape ({channels},)")
+    return source, filters
+
+
+class Tail(NamedTuple):
+    """What follows the sums, in this order."""
+
+    slopes: tuple[float, ...]
+    activation: Activation
+    gain: float
+    shift: float
+
+    @property
+    def is_affine(self) -> bool:
+        return (self.gain, self.shift) != (1, 0)
+
+    def __call__(self, sums: Array) -> Array:
+        """For floats in NCHW order."""
+        with np.errstate(all="ignore"):
+            if self.slopes:
+                sums = np.where(sums < 0, sums * np.reshape(self.slopes, (-1, 1, 1)), sums)
+            return self.activation(sums) * self.gain + self.shift if self.is_affine else self.activation(sums)
+
+
+@dataclass(frozen=True)
+class ConvProblem:
+    """A convolution or deconvolution whose operands have passed all checks."""
+
+    source: TensorInfo
+    filters: Filters
+    has_bias: bool
+    output: TensorInfo
+    window: Window
+    tail: Tail
+    transposed: bool
+    has_residual: bool = False
+
+    def __post_init__(self) -> None:
+        self.activation.check()
+        if self.source.data_type.is_quantized:
+            checks.multiplier(self.multipliers.max(), "input scale * weight scale / output scale")
+            if self.tail.slopes or self.tail.is_affine:
+                raise ArgumentError(f"input is {self.source.data_type}, but slopes, gain and shift need floats")
+        if len(self.tail.slopes) not in (0, self.filters.channels("O")):
+            raise ArgumentError(f"there are {len(self.tail.slopes)} slopes, but {self.filters} need one a channel")
+
+    @property
+    def activation(self) -> Activation:
+        return self.tail.activation
+
+    @property
+    def group_in(self) -> int:
+        return self.filters.channels("I") // self.filters.groups
+
+    @property
+    def group_out(self) -> int:
+        return self.filters.channels("O") // self.filters.groups
+
+    @functools.cached_property
+    def multipliers(self) -> Array:
+        """From a sum to steps of the output's scale, for each output channel. As in ACL, in float32."""
+        weights = self.filters.info
+        scales = np.array(weights.quantization_info.scale if weights.data_type.is_quantized else 1, np.float32)
+        with np.errstate(over="ignore"):
+            ratios = np.float32(scale_of(self.source)) * scales / np.float32(scale_of(self.output))
+        return np.broadcast_to(ratios, self.filters.channels("O"))
+
+    def centered_weights(self, weights: Array) -> Array:
+        """As `Filters.grouped`. Integers become their distance from real zero."""
+        info = self.filters.info
+        return self.filters.grouped(weights if info.data_type.is_float else weights.astype(np.int32) - zero_of(info))
+
+    def reference(self, inputs: Operands) -> Array:
+        """One matrix product for each tap, added wherever that tap reaches."""
+        source, weights, bias, residual = (*inputs, None)[:4]
+        assert source and weights
+        n, _, in_h, in_w = sizes_of(self.source)
+        _, channels, out_h, out_w = sizes_of(self.output)
+        groups = self.filters.groups
+        x = centered(to_planar(source), self.source).reshape(n, groups, self.group_in, in_h, in_w)
+        w = self.centered_weights(weights.array)
+        # float64 holds 8-bit sums exactly, and multiplies much faster than int64.
+        exact = np.int64 if self.source.data_type is DataType.QSYMM16 else np.float64
+        x, w = x.astype(exact), w.astype(exact)
+
+        sums = np.zeros((n, groups, self.group_out, out_h, out_w), exact)
+        rows, columns = self.window
+        with np.errstate(invalid="ignore"):
+            for ky, kx in np.ndindex(*self.filters.kernel):
+                if self.transposed:
+                    (from_y, to_y), (from_x, to_x) = rows.meet(ky, in_h, out_h), columns.meet(kx, in_w, out_w)
+                else:
+                    (to_y, from_y), (to_x, from_x) = rows.meet(ky, out_h, in_h), columns.meet(kx, out_w, in_w)
+                seen = x[..., from_y, from_x]
+                h, width = seen.shape[-2:]
+                products = np.ascontiguousarray(w[..., ky, kx]) @ seen.reshape(n, groups, self.group_in, h * width)
+                sums[..., to_y, to_x] += products.reshape(n, groups, self.group_out, h, width)
+            totals: Array = sums.reshape(n, channels, out_h, out_w)
+            if bias:
+                totals = totals + bias.array.astype(exact)[:, None, None]
+            if residual:
+                totals = totals + to_planar(HostTensor(residual.array, self.output))
+
+        if self.output.data_type.is_float:
+            return from_planar(self.tail(totals), self.output)
+        steps = rescale(totals, self.multipliers[:, None, None])
+        return from_planar(self.activation.quantized(steps, self.output), self.output)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        """Random operands, scaled so that results neither vanish nor all saturate."""
+        rng = np.random.default_rng(seed)
+        source, weights, bias, *residual = (random_tensor(info, rng) if info else None for info in inputs)
+        assert source and weights
+        if self.source.data_type.is_float:
+            gain = (self.group_in * self.window.taps) ** -0.5
+            return source, HostTensor(weights.array * weights.array.dtype.type(gain), weights.info), bias, *residual
+        return source, weights, bias and HostTensor(bias.array >> 20, bias.info), *residual

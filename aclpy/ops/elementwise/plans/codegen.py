@@ -1,0 +1,53 @@
+"""A formula as an expression in the functions of formula.h."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from aclpy.core.info import DataType
+from aclpy.ops.common.activation import Activation, ActivationFunction
+from aclpy.ops.elementwise.formula import Apply, Binary, Formula, Operand
+
+_POWERS: dict[Formula, str] = {2.0: "squared", 3.0: "cubed"}
+_WITH_PARAMETERS = {ActivationFunction[name] for name in ("ELU", "LEAKY_RELU", "LINEAR", "SWISH", "TANH")}
+
+
+def integer_bounds(bounds: tuple[float, float], kind: DataType) -> list[int]:
+    """A clamp's bounds, within the range of an integer type."""
+    limits = np.iinfo(kind.dtype)
+    return [int(min(max(bound, limits.min), limits.max)) for bound in bounds]
+
+
+def spelled(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
+    """The expression for elements of `kind`, and the numbers that it refers to."""
+    numbers: list[float] = []
+    slots: dict[Hashable, int] = {}
+
+    def slot(number: float) -> str:
+        # Equal numbers share a slot, so that the compiler sees repeats. Quantized formulas have none, and
+        # share one build whichever of their scales and offsets happen to be equal.
+        index = slots.setdefault(len(numbers) if kind.is_quantized else repr(number), len(numbers))
+        numbers[index : index + 1] = [number]
+        return f"n[{index}]"
+
+    def spell(formula: Formula) -> str:
+        if not isinstance(formula, Apply):
+            if isinstance(formula, Operand):
+                return f"x[{formula.index:d}]"
+            return slot(formula if kind.is_float or kind.is_quantized else int(formula))
+        function, first = formula.function, spell(formula.arguments[0])
+        if function is Binary.POW and formula.arguments[1] in _POWERS:
+            return f"{_POWERS[formula.arguments[1]]}({first})"
+        if not isinstance(function, Activation):
+            return f"{function}({', '.join([first, *map(spell, formula.arguments[1:])])})"
+        if function.function is ActivationFunction.IDENTITY:
+            return first
+        if function.bounds:
+            low, high = function.bounds if kind.is_float else integer_bounds(function.bounds, kind)
+            return f"CLAMP({first}, {slot(low)}, {slot(high)})"
+        parameters = (function.a, function.b) if function.function in _WITH_PARAMETERS else ()
+        return f"{function.function}({', '.join([first, *(slot(float(each)) for each in parameters)])})"
+
+    return spell(whole), numbers

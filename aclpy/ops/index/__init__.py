@@ -1,0 +1,1 @@
+"""Operators whose positions come from a tensor."""

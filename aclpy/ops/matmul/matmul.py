@@ -1,0 +1,99 @@
+"""Batches of matrix products."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from aclpy.core import checks
+from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
+from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.quantization import QuantizationInfo, rescale
+from aclpy.errors import ArgumentError
+from aclpy.ops.common.activation import Activation
+from aclpy.ops.common.elements import centered
+from aclpy.ops.common.samples import random_tensor
+from aclpy.ops.matmul.plans import matmul as plans
+from aclpy.ops.matmul.plans.matmul import Products
+
+
+@dataclass(frozen=True)
+class MatMul:
+    """(a, b, c or None) to `activation(alpha * a @ b + beta * c)`. Batches and c broadcast as in NumPy.
+
+    For quantized operands c is an S32 bias for each column. With a beta of 0, c is not read.
+    """
+
+    transpose_a: bool = False
+    transpose_b: bool = False
+    alpha: float = 1.0
+    beta: float = 1.0
+    activation: Activation = Activation()
+    output_quantization: QuantizationInfo | None = None
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        return (self._checked(inputs).output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        work = self._checked([tensor and tensor.info for tensor in inputs])
+        a, b = (centered(*checks.instance("operand", tensor, HostTensor)).astype(np.float64) for tensor in inputs[:2])
+        c = inputs[2].array.astype(np.float64) if work.c and inputs[2] else 0
+        with np.errstate(all="ignore"):
+            sums = (a.swapaxes(-1, -2) if self.transpose_a else a) @ (b.swapaxes(-1, -2) if self.transpose_b else b)
+            if work.output.data_type.is_float:
+                return (self.activation(self.alpha * sums + self.beta * c).astype(work.output.data_type.dtype),)
+        return (self.activation.quantized(rescale(sums + c, work.multiplier), work.output),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        return plans.matmul(self._checked(inputs), target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        rng, depth = np.random.default_rng(seed), self._checked(inputs).depth
+        a, b, c = (random_tensor(info, rng) if info else None for info in (*inputs, None)[:3])
+        assert a and b
+        if b.info.data_type.is_float:
+            return a, HostTensor(b.array * b.array.dtype.type(max(depth, 1) ** -0.5), b.info), c
+        return a, b, c and HostTensor(c.array >> 20, c.info)
+
+    def _checked(self, inputs: Infos) -> Products:
+        a = checks.tensor("a", inputs[0], checks.WINDOW_TYPES)
+        b, c = checks.tensor("b", inputs[1], [a.data_type]), inputs[2] if len(inputs) > 2 else None
+        self.activation.check()
+        for name, value in (("alpha", self.alpha), ("beta", self.beta)):
+            if not checks.is_number(value) or not math.isfinite(value) or (a.data_type.is_quantized and value != 1):
+                raise ArgumentError(f"{name} is {value!r}, but must be a finite number, and 1 for quantized operands")
+        output = checks.output(a, self._shape(a, b), self.output_quantization)
+        if c is not None:
+            checks.tensor("c", c, [DataType.S32 if a.data_type.is_quantized else a.data_type])
+            if a.data_type.is_quantized and c.shape != output.shape[-1:]:
+                raise ArgumentError(f"c has shape {c.shape}, but as a bias must have shape {output.shape[-1:]}")
+            if checks.broadcast(c.shape, output.shape) != output.shape:
+                raise ArgumentError(f"c has shape {c.shape}, but must broadcast to the output's, {output.shape}")
+        work = Products(
+            a,
+            b,
+            c if self.beta else None,
+            output,
+            bool(self.transpose_a),
+            bool(self.transpose_b),
+            float(self.alpha),
+            float(self.beta),
+            self.activation,
+        )
+        checks.multiplier(work.multiplier, "a's scale * b's scale / output scale")
+        return work
+
+    def _shape(self, a: TensorInfo, b: TensorInfo) -> tuple[int, ...]:
+        if min(len(a.shape), len(b.shape)) < 2:
+            raise ArgumentError(f"a has shape {a.shape} and b {b.shape}, but each must have rank 2 or more")
+        rows, depth = a.shape[:-3:-1] if self.transpose_a else a.shape[-2:]
+        other_depth, columns = b.shape[:-3:-1] if self.transpose_b else b.shape[-2:]
+        if depth != other_depth:
+            raise ArgumentError(f"a {a.shape} has {depth} columns, but b {b.shape} has {other_depth} rows")
+        batch = checks.broadcast(a.shape[:-2], b.shape[:-2])
+        if batch is None:
+            raise ArgumentError(f"a has shape {a.shape} and b {b.shape}, but their batches must broadcast")
+        return *batch, rows, columns

@@ -1,0 +1,270 @@
+"""Operators that move elements of any type to places that their fields decide."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from aclpy.core import checks
+from aclpy.core.info import Array, HostTensor, Named, TensorInfo
+from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.quantization import QuantizationInfo
+from aclpy.core.sizes import dense_strides
+from aclpy.errors import ArgumentError
+from aclpy.ops.common.elements import check_scale_ratio, requantized, stored_value
+from aclpy.ops.common.samples import SampledUniformly
+from aclpy.ops.movement.plans import movement as plans
+from aclpy.ops.movement.plans.movement import MOST_AXES, Axis, Copy
+
+T = TypeVar("T")
+
+
+def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:
+    """The first input, for which each of `per_axis` must have an entry for every axis."""
+    source = checks.tensor("input", inputs[0] if inputs else None, checks.ALL_TYPES)
+    for name, entries in per_axis.items():
+        if len(entries) != len(source.shape):
+            raise ArgumentError(f"{name} is {entries}, but must have an entry for each axis of shape {source.shape}")
+        if len(entries) > MOST_AXES:
+            raise ArgumentError(f"input has shape {source.shape}, rank {len(entries)}, but the limit is {MOST_AXES}")
+    return source
+
+
+def _tensor(inputs: Operands, index: int = 0) -> HostTensor:
+    return checks.instance("input", inputs[index], HostTensor)
+
+
+def _ordered(entries: Sequence[T], order: Sequence[int]) -> tuple[T, ...]:
+    return tuple(entries[axis] for axis in order)
+
+
+def _part(part: TensorInfo, whole: TensorInfo, axis: int) -> tuple[list[Axis], int]:
+    """The axes of a copy from `part` into `whole`, and the stride of `axis` on both."""
+    inner = math.prod(whole.shape[axis + 1 :])
+    run, pitch = part.shape[axis] * inner, whole.shape[axis] * inner
+    return [Axis(math.prod(whole.shape[:axis]), run, pitch), Axis(run, 1, 1)], inner
+
+
+@dataclass(frozen=True)
+class Permute(SampledUniformly):
+    """Output axis `i` is input axis `order[i]`, as in `np.transpose`."""
+
+    order: tuple[int, ...]
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs, order=self.order)
+        if sorted(checks.integer("an axis of order", axis) for axis in self.order) != list(range(len(self.order))):
+            raise ArgumentError(f"order is {self.order}, but must name each axis of shape {source.shape} once")
+        return (checks.output(source, _ordered(source.shape, self.order)),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return (_tensor(inputs).array.transpose(self.order).copy(),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        strides = _ordered(dense_strides(source.shape), self.order)
+        return plans.copies([Copy.onto(source, output, strides)], target)
+
+
+@dataclass(frozen=True)
+class Slice(SampledUniformly):
+    """`output[i] = input[start + i * step]` along each axis. A step may be negative, or 0 to broadcast."""
+
+    starts: tuple[int, ...]
+    steps: tuple[int, ...]
+    sizes: tuple[int, ...]
+
+    @classmethod
+    def of(cls, shape: Sequence[int], slices: Sequence[slice]) -> Slice:
+        """`input[slices]` with Python's meaning. Axes past the last slice stay whole."""
+        if len(slices) > len(shape):
+            raise ArgumentError(f"slices is {slices}, but shape {tuple(shape)} has only {len(shape)} axes")
+        try:
+            kept = [range(size)[part] for size, part in itertools.zip_longest(shape, slices, fillvalue=slice(None))]  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise ArgumentError(f"slices is {slices}, but must hold integers, and no step of 0") from None
+        starts = tuple(each.start if each else 0 for each in kept)
+        return cls(starts, tuple(each.step if len(each) > 1 else 1 for each in kept), tuple(map(len, kept)))
+
+    @classmethod
+    def broadcast(cls, shape: Sequence[int], to: Sequence[int]) -> Slice:
+        """Repeats the axes of size 1 until the shape is `to`, which has the same rank."""
+        if len(shape) != len(to) or any(size not in (1, wanted) for size, wanted in zip(shape, to, strict=True)):
+            raise ArgumentError(f"shape is {tuple(shape)}, but each size must be 1 or that of {tuple(to)}")
+        return cls((0,) * len(to), tuple(int(a == b) for a, b in zip(shape, to, strict=True)), tuple(to))
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs, starts=self.starts, steps=self.steps, sizes=self.sizes)
+        for axis, (start, step, size) in enumerate(zip(self.starts, self.steps, self.sizes, strict=True)):
+            first = checks.integer("a start", start)
+            last = first + checks.integer("a step", step) * (checks.integer("a size", size, 0) - 1)
+            if size and not (min(first, last) >= 0 and max(first, last) < source.shape[axis]):
+                raise ArgumentError(
+                    f"the slice of axis {axis} runs from {first} to {last}, but must lie within shape {source.shape}"
+                )
+        return (checks.output(source, self.sizes),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        axes = zip(self.starts, self.steps, self.sizes, strict=True)
+        return (np.array(_tensor(inputs).array[np.ix_(*(a + b * np.arange(n) for a, b, n in axes))], order="C"),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        strides = dense_strides(source.shape)
+        copy = Copy.onto(source, output, [int(a) * b for a, b in zip(self.steps, strides, strict=True)])
+        start = sum(int(a) * b for a, b in zip(self.starts, strides, strict=True))
+        return plans.copies([copy._replace(src_start=start)], target)
+
+    def permuted(self, order: Sequence[int]) -> Slice:
+        """The same slice of an input that is transposed by `order`."""
+        return Slice(_ordered(self.starts, order), _ordered(self.steps, order), _ordered(self.sizes, order))
+
+
+class PadMode(Named):
+    """What lies beyond an edge, as in `np.pad`. The values are those of copy.h."""
+
+    CONSTANT = enum.auto()
+    REFLECT = enum.auto()
+    SYMMETRIC = enum.auto()
+    EDGE = enum.auto()
+    WRAP = enum.auto()
+
+
+@dataclass(frozen=True)
+class Pad(SampledUniformly):
+    """Adds `(before, after)` elements to each axis. `value` is a real value, also for quantized types."""
+
+    widths: tuple[tuple[int, int], ...]
+    mode: PadMode = PadMode.CONSTANT
+    value: float = 0.0
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs, widths=self.widths)
+        if any(not isinstance(pair, Sequence) or len(pair) != 2 for pair in self.widths):
+            raise ArgumentError(f"widths is {self.widths}, but must hold pairs (before, after)")
+        added = [sum(checks.integer("a width", width, 0) for width in pair) for pair in self.widths]
+        is_constant = checks.instance("mode", self.mode, PadMode) is PadMode.CONSTANT
+        if not is_constant and any(more and not size for size, more in zip(source.shape, added, strict=True)):
+            raise ArgumentError(f"input has shape {source.shape}, but mode {self.mode} cannot pad an empty axis")
+        stored_value("value", self.value, source)
+        return (checks.output(source, [size + more for size, more in zip(source.shape, added, strict=True)]),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        array, info = _tensor(inputs)
+        if not array.ndim:
+            return (array.copy(),)
+        if self.mode is PadMode.CONSTANT:
+            return (np.pad(array, self.widths, constant_values=stored_value("value", self.value, info)),)
+        return (np.pad(array, self.widths, self.mode.name.lower()),)  # type: ignore[call-overload]
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        sides = zip(output.shape, dense_strides(source.shape), dense_strides(output.shape), self.widths, strict=True)
+        axes = [Axis(size, src, dst, int(before), int(after)) for size, src, dst, (before, after) in sides]
+        fill = stored_value("value", self.value, source).tobytes()
+        return plans.copies([Copy(source, output, axes, mode=self.mode.value, fill=fill)], target)
+
+    def permuted(self, order: Sequence[int]) -> Pad:
+        """The same padding of an input that is transposed by `order`."""
+        return replace(self, widths=_ordered(self.widths, order))
+
+
+@dataclass(frozen=True)
+class Concatenate(SampledUniformly):
+    """Joins any number of inputs along `axis`, and requantizes those that differ from the output."""
+
+    axis: int
+    output_quantization: QuantizationInfo | None = None
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        first = _source(inputs)
+        axis, parts = checks.axis(first, self.axis), self._parts(inputs)
+        before, after = first.shape[:axis], first.shape[axis + 1 :]
+        for index, part in enumerate(parts):
+            if len(part.shape) != len(first.shape) or (part.shape[:axis], part.shape[axis + 1 :]) != (before, after):
+                raise ArgumentError(
+                    f"input {index} has shape {part.shape}, but may differ from {first.shape} only along axis {axis}"
+                )
+        shape = *before, sum(part.shape[axis] for part in parts), *after
+        output = checks.output(first, shape, self.output_quantization)
+        for part in parts:
+            check_scale_ratio(part, output)
+        return (output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        parts = [_tensor(inputs, index) for index in range(len(inputs))]
+        (output,) = self.infer([part.info for part in parts])
+        return (np.concatenate([requantized(*part, output) for part in parts], self.axis),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        (output,), copies, start = self.infer(inputs), [], 0
+        for index, part in enumerate(self._parts(inputs)):
+            axes, stride = _part(part, output, self.axis)
+            copies.append(Copy(part, output, axes, dst_start=start, src_index=index))
+            start += part.shape[self.axis] * stride
+        return plans.copies(copies, target)
+
+    def permuted(self, order: Sequence[int]) -> Concatenate:
+        """The same join of inputs that are transposed by `order`."""
+        return replace(self, axis=order.index(self.axis))
+
+    def _parts(self, inputs: Infos) -> list[TensorInfo]:
+        kinds = [_source(inputs).data_type]
+        return [checks.tensor(f"input {index}", info, kinds) for index, info in enumerate(inputs)]
+
+
+@dataclass(frozen=True)
+class Split(SampledUniformly):
+    """Cuts `axis` into outputs of these sizes."""
+
+    axis: int
+    sizes: tuple[int, ...]
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs)
+        axis, shape = checks.axis(source, self.axis), source.shape
+        if not self.sizes or sum(checks.integer("a size", size, 0) for size in self.sizes) != shape[axis]:
+            raise ArgumentError(f"sizes is {self.sizes}, but must add up to axis {axis} of shape {shape}")
+        return tuple(checks.output(source, (*shape[:axis], size, *shape[axis + 1 :])) for size in self.sizes)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return tuple(part.copy() for part in np.split(_tensor(inputs).array, np.cumsum(self.sizes)[:-1], self.axis))
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, copies, start = _source(inputs), [], 0
+        for index, part in enumerate(self.infer(inputs)):
+            axes, stride = _part(part, source, self.axis)
+            backwards = [Axis(axis.size, axis.dst, axis.src) for axis in axes]
+            copies.append(Copy(source, part, backwards, src_start=start, dst_index=index))
+            start += part.shape[self.axis] * stride
+        return plans.copies(copies, target)
+
+    def permuted(self, order: Sequence[int]) -> Split:
+        """The same cut of an input that is transposed by `order`."""
+        return replace(self, axis=order.index(self.axis))
+
+
+@dataclass(frozen=True)
+class Reshape(SampledUniformly):
+    """A copy with another shape."""
+
+    shape: tuple[int, ...]
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = _source(inputs)
+        if math.prod(checks.integer("a size", size, 0) for size in self.shape) != source.size:
+            raise ArgumentError(f"shape is {self.shape}, but must have the {source.size} elements of {source.shape}")
+        return (checks.output(source, self.shape),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        return (_tensor(inputs).array.reshape(self.shape).copy(),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = _source(inputs), self.infer(inputs)
+        return plans.copies([Copy(source, output, [Axis(source.size, 1, 1)])], target)

@@ -1,0 +1,224 @@
+"""Plans for strided copies, which carry all the operators of movement."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from aclpy.core.info import TensorInfo
+from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Struct, Target
+from aclpy.core.sizes import ceil_div, dense_strides
+from aclpy.ops.common import planning
+from aclpy.ops.common.elements import needs_requantizing
+from aclpy.ops.common.runs import BYTES, shares
+from aclpy.ops.movement.plans import interleave
+
+MOST_AXES = 8
+"""The highest rank for which copy.h has room."""
+
+_CONSTANT = 1
+_TILE_BYTES = 8 << 10
+"""A CPU's tile stays in its first cache while the padding on both sides is added."""
+_SQUARE = 32
+"""The side of a GPU's tiles in transpose.cl."""
+
+
+class Axis(NamedTuple):
+    """An axis of a copy, with its stride in elements on each side. `size` includes the padding."""
+
+    size: int
+    src: int
+    dst: int
+    before: int = 0
+    after: int = 0
+
+    @property
+    def is_padded(self) -> bool:
+        return bool(self.before or self.after)
+
+
+_SINGLE = Axis(1, 1, 1)
+
+
+class Copy(NamedTuple):
+    """A box of an output, and where its elements come from."""
+
+    source: TensorInfo
+    output: TensorInfo
+    axes: Sequence[Axis]
+    src_start: int = 0
+    dst_start: int = 0
+    src_index: int = 0
+    dst_index: int = 0
+    mode: int = _CONSTANT
+    """The value of a `PadMode`."""
+    fill: bytes = b"\0"
+    """The element of constant padding."""
+
+    @classmethod
+    def onto(cls, source: TensorInfo, output: TensorInfo, strides: Sequence[int]) -> Copy:
+        """A whole output, given the source's stride along each of its axes."""
+        return cls(source, output, list(map(Axis, output.shape, strides, dense_strides(output.shape))))
+
+    @property
+    def size(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def requantizes(self) -> bool:
+        return needs_requantizing(self.source, self.output)
+
+
+def copies(work: Sequence[Copy], target: Target) -> Iterator[Plan]:
+    """One launch for each copy that is not empty."""
+    work = [_merged(copy) for copy in work if copy.size]
+    if target.family != "general" and work:
+        if len(work) == 1:
+            yield from _transpositions(work[0], target)
+        launch = _cpu_runs if target.family == "cpu" else _gpu_runs
+        yield Plan(f"{target.family}.runs", [launch(copy, target) for copy in work])
+    yield general(work, target)
+
+
+def general(work: Sequence[Copy], target: Target) -> Plan:
+    """One element for each work-item."""
+    return Plan("general", [_vectors(_merged(copy), 1, target) for copy in work if copy.size])
+
+
+def _merged(copy: Copy) -> Copy:
+    """The same copy over as few axes as can be, the output's fastest first."""
+    axes: list[Axis] = []
+    for axis in sorted(copy.axes, key=lambda axis: (axis.dst, axis.size)):
+        if axis.size == 1 and not axis.is_padded:
+            continue
+        if axes and not axes[-1].is_padded and (copy.mode == _CONSTANT or not axis.is_padded):
+            size, src, dst, _, _ = axes[-1]
+            if (axis.src, axis.dst) == (src * size, dst * size):
+                axes[-1] = Axis(axis.size * size, src, dst, axis.before * size, axis.after * size)
+                continue
+        axes.append(axis)
+    return copy._replace(axes=axes or [_SINGLE])
+
+
+def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> tuple[list[Argument], int]:
+    """The arguments of copy.h, for tiles of `spans` along the first axes; and the number of tiles.
+
+    If it `may_grow`, the last tile takes in what is left over, so that none is narrower than a vector.
+    """
+    axes, count = [], 1
+    for index, (size, src, dst, before, after) in enumerate(copy.axes):
+        span = spans[index] if index < len(spans) else 1
+        tiles = max(size // span, 1) if may_grow else ceil_div(size, span)
+        count *= tiles
+        axes.append((planning.fast_div(tiles), span, size, before, size - before - after, src, dst))
+    unused = (0,) * 9 * (MOST_AXES + 1 - len(axes))
+    box = (*axes, unused, len(axes), copy.src_start, copy.dst_start, copy.mode, planning.pattern(copy.fill))
+    return [Input(copy.src_index), Output(copy.dst_index), count, box], count
+
+
+def _epilogue(copy: Copy) -> Struct:
+    return planning.Epilogue.of(copy.source, copy.output) if copy.requantizes else (0,) * len(planning.Epilogue._fields)
+
+
+def _vectors(copy: Copy, lanes: int, target: Target) -> Launch:
+    """One aligned vector of the first axis for each work-item."""
+    if lanes > 1:
+        run, *others = copy.axes
+        axes = [Axis(run.size // lanes, 1, 1, run.before // lanes, run.after // lanes)]
+        axes += [axis._replace(src=axis.src // lanes, dst=axis.dst // lanes) for axis in others]
+        copy = copy._replace(axes=axes, src_start=copy.src_start // lanes, dst_start=copy.dst_start // lanes)
+    defines = planning.bits_defines(lanes * planning.width_of(copy.source))
+    if copy.requantizes:
+        defines = {**planning.copy_defines(copy.source, copy.output), "VEC": lanes}
+    arguments, count = _arguments(copy)
+    return planning.general_launch(
+        "movement/copy_general.cl", "copy_general", defines, [*arguments, _epilogue(copy)], count, target
+    )
+
+
+def _gpu_runs(copy: Copy, target: Target) -> Launch:
+    run, *others = copy.axes
+    if (run.src, run.dst) != (1, 1) or (run.is_padded and copy.mode != _CONSTANT):
+        return _vectors(copy, 1, target)
+    places = [run.size, run.before, run.after, copy.src_start, copy.dst_start]
+    places += [stride for axis in others for stride in (axis.src, axis.dst)]
+    most = 4 if copy.requantizes else 16 // planning.width_of(copy.source)
+    return _vectors(copy, planning.lanes_dividing(places, most), target)
+
+
+def _cpu_runs(copy: Copy, target: Target) -> Launch:
+    width, axes = planning.width_of(copy.source), list(copy.axes)
+    run = axes.pop(0) if (axes[0].src, axes[0].dst) == (1, 1) else _SINGLE
+    # Short runs repay a tile's index arithmetic only if there are many of them.
+    enough = min(max((axis.size for axis in axes), default=1), 16, ceil_div(512, run.size * width))
+    rows = axes.pop(next(i for i, axis in enumerate(axes) if axis.size >= enough)) if axes else _SINGLE
+    spans = _TILE_BYTES // width, ceil_div(_TILE_BYTES, run.size * width)
+    arguments, count = _arguments(copy._replace(axes=[run, rows, *axes]), spans)
+    defines = BYTES
+    if copy.requantizes:
+        defines = {**planning.copy_defines(copy.source, copy.output), "VEC": target.vector_width, "SERIAL": 1}
+    items = shares(count, copy.size * width, target)
+    return Launch("movement/copy_runs.cl", "copy_runs", defines, [*arguments, width, _epilogue(copy)], items, 1)
+
+
+def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
+    """For a copy that reads along one axis and writes along another."""
+    written, *others = copy.axes
+    read = next((axis for axis in others if axis.src == 1), None)
+    if not read or written.dst != 1 or written.src < 2 or copy.requantizes or any(a.is_padded for a in copy.axes):
+        return
+    others.remove(read)
+    width, shorter = planning.width_of(copy.source), min(written.size, read.size)
+    side = min(max(16 // width, target.vector_width), 16 if width == 1 else 8) if target.family == "cpu" else 16
+    loom = _loom(copy, read, written, others, target) if shorter < side else None
+    if loom:
+        yield from interleave.plans(loom, [copy.source, copy.output], target)
+    elif target.family == "gpu" and shorter >= 8:
+        arguments, count = _arguments(copy._replace(axes=[written, read, *others]), (_SQUARE, _SQUARE), may_grow=False)
+        group = planning.group_size(target, 256)
+        launch = Launch(
+            "movement/transpose.cl",
+            "transpose_tiles",
+            planning.bits_defines(width),
+            arguments,
+            count * group,
+            group,
+            True,
+        )
+        yield Plan(planning.plan_name(target, "transpose", _SQUARE, group=group), [launch])
+    elif target.family == "cpu" and shorter >= 4 and width <= 4:
+        # The inner loop finishes the cache lines of the side whose rows lie further apart.
+        pair = [read, written] if written.src > read.dst else [written, read]
+        arguments, count = _arguments(copy._replace(axes=[*pair, *others]), (256 // width, 64))
+        lanes = planning.lanes_within(shorter, side)
+        defines = {**planning.bits_defines(width), "VEC": lanes, "SERIAL": 1}
+        items = shares(count, copy.size * width, target)
+        launch = Launch("movement/transpose.cl", "transpose_registers", defines, arguments, items, 1)
+        yield Plan(planning.plan_name(target, "transpose", lanes), [launch])
+
+
+def _loom(copy: Copy, read: Axis, written: Axis, others: list[Axis], target: Target) -> interleave.Loom | None:
+    """A transposition in which the elements of a few long strands alternate densely on one side."""
+    weaves = written.size < read.size
+    ways, strand = (written, read) if weaves else (read, written)
+
+    def seen(axis: Axis) -> interleave.Axis:
+        return interleave.Axis(axis.size, *((axis.src, axis.dst) if weaves else (axis.dst, axis.src)))
+
+    # In a pixel shuffle, the strands lie in rows.
+    axes, block, length = [seen(axis) for axis in others], ways.size, strand.size
+    rows = next((a for a in axes if a.woven == block and a.size * block == seen(strand).woven), interleave.ONCE)
+    axes = [axis for axis in axes if axis is not rows]
+    count = block * rows.size
+    is_whole = copy.size == copy.source.size and all(axis.src > 0 for axis in copy.axes)
+    if not is_whole or seen(strand).woven != count or count > interleave.MOST_WAYS or length < 16 or len(axes) > 4:
+        return None
+    if target.family == "cpu":  # Its work-items divide the last two axes, so a long strand is cut.
+        if len(axes) < 2:
+            pieces = next((n for n in range(min(length // 256, 1024), 1, -1) if length % n == 0), 1)
+            length //= pieces
+            axes.insert(0, interleave.Axis(pieces, length, length * count))
+        axes = axes[:-2] + [interleave.ONCE] * (4 - len(axes)) + axes[-2:]
+    axes += [interleave.ONCE] * (4 - len(axes))
+    return interleave.Loom(count, block, length, axes, weaves, seen(ways).strand, rows.strand)

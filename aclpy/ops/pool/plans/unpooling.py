@@ -1,0 +1,149 @@
+"""Plans for max unpooling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aclpy.core.info import TensorInfo
+from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Scratch, Target
+from aclpy.core.sizes import ceil_div, round_up
+from aclpy.ops.common import planning
+from aclpy.ops.common.elements import needs_requantizing, zero_of
+from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.common.window import Window, WindowAxis
+from aclpy.ops.pool.indexing import IndexBase, index_steps
+
+_MOST_COMPARISONS = 512
+
+
+class Unpool(NamedTuple):
+    """An unpooling whose operands have passed all checks."""
+
+    source: TensorInfo
+    indices: TensorInfo
+    output: TensorInfo
+    window: Window
+    base: IndexBase
+    in_windows: bool
+
+    @property
+    def types(self) -> dict[str, int | str]:
+        element = planning.BITS_TYPES[planning.width_of(self.source)]
+        return {"ELEMENT": element, "INDEX": planning.c_type(self.indices.data_type)}
+
+
+def unpooling(work: Unpool, target: Target) -> Iterator[Plan]:
+    if not needs_requantizing(work.source, work.output):
+        if target.family == "cpu":
+            techniques = (_scatter, _windows) if is_planar(work.source) else (_windows, _scatter)
+            for technique in techniques:
+                yield from technique(work, target)
+        elif target.family == "gpu":
+            yield from _windows(work, target)
+    yield _general(work, target)
+
+
+def _windows_over(slide: WindowAxis, origin: int, step: int, size: int) -> int:
+    """The most windows that cover a tile of `size`, if tiles start at `origin` plus multiples of `step`."""
+    starts = (origin + i * step + slide.before for i in range(slide.stride))
+    return max((at + size - 1) // slide.stride - ceil_div(at - slide.span + 1, slide.stride) + 1 for at in starts)
+
+
+def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
+    y, x = work.window
+    relative = work.base is IndexBase.WINDOW
+    # The kernel compares 32 bits, which is all that a pool's own index has.
+    if not work.in_windows or (relative and (planning.width_of(work.indices) > 4 or y.dilation * x.dilation > 1)):
+        return
+    if max(*y[1:], *x[1:]) > 16:
+        return
+    planar, serial, output = is_planar(work.source), target.family == "cpu", sizes_of(work.output)
+    stream = planning.should_stream(target, work[:3], planning.width_of(work.output), work.output.shape[-1])
+    along = output.w if planar else output.c
+    if serial:
+        widths = [planning.LINE_LANES if stream else planning.lanes_within(along, target.vector_width)]
+    else:
+        widths = [
+            planning.lanes_dividing([along], most) for most in (max(16 // planning.width_of(work.source), 4), 4, 8)
+        ]
+
+    # A tile is a period of the stride, so that windows that do not overlap are read once.
+    origin_y, origin_x = -(y.before % y.stride), 0 if planar else -(x.before % x.stride)
+    for (lanes, periods), group, effort in planning.with_groups([(v, p) for p in (1, 2) for v in widths], target):
+        height, width = y.stride * periods, 1 if planar else x.stride
+        columns = lanes if planar else width
+        windows_h = max(_windows_over(y, origin_y, height, height), 1)
+        windows_w = max(_windows_over(x, origin_x, 1 if serial and planar else columns, columns), 1)
+        if windows_h * windows_w * height * width > _MOST_COMPARISONS:
+            continue
+        rows, across = ceil_div(output.h - origin_y, height), ceil_div(output.w - origin_x, columns)
+        inner, middle, outer = (across, rows, output.c) if planar else (ceil_div(output.c, lanes), across, rows)
+        defines = {
+            **work.types,
+            "VEC": lanes,
+            "SERIAL": int(serial),
+            "PLANAR": int(planar),
+            "STREAM": int(stream),
+            "RELATIVE": int(relative),
+            "TILE_H": height,
+            "TILE_W": width,
+            "KERNEL_H": y.span,
+            "KERNEL_W": x.span,
+            "STRIDE_H": y.stride,
+            "STRIDE_W": x.stride,
+            "WINDOWS_H": windows_h,
+            "WINDOWS_W": windows_w,
+        }
+        tiling = (*map(planning.fast_div, (inner, middle, outer)), origin_y, origin_x)
+        steps = index_steps(work.base, work.output, Window(y._replace(dilation=1), x._replace(dilation=1)))
+        frame = work.window.frame(work.source, work.output)
+        arguments: list[Argument] = [Input(0), Input(1), Output(0), *frame, tiling, steps, zero_of(work.output)]
+        items = output.n * outer * (middle if planar or not serial else 1) * (1 if serial else inner)
+        launch = Launch("pool/unpooling_windows.cl", "unpooling_windows", defines, arguments, items, group)
+        yield Plan(planning.plan_name(target, "windows", height, width, lanes, group=group), [launch], effort)
+
+
+def _scatter(work: Unpool, target: Target) -> Iterator[Plan]:
+    if work.base is IndexBase.WINDOW:
+        return
+    n, channels, _, _ = sizes_of(work.source)
+    by_plane = is_planar(work.source) and (work.base is IndexBase.PLANE or work.in_windows)
+    count = n * channels if by_plane else n
+    inputs, outputs = work.source.size // count, work.output.size // count
+    # Each slice reads all of its region's indices, so there are no more slices than cores to use.
+    slice_outputs = round_up(ceil_div(outputs, ceil_div(target.compute_units, count)), 64)
+    slices = ceil_div(outputs, slice_outputs)
+    regions = (
+        inputs,
+        outputs,
+        channels if by_plane and work.base is IndexBase.ITEM else 1,
+        slices,
+        slice_outputs,
+        channels,
+    )
+    defines = {
+        **work.types,
+        "VEC": min(4 * target.vector_width // planning.width_of(work.source), 16),
+        "SERIAL": 1,
+        "INTERLEAVED": int(work.base is IndexBase.PLANE and not by_plane),
+    }
+    arguments: list[Argument] = [Input(0), Input(1), Output(0), regions, zero_of(work.output)]
+    yield Plan(
+        "cpu.scatter", [Launch("pool/unpooling_scatter.cl", "unpooling_scatter", defines, arguments, count * slices, 1)]
+    )
+
+
+def _general(work: Unpool, target: Target) -> Plan:
+    defines = {**work.types, **planning.copy_defines(work.source, work.output), "BASE": work.base.name}
+    count = work.output.size
+    owners, epilogue = Scratch(4 * count), planning.Epilogue.of(work.source, work.output)
+    passes: list[tuple[str, list[Argument], int]] = [
+        ("clear_owners", [owners, count], count),
+        ("claim_outputs", [Input(1), owners, *work.window.frame(work.source, work.output)], work.source.size),
+        ("gather_from_owners", [Input(0), owners, Output(0), count, epilogue], count),
+    ]
+    file = "pool/unpooling_general.cl"
+    return Plan(
+        "general", [planning.general_launch(file, name, defines, args, items, target) for name, args, items in passes]
+    )

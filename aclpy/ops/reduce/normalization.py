@@ -1,0 +1,70 @@
+"""Layer, instance and group normalization, and the formula of batch normalization."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aclpy.core import checks
+from aclpy.core.info import Array, HostTensor, TensorInfo
+from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.errors import ArgumentError
+from aclpy.ops.common.samples import SampledUniformly
+from aclpy.ops.elementwise.formula import Formula, Operand, Unary, apply
+from aclpy.ops.reduce.plans import normalization as plans
+from aclpy.ops.reduce.reduction import moved
+
+
+@dataclass(frozen=True)
+class Normalize(SampledUniformly):
+    """An input, a scale and a bias to `(x - mean) / sqrt(variance + epsilon) * scale + bias`.
+
+    The mean and the variance are over `axes`. Scale and bias may be None, and broadcast to the input as in NumPy.
+    """
+
+    axes: tuple[int, ...]
+    epsilon: float
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        if len(inputs) != 3:
+            raise ArgumentError(f"there are {len(inputs)} inputs, but must be 3: input, scale or None, bias or None")
+        source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES)
+        checks.axes(source, self.axes)
+        if not checks.is_number(self.epsilon) or self.epsilon < 0:
+            raise ArgumentError(f"epsilon is {self.epsilon!r}, but must be a number that is not negative")
+        checks.multiplier(self.epsilon, "epsilon")
+        for name, info in zip(("scale", "bias"), inputs[1:], strict=True):
+            shape = () if info is None else checks.tensor(name, info, [source.data_type]).shape
+            if checks.broadcast(shape, source.shape) != source.shape:
+                raise ArgumentError(f"{name} has shape {shape}, but must broadcast to the input's, {source.shape}")
+        return (checks.output(source, source.shape),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        (output,) = self.infer([tensor and tensor.info for tensor in inputs])
+        x = checks.instance("input", inputs[0], HostTensor).array.astype(np.float64)
+        scale, bias = inputs[1:]
+        count = math.prod(x.shape[axis] for axis in self.axes)
+        with np.errstate(all="ignore"):
+            x = x - np.sum(x, self.axes, keepdims=True) / count
+            x = x / np.sqrt(np.sum(x * x, self.axes, keepdims=True) / count + self.epsilon)
+            y = x * (scale.array if scale else 1) + (bias.array if bias else 0)
+            return (np.array(y, output.data_type.dtype),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        self.infer(inputs)
+        source = checks.instance("input", inputs[0], TensorInfo)
+        return plans.normalize(source, inputs[1:], self.axes, float(self.epsilon), target)
+
+    def permuted(self, order: Sequence[int]) -> Normalize:
+        """The same work on inputs and an output that are transposed by `order`."""
+        return replace(self, axes=moved(self.axes, order))
+
+
+def batch_normalization(epsilon: float, has_gamma: bool, has_beta: bool) -> Formula:
+    """Of the input, the mean, the variance, and then those of beta and gamma that are present."""
+    factor = apply(Unary.RSQRT, Operand(2) + epsilon)
+    scaled = (Operand(0) - Operand(1)) * (factor * Operand(3 + has_beta) if has_gamma else factor)
+    return scaled + Operand(3) if has_beta else scaled

@@ -1,0 +1,133 @@
+"""Sums, means and extrema over axes, and the positions of extrema."""
+
+from __future__ import annotations
+
+import enum
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aclpy.core import checks
+from aclpy.core.info import Array, DataType, HostTensor, Named, TensorInfo
+from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.quantization import QuantizationInfo, rescale, saturate
+from aclpy.errors import ArgumentError
+from aclpy.ops.common.elements import centered, check_scale_ratio, scale_ratio, zero_of
+from aclpy.ops.common.samples import SampledUniformly, random_tensor
+from aclpy.ops.reduce.plans import reduction as plans
+
+_INDEX_TYPES = (DataType.S32, DataType.U32, DataType.S64, DataType.U64)
+
+
+def moved(axes: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
+    """Where `axes` are after a transposition by `order`."""
+    return tuple(place for place, axis in enumerate(order) if axis in axes)
+
+
+def _reduced_shape(source: TensorInfo, axes: Sequence[int], keep_dims: bool) -> list[int]:
+    checks.axes(source, axes)
+    return [1 if axis in axes else size for axis, size in enumerate(source.shape) if keep_dims or axis not in axes]
+
+
+class Reduction(Named):
+    """What `Reduce` makes of the elements along its axes."""
+
+    MEAN = enum.auto()
+    SUM = enum.auto()
+    MAX = enum.auto()
+    MIN = enum.auto()
+
+
+@dataclass(frozen=True)
+class Reduce(SampledUniformly):
+    """An input to its mean, sum, maximum or minimum over `axes`. NaN wins in all four.
+
+    Over no elements they are NaN, 0, minus infinity and infinity. Quantized, NaN is real zero and infinities saturate.
+    """
+
+    function: Reduction
+    axes: tuple[int, ...]
+    keep_dims: bool = True
+    output_quantization: QuantizationInfo | None = None
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        checks.instance("function", self.function, Reduction)
+        source = checks.tensor("input", inputs[0], checks.WINDOW_TYPES)
+        output = checks.output(source, _reduced_shape(source, self.axes, self.keep_dims), self.output_quantization)
+        check_scale_ratio(source, output)
+        return (output,)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        array, source = checks.instance("input", inputs[0], HostTensor)
+        (output,) = self.infer([source])
+        x, factor, dtype = centered(array, source), self._factor(source, output), output.data_type.dtype
+        with np.errstate(all="ignore"):
+            if self.function is Reduction.MAX:
+                totals = np.max(x.astype(np.float64), self.axes, initial=-np.inf)
+            elif self.function is Reduction.MIN:
+                totals = np.min(x.astype(np.float64), self.axes, initial=np.inf)
+            else:
+                totals = np.sum(x, self.axes)
+            if output.data_type.is_float:
+                return (np.array(totals * factor, dtype).reshape(output.shape),)
+        return (saturate(rescale(totals, factor), zero_of(output), dtype).reshape(output.shape),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
+        combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function, "SUM_OF")
+        return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
+
+    def permuted(self, order: Sequence[int]) -> Reduce | None:
+        """The same work on an input and an output that are transposed by `order`."""
+        return replace(self, axes=moved(self.axes, order)) if self.keep_dims else None
+
+    def _factor(self, source: TensorInfo, output: TensorInfo) -> float:
+        """What a total is multiplied by, so that no device divides."""
+        count = math.prod(source.shape[axis] for axis in self.axes) if self.function is Reduction.MEAN else 1
+        if not count and source.data_type.is_float:
+            return math.nan
+        return scale_ratio(source, output) / max(count, 1)
+
+
+@dataclass(frozen=True)
+class ArgExtremum:
+    """An input to the position of its largest or smallest element along `axis`. NaN beats every number."""
+
+    axis: int
+    largest: bool = True
+    keep_dims: bool = True
+    last: bool = False
+    """Of equal elements, and of NaNs, the last wins and not the first."""
+    index_type: DataType = DataType.S64
+
+    def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
+        source = checks.tensor("input", inputs[0], (*checks.REAL_TYPES, DataType.S32))
+        shape = _reduced_shape(source, [self.axis], self.keep_dims)
+        if not source.shape[self.axis]:
+            raise ArgumentError(f"input has shape {source.shape}, but axis {self.axis} must hold an element to choose")
+        if self.index_type not in _INDEX_TYPES:
+            raise ArgumentError(f"index_type is {self.index_type}, but must be {checks.one_of(_INDEX_TYPES)}")
+        return (TensorInfo(shape, self.index_type, None, source.data_layout),)
+
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
+        x, source = checks.instance("input", inputs[0], HostTensor)
+        (output,) = self.infer([source])
+        find = np.argmax if self.largest else np.argmin
+        places = x.shape[self.axis] - 1 - find(np.flip(x, self.axis), self.axis) if self.last else find(x, self.axis)
+        return (np.array(places, self.index_type.dtype).reshape(output.shape),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
+        return plans.arg_extremum(source, output, self.axis, self.largest, self.last, target)
+
+    def sample(self, inputs: Infos, seed: int) -> Operands:
+        """Floats are coarse, so that there are ties."""
+        source = checks.instance("input", inputs[0], TensorInfo)
+        x = random_tensor(source, np.random.default_rng(seed)).array
+        return [HostTensor(np.round(x, 2) if source.data_type.is_float else x, source)]
+
+    def permuted(self, order: Sequence[int]) -> ArgExtremum | None:
+        """The same work on an input and an output that are transposed by `order`."""
+        return replace(self, axis=order.index(self.axis)) if self.keep_dims else None

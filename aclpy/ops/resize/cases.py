@@ -1,0 +1,17 @@
+"""Cases of resizing."""
+
+from __future__ import annotations
+
+from aclpy.ops.case import F16, F32, NCHW, NHWC, QS8, QU8, Case, image, rescaled
+from aclpy.ops.resize.resize import Coordinates, Nearest, Resize
+
+_FLOATS, _BYTES = image((2, 12, 5, 7), F32, NHWC), image((2, 3, 7, 11), QU8, NCHW)
+
+CASES = (
+    Case.of("linear", Resize((11, 13), True), _FLOATS),
+    Case.of("corners", Resize((9, 13), True, Coordinates.ALIGN_CORNERS), image((2, 21, 3, 5), QU8, NHWC)),
+    Case.of("border", Resize((13, 5), True, output_quantization=rescaled(QU8, 1.3), border=2.0), _BYTES),
+    Case.of("shrinking", Resize((3, 17), True, Coordinates.ASYMMETRIC), image((2, 3, 7, 23), F16, NCHW)),
+    Case.of("nearest", Resize((11, 17), False, nearest=Nearest.ROUND_PREFER_CEIL), _FLOATS),
+    Case.of("nearest", Resize((13, 37), False, Coordinates.TF_HALF_PIXEL_FOR_NN), image((2, 3, 5, 7), QS8, NCHW)),
+)

@@ -1,0 +1,1 @@
+"""What aclpy knows about particular OpenCL drivers."""

@@ -1,0 +1,1 @@
+"""A persistent kernel that runs many layers in one launch, on a CPU."""

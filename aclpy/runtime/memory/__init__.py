@@ -1,0 +1,1 @@
+"""Device memory: buffers, the pools that models share, and pyopencl's arrays."""

@@ -1,0 +1,115 @@
+"""Device memory that a model's plans for different sizes share."""
+
+from __future__ import annotations
+
+import hashlib
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from aclpy.core.info import Array
+from aclpy.core.sizes import round_up
+from aclpy.runtime.context import CLEvent, Context
+from aclpy.runtime.memory.buffer import Memory
+
+T = TypeVar("T")
+
+_ALIGNMENT = 128
+_FIRST_SHELF_BYTES = 256 << 10
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Some of a buffer's bytes."""
+
+    whole: Memory
+    offset: int
+    nbytes: int
+
+    def as_memory(self) -> Memory:
+        return self.whole if self.nbytes == 0 else self.whole.part(self.offset, self.nbytes)
+
+
+class Constants:
+    """Holds equal arrays once, for as long as someone uses them."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._held: weakref.WeakValueDictionary[tuple[bytes, object], Any] = weakref.WeakValueDictionary()
+        self._shelf: Memory | None = None
+        self._used = 0
+        self._writes: list[CLEvent] = []
+
+    def holding(self, array: Array) -> Memory:
+        """In a buffer of its own."""
+        return self._once(array, Memory, lambda contents: Memory.holding(self._context, contents))
+
+    def shelving(self, array: Array) -> Region:
+        """Beside others, for a launch that needs many and can take only a few buffers."""
+
+        def shelve(contents: Array) -> Region:
+            region = self.space(contents.nbytes)
+            self._writes += region.whole.start_writing(contents, region.offset)
+            if contents.nbytes > _FIRST_SHELF_BYTES:  # The host does not keep large arrays waiting.
+                self._end_writes()
+            return region
+
+        return self._once(array, Region, shelve)
+
+    def space(self, nbytes: int) -> Region:
+        """Bytes on the shelves, each of which is larger than the last."""
+        if self._shelf is None or self._used + nbytes > self._shelf.nbytes:
+            grown = min(4 * self._shelf.nbytes, self._context.device.max_allocation_bytes) if self._shelf else 0
+            self._shelf, self._used = Memory.allocate(self._context, max(nbytes, grown, _FIRST_SHELF_BYTES)), 0
+        region = Region(self._shelf, self._used, nbytes)
+        self._used += round_up(nbytes, _ALIGNMENT)
+        return region
+
+    def close_shelf(self) -> None:
+        """What follows starts a new shelf, so that this one can go when its users do."""
+        self._shelf = None
+        self._end_writes()
+
+    def _end_writes(self) -> None:
+        writes, self._writes = self._writes, []
+        if writes:
+            self._context.finish(writes)
+
+    def _once(self, array: Array, kind: type[T], make: Callable[[Array], T]) -> T:
+        contents = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        key = hashlib.sha256(contents.data).digest(), kind
+        held: T | None = self._held.get(key)
+        if held is None:
+            self._held[key] = held = make(contents)
+        return held
+
+
+class Arena:
+    """One range of bytes that its users take turns with. It is cut into banks that each fit in a buffer."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.alignment = max(context.device.handle.mem_base_addr_align // 8, _ALIGNMENT)
+        self.bank_bytes = context.device.max_allocation_bytes // self.alignment * self.alignment
+        self._banks: list[Memory] = []
+        self._settled: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+
+    def settled(self, user: object, nbytes: int, settle: Callable[[], T]) -> T:
+        """What `settle` made of the first `nbytes`. It is called again after the arena has had to grow."""
+        if user not in self._settled:
+            if nbytes > sum(bank.nbytes for bank in self._banks):
+                self._settled.clear()
+                self._banks = []  # The old banks go before the new ones come.
+                sizes = (min(self.bank_bytes, nbytes - start) for start in range(0, nbytes, self.bank_bytes))
+                self._banks = [Memory.allocate(self._context, size) for size in sizes]
+            self._settled[user] = settle()
+        result: T = self._settled[user]
+        return result
+
+    def region(self, offset: int, nbytes: int) -> Region:
+        if not 0 < nbytes <= self.bank_bytes:  # One that is too large is then refused by its size.
+            return Region(Memory.allocate(self._context, nbytes), 0, nbytes)
+        return Region(self._banks[offset // self.bank_bytes], offset % self.bank_bytes, nbytes)

@@ -1,0 +1,130 @@
+"""Choosing plans by measurement."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import hashlib
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from aclpy.core.info import Named
+from aclpy.core.plan import Effort, Infos, Operator, Plan, Target
+from aclpy.errors import AclWarning, ArgumentError, DeviceError, PlanError
+from aclpy.runtime.compilation.sources import kernel_folder
+from aclpy.runtime.context import Context
+from aclpy.runtime.executable import Executable
+from aclpy.runtime.tuning import tuner_file
+from aclpy.runtime.tuning.trial import Trial
+
+_LEAST_GAIN = 1.03
+"""A smaller lead is noise, and does not pay for another program: layers share their best guesses' programs."""
+
+
+class CLTunerMode(Named):
+    """How many plans the tuner times."""
+
+    RAPID = enum.auto()
+    """The best guess of each technique."""
+    NORMAL = enum.auto()
+    """Also the likelier tile and work-group sizes."""
+    EXHAUSTIVE = enum.auto()
+    """All of them."""
+
+
+class CLTuner:
+    """Times a function's plans at `configure`, and remembers the fastest whose output is right.
+
+    Give it to `CLScheduler.get().default_init`. With `tune_new_kernels=False` it only looks up winners.
+    """
+
+    def __init__(self, tune_new_kernels: bool = True, mode: CLTunerMode = CLTunerMode.NORMAL) -> None:
+        self.tune_new_kernels = tune_new_kernels
+        self.set_tuner_mode(mode)
+        self._winners: dict[tuner_file.Key, str] = {}
+        self._guesses: dict[tuner_file.Key, str] = {}
+
+    def set_tuner_mode(self, mode: CLTunerMode) -> None:
+        """Sets how hard later searches are. Winners that it already has stay."""
+        if not isinstance(mode, CLTunerMode):
+            raise ArgumentError(f"CLTuner: mode is {mode!r}, but must be a CLTunerMode")
+        self.mode = mode
+
+    def set_tune_new_kernels(self, tune_new_kernels: bool) -> None:
+        """Sets whether work without a winner is timed."""
+        self.tune_new_kernels = tune_new_kernels
+
+    def load_from_file(self, path: str | os.PathLike[str]) -> None:
+        """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
+        path = _checked_path(path)
+        try:
+            self._winners.update(tuner_file.read(path))
+        except (OSError, ValueError) as error:
+            warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
+
+    def save_to_file(self, path: str | os.PathLike[str]) -> None:
+        """Adds the winners to a file, atomically. A damaged or foreign file gives a warning and stays."""
+        path = Path(os.path.realpath(_checked_path(path)))
+        try:
+            is_new = not path.exists() or (path.is_file() and path.stat().st_size == 0)
+            winners = ({} if is_new else tuner_file.read(path)) | self._winners
+        except (OSError, ValueError) as error:
+            warnings.warn(f"CLTuner: {path} is not overwritten: {error}", AclWarning, stacklevel=2)
+            return
+        tuner_file.write(path, winners)
+
+    def choose(self, context: Context, target: Target, operator: Operator, inputs: Infos) -> Plan | None:
+        """The winner for this work, after a search if that is needed and allowed."""
+        operands = [info and (info.shape, info.data_type, info.data_layout) for info in inputs]
+        work = f"{target.family} x{target.compute_units} {operator!r} {operands}"
+        key = context.device.name, context.device.driver, _kernels_digest(), work
+        if name := self._winners.get(key):  # Plans take time to make, so none is made beyond the winner.
+            for plan in operator.plans(inputs, target):
+                if plan.name == name:
+                    return plan
+        if not self.tune_new_kernels or len(plans := list(operator.plans(inputs, target))) < 2:
+            return None
+        guess, winner = self._search(context, operator, inputs, plans)
+        self._guesses[key], self._winners[key] = guess.name, winner.name
+        return winner
+
+    def revert_to_best_guesses(self) -> None:
+        """Wherever it has searched, the first plan that was right becomes the winner."""
+        self._winners.update(self._guesses)
+
+    def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> tuple[Plan, Plan]:
+        """The first plan that is right, and the winner."""
+        effort = Effort[self.mode.name]
+        trial = Trial(context, operator, operator.sample(inputs, seed=0))
+        runners = []
+        for plan in plans:
+            if plan.effort > effort:
+                continue
+            try:
+                executable = Executable(context, plan, inputs)
+                fault = trial.fault(executable)
+            except DeviceError as error:
+                fault = str(error)
+            if fault:
+                warnings.warn(f"CLTuner: plan {plan.name} is rejected: {fault}", AclWarning, stacklevel=2)
+            else:
+                runners.append(executable)
+        if not runners:
+            raise PlanError(f"no plan gives right results on {context.device.name}")
+        seconds = trial.race(runners, rounds=5 + 2 * effort)
+        winner = 0 if seconds[0] <= min(seconds) * _LEAST_GAIN else seconds.index(min(seconds))
+        return runners[0].plan, runners[winner].plan
+
+
+def _checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"CLTuner: path is {path!r}, but must be a string or a path")
+    return Path(path)
+
+
+@functools.cache
+def _kernels_digest() -> str:
+    sources = sorted(path for path in kernel_folder().rglob("*") if path.suffix in (".cl", ".h"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

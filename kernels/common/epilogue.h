@@ -1,0 +1,133 @@
+// From a sum to a stored element: bias, activation and requantizing.
+//
+// For floats only, each defined only where it applies:
+// SLOPED  negative sums are multiplied by their channel's slope (PReLU)
+// CURVE   the activation, as an expression in x, if it is more than a clamp
+// AFFINE  the activation is followed by a gain and a shift
+#pragma once
+#include "common/element.h"
+
+typedef struct {
+    float low, high;  // the clamp; when quantized, in steps from out_zero
+    float a, b;       // the curve's parameters
+    float rescale;    // input scale over output scale
+    int in_zero, weight_zero, out_zero;
+    int pitch;        // floats in each row of the table of terms
+    float gain, shift, residual_gain;
+    int stages;       // for panels.h, which chooses its stages as it runs
+} Epilogue;
+
+INLINE floatv hard_swish(const floatv x)
+{
+    return x * clamped(x * (1.0f / 6) + 0.5f, 0, 1);
+}
+
+// A ratio of polynomials, fitted for relative error up to where erf rounds to 1. It has no branches, and is
+// exactly 1 from there on, since GELU multiplies the difference by x. PoCL calls its own out of line.
+INLINE floatv error_function(const floatv x)
+{
+    const floatv t = x * x;
+    floatv p = 0.00376567501f + t * (0.000284884241f + t * 2.0500795e-06f);
+    p = 1.12837911f + t * (0.190407798f + t * (0.0527488999f + t * p));
+    floatv q = 0.0149693321f + t * (0.00116255006f + t * 3.80917154e-05f);
+    q = 1.0f + t * (0.502077281f + t * (0.114109665f + t * q));
+    return fabs(x) > 3.92f ? copysign((floatv)1, x) : clamped(x * p / q, -1, 1);
+}
+
+#define CURVE_ABS fabs(x)
+#define CURVE_ELU (x >= 0 ? x : e.a * expm1(x))
+#define CURVE_GELU (0.5f * x * (1 + error_function(x * M_SQRT1_2_F)))
+#define CURVE_HARD_SWISH hard_swish(x)
+#define CURVE_LEAKY_RELU (x >= 0 ? x : e.a * x)
+#define CURVE_LINEAR (e.a * x + e.b)
+#define CURVE_LOGISTIC (1 / (1 + exp(-x)))
+#define CURVE_SOFT_RELU (clamped(x, 0, INFINITY) + log1p(exp(-fabs(x))))
+#define CURVE_SQRT sqrt(x)
+#define CURVE_SQUARE (x * x)
+#define CURVE_SWISH (x / (1 + exp(-e.a * x)))
+#define CURVE_TANH (e.a * tanh(e.b * x))
+
+// Activates and stores a real value, or when quantized a value in steps of the output's scale.
+INLINE elementv to_element(const floatv x, const Epilogue e)
+{
+#if QUANTIZED
+    return CONVERT(ELEMENT, rounded_plus(clamped(x, e.low, e.high), e.out_zero));
+#else
+#ifdef CURVE
+    floatv y = CURVE;
+#else
+    floatv y = clamped(x, e.low, e.high);
+#endif
+#ifdef AFFINE
+    y = y * e.gain + e.shift;
+#endif
+    return narrow(y);
+#endif
+}
+
+// An input element's distance from real zero.
+INLINE floatv centered(const floatv widened, const Epilogue e)
+{
+    return QUANTIZED ? widened - (float)e.in_zero : widened;
+}
+
+// The same, in steps of the output's scale.
+INLINE floatv rescaled(const floatv widened, const Epilogue e)
+{
+    return QUANTIZED ? centered(widened, e) * e.rescale : widened;
+}
+
+// An input element in the output's quantization.
+INLINE elementv requantized(const floatv widened, const Epilogue e)
+{
+    return to_element(rescaled(widened, e), e);
+}
+
+#ifndef SLOPED
+#define SLOPED 0
+#endif
+
+INLINE floatv sloped(const floatv x, const floatv slope)
+{
+    return AS(int, x) < 0 ? x * slope : x;  // by the sign bit, which a blend reads without a comparison
+}
+
+// What each output channel adds to its sum and multiplies it by. A 32-bit bias comes as its low
+// byte and the rest: both are exact floats, so sum + bias rounds once and cannot overflow.
+// For floats, the multiplier is the slope.
+typedef struct {
+    floatv bias, bias_rest, multiplier;
+} Terms;
+
+// For a vector whose lanes are consecutive channels.
+INLINE Terms terms_from(const __global float *table, const int channel, const Epilogue e)
+{
+    Terms terms = {LOAD(float, table + channel), 0, 0};
+    if (QUANTIZED | SLOPED) terms.multiplier = LOAD(float, table + e.pitch + channel);
+    if (QUANTIZED) terms.bias_rest = LOAD(float, table + 2 * e.pitch + channel);
+    return terms;
+}
+
+// For a vector whose lanes are all in one channel.
+INLINE Terms terms_of(const __global float *table, const int channel, const Epilogue e)
+{
+    Terms terms = {table[channel], 0, 0};
+    if (QUANTIZED | SLOPED) terms.multiplier = table[e.pitch + channel];
+    if (QUANTIZED) terms.bias_rest = table[2 * e.pitch + channel];
+    return terms;
+}
+
+// A quantized sum must be under 2^24 - 255.
+INLINE elementv finish(const floatv sum, const Terms terms, const Epilogue e)
+{
+    const floatv biased = sum + terms.bias;
+    if (QUANTIZED) return to_element((biased + terms.bias_rest) * terms.multiplier, e);
+    return to_element(SLOPED ? sloped(biased, terms.multiplier) : biased, e);
+}
+
+// For a quantized sum of any size.
+INLINE elementv finish_integer(const intv sum, Terms terms, const Epilogue e)
+{
+    terms.bias_rest += CONVERT(float, sum & ~255);
+    return finish(CONVERT(float, sum & 255), terms, e);
+}

@@ -1,0 +1,56 @@
+// The general kernel of all convolutions: one output element for each work-item, in any layout and
+// weight order, with nothing packed.
+//
+// WEIGHT      the weights' type in memory
+// TRANSPOSED  1 for deconvolution
+#include "common/general_sum.h"
+
+// Elements from one weight to the next along each axis; `out` and `in` count within a group.
+typedef struct {
+    int group, out, in, y, x;
+} FilterStrides;
+
+// The input position that tap k brings to output position `out`, or one outside the input.
+INLINE int source_of(const int out, const int k, const int stride, const int dilation, const int pad)
+{
+#if TRANSPOSED
+    const int spread = out + pad - k * dilation;
+    return spread % stride == 0 ? spread / stride : -1;
+#else
+    return out * stride - pad + k * dilation;
+#endif
+}
+
+KERNEL void convolution_general(
+    const __global element *restrict src, const __global WEIGHT *restrict weights,
+    const __global bias_type *restrict bias, const __global float *restrict multipliers,
+    const __global float *restrict stairs, const int stair_count, const __global element *restrict residual,
+    __global element *restrict dst, const Geometry g, const Strides in, const Strides out,
+    const FilterStrides filter, const int groups, const Epilogue e)
+{
+    if (get_global_id(0) >= (size_t)g.batch * out.n) return;
+    const int at = get_global_id(0);
+    const Place p = place_of(at, out, g.out_c, g.out_h, g.out_w);
+    const int group_in = g.in_c / groups, group_out = g.out_c / groups, group = p.c / group_out;
+    weights += group * filter.group + p.c % group_out * filter.out;
+
+    sum_type sum = 0;
+    for (int ky = 0; ky < g.kernel_h; ky++) {
+        const int y = source_of(p.y, ky, g.stride_h, g.dilation_h, g.pad_top);
+        if (!inside(y, g.in_h)) continue;
+        for (int kx = 0; kx < g.kernel_w; kx++) {
+            const int x = source_of(p.x, kx, g.stride_w, g.dilation_w, g.pad_left);
+            if (!inside(x, g.in_w)) continue;
+            const int pixel = offset_of(in, p.n, group * group_in, y, x), tap = ky * filter.y + kx * filter.x;
+            for (int c = 0; c < group_in; c++) sum += PRODUCT(src[pixel + c * in.c], weights[tap + c * filter.in]);
+        }
+    }
+
+#if QUANTIZED
+    const float steps = (float)(sum + (bias ? bias[p.c] : 0)) * multipliers[p.c];
+    dst[at] = from_steps(steps, stairs, stair_count, e);
+#else
+    const Terms terms = {bias ? widen(bias[p.c]) : 0, 0, SLOPED ? multipliers[p.c] : 0};
+    dst[at] = finish(residual ? sum + widen(residual[at]) : sum, terms, e);
+#endif
+}

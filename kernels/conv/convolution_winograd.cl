@@ -1,0 +1,104 @@
+// A dense 3x3 convolution in NHWC for a CPU, by Winograd's F(2x2, 3x3): a cell of 2x2 outputs takes 16 products
+// of transformed inputs and weights in place of 36. Larger cells save more, but let an input's rounding error,
+// or its NaN, reach outputs whose window does not hold it.
+//
+// A work-item transforms the input under a block of cells, and takes it through a slice of the panels.
+#define ROWS __local
+#include "conv/panels.h"
+
+enum { SIDE = 4, POINTS = SIDE * SIDE };
+
+typedef struct {
+    FastDiv blocks, columns, rows;  // then slices; and the cells of one image
+    int cells, block_cells, slice_panels;
+    int spectrum_pitch;  // floats from one point's rows to the next's
+} Blocking;
+
+INLINE Place corner_of(uint cell, const Blocking b)
+{
+    Place corner = {0, 0, 0, 0};
+    corner.x = 2 * divmod(&cell, b.columns);
+    corner.y = 2 * divmod(&cell, b.rows);
+    corner.n = cell;
+    return corner;
+}
+
+INLINE void transform_line(floatv *d, const int step)
+{
+    const floatv d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step];
+    d[0] = d0 - d2, d[step] = d1 + d2, d[2 * step] = d2 - d1, d[3 * step] = d1 - d3;
+}
+
+INLINE void transform_cell(
+    __local float *row, const __global element *src, const __global element *zeros, const Place corner,
+    const Geometry g, const Blocking b)
+{
+    const __global element *pixels[POINTS];
+    UNROLLED for (int i = 0; i < POINTS; i++) {
+        const int y = corner.y - g.pad_top + i / SIDE, x = corner.x - g.pad_left + i % SIDE;
+        const bool is_inside = inside(y, g.in_h) && inside(x, g.in_w);
+        pixels[i] = is_inside ? src + ((corner.n * g.in_h + y) * g.in_w + x) * g.in_c : zeros;
+    }
+    ROLLED for (int step = 0; step < g.in_c; step += VEC) {
+        const ptrdiff_t c = min(step, g.in_c - VEC);
+        floatv d[POINTS];
+        UNROLLED for (int i = 0; i < POINTS; i++) d[i] = widen(LOAD(ELEMENT, pixels[i] + c));
+        UNROLLED for (int x = 0; x < SIDE; x++) transform_line(d + x, SIDE);
+        UNROLLED for (int y = 0; y < SIDE; y++) transform_line(d + y * SIDE, 1);
+        UNROLLED for (int i = 0; i < POINTS; i++) STORE_LOCAL(float, row + i * (ptrdiff_t)b.spectrum_pitch + c, d[i]);
+    }
+}
+
+KERNEL void convolution_winograd(
+    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict terms,
+    const __global element *restrict residual, const __global element *restrict zeros, __global element *restrict dst,
+    __local float *restrict spectra, __local float *restrict products, const Geometry g, const int panels,
+    const Blocking b, const Epilogue e)
+{
+    uint position = get_global_id(0);
+    const int first_cell = divmod(&position, b.blocks) * b.block_cells, count = min(b.block_cells, b.cells - first_cell);
+    const int first_panel = position * b.slice_panels;
+    ROLLED for (int cell = 0; cell < count; cell++)
+        transform_cell(spectra + cell * g.in_c, src, zeros, corner_of(first_cell + cell, b), g, b);
+
+    ROLLED for (int panel = first_panel; panel < min(first_panel + b.slice_panels, panels); panel++) {
+        floatv sums[TILE_CELLS][TILE_VECTORS];
+        ROLLED for (int point = 0; point < POINTS; point++) {
+            ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
+                const __local float *rows[TILE_CELLS];
+                FOR_EACH_CELL(m) rows[m] = spectra + point * b.spectrum_pitch + min(first + m, count - 1) * g.in_c;
+                FOR_EACH_SUM(m, v) sums[m][v] = 0;
+                multiply(sums, rows, weights + (size_t)(panel * POINTS + point) * g.in_c * PANEL, g.in_c);
+                __local float *tile = products + (first * POINTS + point * TILE_CELLS) * PANEL;
+                FOR_EACH_SUM(m, v) STORE_LOCAL(float, tile + m * PANEL + v * VEC, sums[m][v]);
+            }
+        }
+
+        const __global float *table = terms + panel * PANEL;
+        ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
+            int corners[TILE_CELLS], down[TILE_CELLS], across[TILE_CELLS];
+            ROLLED for (int m = 0; m < TILE_CELLS; m++) {
+                const Place corner = corner_of(first_cell + min(first + m, count - 1), b);
+                corners[m] = ((corner.n * g.out_h + corner.y) * g.out_w + corner.x) * g.out_c;
+                down[m] = corner.y + 1 < g.out_h ? g.out_w * g.out_c : 0;
+                across[m] = corner.x + 1 < g.out_w ? g.out_c : 0;
+            }
+            // An output past the image lands on its neighbour, which comes later and overwrites it.
+            ROLLED for (int output = 3; output >= 0; output--) {
+                const int y = output / 2, x = output % 2;
+                start(sums, table);
+                ROLLED for (int i = 0; i < 3; i++) {
+                    UNROLLED for (int j = 0; j < 3; j++) {
+                        const float sign = (y * i > 0) == (x * j > 0) ? 1 : -1;
+                        const int point = (y + i) * SIDE + x + j;
+                        const __local float *tile = products + (first * POINTS + point * TILE_CELLS) * PANEL;
+                        FOR_EACH_SUM(m, v) sums[m][v] += sign * LOAD_LOCAL(float, tile + m * PANEL + v * VEC);
+                    }
+                }
+                int pixels[TILE_CELLS];
+                FOR_EACH_CELL(m) pixels[m] = corners[m] + y * down[m] + x * across[m];
+                write_tile(dst, residual, pixels, sums, table, panel, g.out_c, e);
+            }
+        }
+    }
+}

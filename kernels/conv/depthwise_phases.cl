@@ -1,0 +1,62 @@
+// Depthwise deconvolution in NHWC, for windows and strides too large to unroll as a stencil. A task is a vector of
+// channels in TILE neighbouring stride phases, which all read the same inputs. A last vector or tile moves back
+// until it fits. Weights are packed as [vector][tap][lane].
+//
+// MULTIPLIER  output channels for each input channel
+#include "common/epilogue.h"
+
+// A period starts where an input's filter does, and has that input's number.
+typedef struct {
+    FastDiv vectors, tiles, periods_x, phases_y, periods_y;  // then the batch
+    int first_y, first_x;                                   // the first period that reaches the output
+    uint tasks, tasks_each;
+} Periods;
+
+// The inputs of output channels c and on.
+INLINE floatv inputs_of(const __global element *pixel, const int c, const Epilogue e)
+{
+    elementv stored;
+#if MULTIPLIER == 1
+    stored = LOAD(ELEMENT, pixel + c);
+#else
+    UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(element, stored, lane) = pixel[(uint)(c + lane) / MULTIPLIER];
+#endif
+    return centered(widen(stored), e);
+}
+
+KERNEL void depthwise_phases(
+    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict terms,
+    __global element *restrict dst, const Geometry g, const Strides in, const Strides out, const Periods periods,
+    const Epilogue e)
+{
+    const uint first_task = get_global_id(0) * periods.tasks_each;
+    ROLLED for (uint task = first_task; task < min(first_task + periods.tasks_each, periods.tasks); task++) {
+        uint n = task;
+        const int vector = divmod(&n, periods.vectors), c = min(vector * VEC, g.out_c - VEC);
+        const int phase_x = min(divmod(&n, periods.tiles) * TILE, g.stride_w - TILE);
+        const int period_x = periods.first_x + divmod(&n, periods.periods_x), phase_y = divmod(&n, periods.phases_y);
+        const int period_y = periods.first_y + divmod(&n, periods.periods_y);
+        const int y = period_y * g.stride_h + phase_y - g.pad_top, x = period_x * g.stride_w + phase_x - g.pad_left;
+        if (!inside(y, g.out_h)) continue;
+
+        floatv sums[TILE];
+        UNROLLED for (int m = 0; m < TILE; m++) sums[m] = 0;
+        ROLLED for (int ky = phase_y, row = period_y; ky < g.kernel_h; ky += g.stride_h, row--) {
+            ROLLED for (int kx = phase_x, column = period_x; kx < g.kernel_w; kx += g.stride_w, column--) {
+                if (!inside(row, g.in_h) || !inside(column, g.in_w)) continue;
+                const floatv input = inputs_of(src + offset_of(in, n, 0, row, column), c, e);
+                const __global float *taps = weights + (size_t)((vector * g.kernel_h + ky) * g.kernel_w + kx) * VEC;
+                if (kx + TILE <= g.kernel_w) {
+                    UNROLLED for (int m = 0; m < TILE; m++) sums[m] += input * LOAD(float, taps + m * VEC);
+                } else {
+                    UNROLLED for (int m = 0; m < TILE; m++)
+                        if (kx + m < g.kernel_w) sums[m] += input * LOAD(float, taps + m * VEC);
+                }
+            }
+        }
+        const Terms own = terms_from(terms, c, e);
+        __global element *line = dst + offset_of(out, n, c, y, 0);
+        UNROLLED for (int m = 0; m < TILE; m++)
+            if (inside(x + m, g.out_w)) STORE(ELEMENT, line + (x + m) * out.x, finish(sums[m], own, e));
+    }
+}

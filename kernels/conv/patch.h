@@ -1,0 +1,103 @@
+// A CPU work-item's block of cells, and its patch: the input under them, padded, in NHWC order and in units.
+//
+// PLANAR  1 for NCHW
+#pragma once
+#define ROWS __local
+#include "conv/panels.h"
+
+typedef struct {
+    FastDiv columns, rows, images, slices;  // blocks along each axis; a slice is a run of panels
+    int block_n, block_h, block_w, slice_panels;
+    int halo_top, halo_left, patch_h, patch_w;
+    int pitch;  // units from one pixel of the patch to the next
+} Blocking;
+
+typedef struct {
+    int n, y, x;                // the first cell
+    int images, rows, columns;  // how many there are
+    int group, first_panel, end_panel;
+} Block;
+
+INLINE Block block_of_item(uint position, const Geometry g, const Product product, const Blocking b)
+{
+    Block block;
+    block.x = divmod(&position, b.columns) * b.block_w;
+    block.y = divmod(&position, b.rows) * b.block_h;
+    block.n = divmod(&position, b.images) * b.block_n;
+    block.first_panel = divmod(&position, b.slices) * b.slice_panels;
+    block.end_panel = min(block.first_panel + b.slice_panels, product.panels);
+    block.group = position;
+    block.columns = min(b.block_w, CEIL_DIV(product.lead + g.out_w, product.cell_w) - block.x);
+    block.rows = min(b.block_h, CEIL_DIV(g.out_h, product.cell_h) - block.y);
+    block.images = min(b.block_n, g.batch - block.n);
+    return block;
+}
+
+#if PLANAR
+INLINE intv number_bits(const elementv even, const elementv odd, const Epilogue e)
+{
+#if QUANTIZED
+    return ((CONVERT(int, even) - e.in_zero) & 0xffff) | (CONVERT(int, odd) - e.in_zero) << 16;
+#else
+    return AS(int, widen(even));
+#endif
+}
+
+INLINE void fill_pixels(
+    __local unit *patch, const __global element *src, const int pixels, const Strides in, const int channels,
+    const int pitch, const Epilogue e)
+{
+    if (pixels < VEC || channels < VEC) {
+        ROLLED for (int c = 0; c < channels; c++)
+            ROLLED for (int x = 0; x < pixels; x++) patch[x * pitch + c] = to_unit(src[c * in.c + x], e);
+        return;
+    }
+    ROLLED for (int c = 0; c < channels; c += VEC * PAIR) {
+        ROLLED for (int step = 0; step < pixels; step += VEC) {
+            const int x = min(step, pixels - VEC);
+            intv square[VEC];
+            UNROLLED for (int i = 0; i < VEC; i++) {
+                const int even = min(c + i * PAIR, channels - 1), odd = min(even + 1, channels - 1);
+                square[i] = number_bits(LOAD(ELEMENT, src + even * in.c + x), LOAD(ELEMENT, src + odd * in.c + x), e);
+            }
+            transpose(square);
+            UNROLLED for (int i = 0; i < VEC; i++)
+                STORE_LOCAL(NUMBER, patch + (x + i) * pitch + c, AS(NUMBER, square[i]));
+        }
+    }
+}
+#else
+INLINE void fill_pixels(
+    __local unit *patch, const __global element *src, const int pixels, const Strides in, const int channels,
+    const int pitch, const Epilogue e)
+{
+    const int runs = in.x == pitch ? 1 : pixels, run = in.x == pitch ? pixels * channels : channels;
+    ROLLED for (int x = 0; x < runs; x++) copy_run(patch + x * pitch, src + x * in.x, run, e);
+}
+#endif
+
+// It clears whole vectors, so what follows is written later, and the patch ends in a spare one.
+INLINE void clear(__local unit *start, const int count)
+{
+    ROLLED for (int i = 0; i < count; i += VEC) STORE_LOCAL(UNIT, start + i, (VECTOR(UNIT))0);
+}
+
+INLINE void fill_patch(
+    __local unit *patch, const __global element *src, const Block block, const Geometry g, const Strides in,
+    const Product product, const Blocking b, const Epilogue e)
+{
+    const int top = block.y * product.step_h - b.halo_top, left = block.x * product.step_w - b.halo_left;
+    const int begin = clamp(-left, 0, b.patch_w), end = clamp(g.in_w - left, begin, b.patch_w);
+    src += block.group * product.in_group;
+    ROLLED for (int image = 0; image < block.images; image++) {
+        ROLLED for (int row = 0; row < b.patch_h; row++, patch += b.patch_w * b.pitch) {
+            const int pixels = inside(top + row, g.in_h) ? end - begin : 0;
+            clear(patch, begin * b.pitch);
+            if (pixels > 0) {
+                const int at = offset_of(in, block.n + image, 0, top + row, left + begin);
+                fill_pixels(patch + begin * b.pitch, src + at, pixels, in, product.group_in, b.pitch, e);
+            }
+            clear(patch + (begin + pixels) * b.pitch, (b.patch_w - begin - pixels) * b.pitch);
+        }
+    }
+}

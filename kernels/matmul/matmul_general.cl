@@ -1,0 +1,25 @@
+// The general kernel of matrix products: one output element for each work-item, with nothing packed.
+#include "common/general_sum.h"
+#include "matmul/matrices.h"
+
+KERNEL void matmul_general(
+    const __global element *restrict a, const __global element *restrict b, const __global bias_type *restrict c,
+    const __global int *restrict starts, const __global float *restrict stairs, const int stair_count,
+    __global element *restrict dst, const int count, const FastDiv columns, const FastDiv rows, const int depth,
+    const Matrix in_a, const Matrix in_b, const Matrix in_c, const float alpha, const Epilogue e)
+{
+    if (get_global_id(0) >= (size_t)count) return;
+    uint position = get_global_id(0);
+    const int column = divmod(&position, columns), row = divmod(&position, rows);
+    a += offset_in(in_a, starts, position, row, 0);
+    b += offset_in(in_b, starts, position, 0, column);
+    const int addend = offset_in(in_c, starts, position, row, column);
+
+    sum_type sum = 0;
+    for (int k = 0; k < depth; k++) sum += PRODUCT(a[k * in_a.column], b[k * in_b.row]);
+#if QUANTIZED
+    dst[get_global_id(0)] = from_steps((float)(sum + (c ? c[addend] : 0)) * alpha, stairs, stair_count, e);
+#else
+    dst[get_global_id(0)] = to_element(alpha * sum + (c ? e.residual_gain * widen(c[addend]) : 0), e);
+#endif
+}

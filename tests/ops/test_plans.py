@@ -1,0 +1,181 @@
+"""Every case through every technique of every family, and the choice among plans."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import aclpy as acl
+from aclpy import ops
+from aclpy.core.plan import Effort, Local, Operator, Scratch, Target
+from aclpy.ops.cases import CASES
+from aclpy.ops.conv.base import ConvOperator
+from aclpy.ops.conv.deconvolution import Deconvolution
+from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.pool.unpooling import MaxUnpooling
+from aclpy.runtime.compilation.sources import kernel_folder, program_text
+from aclpy.runtime.context import Context
+from aclpy.runtime.engine import plans_of_all_families
+from aclpy.runtime.tuning import roofline
+from tests.support import KERNEL_FILES, assert_right, best_guesses, check_plans, is_for_cpus
+
+BY_NAME = {case.name: case for case in CASES}
+CPU = Target("cpu", 8, vector_width=8, max_group_size=4096, local_bytes=512 << 10)
+SMALL_GPU = Target("gpu", 4, max_group_size=64, local_bytes=16 << 10, has_fast_local_memory=True)
+DESKTOP_GPU = Target("gpu", 108, max_group_size=1024, local_bytes=48 << 10, has_fast_local_memory=True)
+MOBILE_GPU = Target("gpu", 10, max_group_size=256, local_bytes=32 << 10)
+TARGETS = {"cpu": CPU, "small": SMALL_GPU, "desktop": DESKTOP_GPU, "mobile": MOBILE_GPU}
+
+every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+every_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+
+
+def plans_on(target, case):
+    return list(case.operator.plans(case.inputs, target))
+
+
+def rapid_launches():
+    plans = (plan for case in CASES for plan in plans_of_all_families(case.operator, case.inputs, CPU))
+    return [launch for plan in best_guesses(plans) for launch in plan.launches]
+
+
+@every_case
+def test_plans_match_the_reference(case):
+    check_plans(case.operator, case.sample())
+
+
+# None has a transcendental curve: on 16 lanes, those hang the compiler of a PoCL without AVX-512.
+@pytest.mark.parametrize("vector_width", [4, 16])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "deconvolution-aligned-f32-nhwc",
+        "deconvolution-ragged-qasymm8-nchw",
+        "deconvolution-thin-f32-nhwc",
+        "depthwise_convolution-aligned-qasymm8_signed-nchw",
+        "max_pooling-dilated-f16-nhwc",
+        "max_unpooling-odd_size-f32-nhwc",
+        "depth_to_space-crd-f32-nchw",
+    ],
+)
+def test_plans_of_other_cpus_match_the_reference(engine, name, vector_width):
+    target = replace(engine.target, family="cpu", vector_width=vector_width, vector_registers=32)
+    case = BY_NAME[name]
+    assert_right(best_guesses(filter(is_for_cpus, plans_on(target, case))), case.operator, case.sample())
+
+
+def test_case_names_are_distinct():
+    assert len(BY_NAME) == len(CASES)
+
+
+def test_every_operator_has_a_case():
+    modules = [importlib.import_module(found.name) for found in pkgutil.walk_packages(ops.__path__, "aclpy.ops.")]
+    classes = {member for module in modules for _, member in inspect.getmembers(module, inspect.isclass)}
+    operators = {each for each in classes if hasattr(each, "infer") and each not in (Operator, ConvOperator)}
+    assert operators == {type(case.operator) for case in CASES}
+
+
+def test_every_kernel_is_reached():
+    written = {
+        (file, name)
+        for file in KERNEL_FILES
+        for name in re.findall(r"^KERNEL\b[^{;]*?\bvoid\s+(\w+)", (kernel_folder() / file).read_text(), re.MULTILINE)
+    }
+    assert written == {(launch.file, launch.kernel) for launch in (*rapid_launches(), *roofline.launches(CPU))}
+
+
+def test_every_curve_is_reached():
+    written = re.findall(r"#define (CURVE_\w+)", (kernel_folder() / "common/epilogue.h").read_text())
+    assert set(written) == {launch.defines["CURVE"] for launch in rapid_launches() if "CURVE" in launch.defines}
+
+
+def test_integer_results_neither_vanish_nor_saturate():
+    for case in CASES:
+        result = case.operator.reference(case.sample())[0]
+        if result.dtype.kind != "f":
+            limits = np.iinfo(result.dtype)
+            assert np.isin(result, (limits.min, limits.max)).mean() < 0.1, case.name
+            assert len(np.unique(result)) >= 30, case.name
+
+
+def test_no_kernel_needs_half_arithmetic():
+    for file in KERNEL_FILES:
+        code = re.sub(r"//.*", "", program_text(file, {}))
+        assert "cl_khr_fp16" not in code
+        # Without the extension, `half` may only be pointed to.
+        assert not re.findall(r"\bhalf\d*\b(?!\s*\*)", code), file
+
+
+@every_target
+def test_plans_keep_to_the_limits_of_a_device(target):
+    for case in CASES:
+        for plan in plans_on(target, case):
+            for launch in plan.launches:
+                local_bytes = sum(argument.nbytes for argument in launch.arguments if isinstance(argument, Local))
+                assert 1 <= launch.group <= target.max_group_size, (case.name, plan.name)
+                assert local_bytes <= target.local_bytes, (case.name, plan.name)
+
+
+def test_tiles_of_a_small_gpu_fit_its_local_memory_once_built(engine):
+    case = BY_NAME["deconvolution-aligned-f32-nhwc"]
+    device = replace(engine.context.device, target=SMALL_GPU)
+    tiles = best_guesses(plan for plan in plans_on(SMALL_GPU, case) if plan.technique == "gpu.tiles")
+    assert_right(tiles, case.operator, case.sample(), Context(device, engine.context.queue))
+
+
+@every_target
+def test_a_devices_own_family_comes_first_and_the_general_plan_last(target):
+    for case in CASES:
+        *tuned, last = plans = plans_on(target, case)
+        assert last.name == "general"
+        assert all(plan.name.startswith(f"{target.family}.") for plan in tuned), case.name
+        assert len({plan.name for plan in plans}) == len(plans), case.name
+        assert plans[0].effort is Effort.RAPID, case.name
+
+
+@every_target
+def test_every_operator_has_a_tuned_plan_in_both_layouts(target):
+    tuned = [case for case in CASES if plans_on(target, case)[0].name != "general"]
+    assert {(type(case.operator), case.inputs[0].data_layout) for case in tuned} == {
+        (type(case.operator), layout) for case in CASES for layout in (acl.DataLayout.NCHW, acl.DataLayout.NHWC)
+    }
+
+
+@pytest.mark.parametrize(
+    ("device", "technique"),
+    [("cpu", "cpu.panels"), ("small", "gpu.tiles"), ("desktop", "gpu.tiles"), ("mobile", "gpu.registers")],
+)
+def test_deconvolution_uses_local_memory_only_where_it_is_fast(device, technique):
+    layer = Deconvolution((2, 2), ((1, 1), (1, 1)))
+    source = acl.TensorInfo((8, 32, 32, 256), acl.DataType.F32, None, acl.DataLayout.NHWC)
+    inputs = [source, acl.TensorInfo((128, 256, 4, 4), acl.DataType.F32), None]
+    assert next(layer.plans(inputs, TARGETS[device])).technique == technique
+
+
+@every_target
+def test_few_output_channels_get_the_thin_kernel(target):
+    case = BY_NAME["deconvolution-thin-f32-nhwc"]
+    source, *parameters = case.inputs
+    large = source.set_tensor_shape((1, 97, 89, source.shape[-1]))
+    assert next(case.operator.plans([large, *parameters], target)).technique == f"{target.family}.thin"
+    # Tiny work cannot repay a build of its own.
+    assert f"{target.family}.thin" in [plan.technique for plan in plans_on(target, case)[1:]]
+
+
+@every_target
+def test_scratch_memory_is_no_larger_than_the_tensors(target):
+    for case in CASES:
+        source, output = case.inputs[0], case.operator.infer(case.inputs)[0]
+        tensor_bytes = (source.size + output.size) * source.data_type.dtype.itemsize
+        allowed = 4 * output.size if isinstance(case.operator, MaxUnpooling) else tensor_bytes
+        if isinstance(case.operator, MatMul):  # Each product's operands, with b padded to whole panels and slabs.
+            *batch, rows, columns = output.shape
+            depth = source.shape[-2 if case.operator.transpose_a else -1]
+            allowed = 4 * (output.size + np.prod(batch) * (rows * depth + (depth + 15) * (columns + 127)))
+        for plan in plans_on(target, case):
+            scratches = {a for launch in plan.launches for a in launch.arguments if isinstance(a, Scratch)}
+            assert sum(scratch.nbytes for scratch in scratches) <= allowed, (case.name, plan.name)

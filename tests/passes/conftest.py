@@ -1,8 +1,0 @@
-import pytest
-
-from tests.passes.net import Net
-
-
-@pytest.fixture
-def net():
-    return Net()
