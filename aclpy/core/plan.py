@@ -6,6 +6,8 @@ Operators write plans and the runtime carries them out. Neither knows the other.
 from __future__ import annotations
 
 import enum
+import functools
+from collections import namedtuple
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -80,7 +82,21 @@ class Packed:
 
 
 Struct = tuple[Any, ...]
-"""A C struct, passed by value: 32-bit integers, floats and other structs."""
+"""A C struct, passed by value: a named tuple with the C type's name and fields, in their order.
+
+A field is a 32-bit integer, a float, another struct, or a plain tuple for an array.
+"""
+
+
+def struct(name: str, /, **fields: int | float | Struct) -> Struct:
+    """For one that is made in a single place, and so needs no class."""
+    return _struct_type(name, tuple(fields))(**fields)
+
+
+@functools.cache
+def _struct_type(name: str, fields: tuple[str, ...]) -> Callable[..., Struct]:
+    return namedtuple(name, fields)
+
 
 Argument = Input | Output | Scratch | Local | Table | Packed | Struct | int | float | None
 Defines = Mapping[str, int | str]
@@ -90,14 +106,27 @@ Defines = Mapping[str, int | str]
 class Launch:
     """One kernel over a one-dimensional grid, which is rounded up to whole work-groups."""
 
-    file: str
-    kernel: str
+    path: str
+    """The kernel's family and name, such as `conv/convolution_tiles`. Its source is `kernels/PATH.cl`."""
     defines: Defines
-    arguments: Sequence[Argument]
+    arguments: Mapping[str, Argument]
+    """By the names of the kernel's parameters, in their order. A test holds names, order and types to the C."""
     items: int
     group: int
     cooperative: bool = False
     """The items of a group work together. Otherwise the group shrinks to the built kernel's limit."""
+
+    @property
+    def file(self) -> str:
+        return f"{self.path.partition(':')[0]}.cl"
+
+    @property
+    def kernel(self) -> str:
+        return self.path.rpartition("/")[2].rpartition(":")[2]
+
+    def __post_init__(self) -> None:  # TRANSITION
+        if not isinstance(self.arguments, Mapping):
+            object.__setattr__(self, "arguments", {f"_{i}": each for i, each in enumerate(self.arguments)})
 
 
 class Effort(enum.IntEnum):
@@ -124,7 +153,7 @@ class Plan:
     @property
     def memories(self) -> list[Input | Output | Scratch | Table | Packed]:
         """The arguments that point to global memory, each once."""
-        arguments = (argument for launch in self.launches for argument in launch.arguments)
+        arguments = (argument for launch in self.launches for argument in launch.arguments.values())
         return list(dict.fromkeys(a for a in arguments if isinstance(a, Input | Output | Scratch | Table | Packed)))
 
     def fixed_contents(self, constants: Mapping[int, Array]) -> Iterator[tuple[Argument, Array]]:

@@ -29,7 +29,7 @@ class _Step:
     """One launch, with a kernel object of its own whose constant arguments are set."""
 
     def __init__(self, context: Context, launch: Launch) -> None:
-        self.arguments = launch.arguments
+        self.arguments = launch.arguments.values()
         self.program = context.program(launch.file, launch.kernel, launch.defines)
         device, query = context.device, cl.kernel_work_group_info
         try:
@@ -38,7 +38,7 @@ class _Step:
             raise PlanError(f"{launch.kernel} does not build on {device.name}: {error}") from error
         self.kernel = kernel
         try:
-            for index, argument in enumerate(launch.arguments):
+            for index, argument in enumerate(launch.arguments.values()):
                 if isinstance(argument, Local):
                     self.kernel.set_arg(index, cl.LocalMemory(argument.nbytes))
                 elif isinstance(argument, int | float | tuple):

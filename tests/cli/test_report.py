@@ -79,7 +79,9 @@ def test_a_trial_checks_every_repeat_of_its_batch(engine):
     *_, general = large.operator.plans(large.inputs, engine.target)
     assert trial.fault(Executable(engine.context, general, large.inputs)) is None
     (launch,) = general.launches
-    arguments = [argument - 1 if argument == launch.items else argument for argument in launch.arguments]
+    arguments = {
+        name: argument - 1 if argument == launch.items else argument for name, argument in launch.arguments.items()
+    }
     short = Plan("short", [replace(launch, arguments=arguments)])
     assert "1 of 1320 values differ" in trial.fault(Executable(engine.context, short, large.inputs))
 

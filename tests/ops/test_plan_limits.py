@@ -98,8 +98,8 @@ def test_panels_in_many_blocks(layout, data_type, local_bytes, shape, window):
     plan = best_guess("cpu.panels", operator, infos, Target("cpu", compute_units=2, local_bytes=local_bytes))
 
     (launch,) = plan.launches
-    sizes = [argument.nbytes for argument in launch.arguments if isinstance(argument, Local)]
+    sizes = [argument.nbytes for argument in launch.arguments.values() if isinstance(argument, Local)]
     assert sum(sizes) <= local_bytes
-    (columns, *_), (rows, *_), (images, *_), *_ = launch.arguments[-2]  # the extents of `Blocking`
+    (columns, *_), (rows, *_), (images, *_), *_ = list(launch.arguments.values())[-2]  # the extents of `Blocking`
     assert columns * rows * images > 1
     assert_right([plan], operator, operator.sample(infos, 1))

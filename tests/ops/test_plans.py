@@ -115,7 +115,9 @@ def test_plans_keep_to_the_limits_of_a_device(target):
     for case in CASES:
         for plan in plans_on(target, case):
             for launch in plan.launches:
-                local_bytes = sum(argument.nbytes for argument in launch.arguments if isinstance(argument, Local))
+                local_bytes = sum(
+                    argument.nbytes for argument in launch.arguments.values() if isinstance(argument, Local)
+                )
                 assert 1 <= launch.group <= target.max_group_size, (case.name, plan.name)
                 assert local_bytes <= target.local_bytes, (case.name, plan.name)
 
@@ -177,5 +179,5 @@ def test_scratch_memory_is_no_larger_than_the_tensors(target):
             depth = source.shape[-2 if case.operator.transpose_a else -1]
             allowed = 4 * (output.size + np.prod(batch) * (rows * depth + (depth + 15) * (columns + 127)))
         for plan in plans_on(target, case):
-            scratches = {a for launch in plan.launches for a in launch.arguments if isinstance(a, Scratch)}
+            scratches = {a for launch in plan.launches for a in launch.arguments.values() if isinstance(a, Scratch)}
             assert sum(scratch.nbytes for scratch in scratches) <= allowed, (case.name, plan.name)

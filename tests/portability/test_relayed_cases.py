@@ -23,7 +23,9 @@ def relayed(program, plan, operands):
 
     def run(inputs, outputs):
         known = places | {Input(i): m for i, m in enumerate(inputs)} | {Output(i): m for i, m in enumerate(outputs)}
-        stages = [Stage(launch, [known.get(argument) for argument in launch.arguments]) for launch in plan.launches]
+        stages = [
+            Stage(launch, [known.get(argument) for argument in launch.arguments.values()]) for launch in plan.launches
+        ]
         for relay in program.relays(stages):
             context.finish(relay.enqueue({}))
 

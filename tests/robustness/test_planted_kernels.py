@@ -12,9 +12,9 @@ from tests.support import ROOT
 
 CASES = "space_to_depth-dcr-qasymm8-nhwc|slice-channels-f32-nhwc|max_pooling-global-f32-nchw|cast-"
 PLANTED = {
-    "movement/interleave.cl": "first_unknown_name; second_unknown_name;",
-    "pool/pooling_global.cl": "for (volatile int spins = 1; spins;) {}",
-    "pool/pooling_general.cl": "*(volatile __global int *)8 = 0;",
+    "interleave.cl": "first_unknown_name; second_unknown_name;",
+    "pooling_global.cl": "for (volatile int spins = 1; spins;) {}",
+    "pooling_general.cl": "*(volatile __global int *)8 = 0;",
 }
 
 

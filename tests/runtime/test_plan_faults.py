@@ -74,7 +74,7 @@ def test_a_trial_notices_a_missing_or_a_stray_element(engine, excess, message):
     *_, general = case.operator.plans(case.inputs, engine.target)
     (launch,) = general.launches
     count = launch.items + excess
-    arguments = [count if argument == launch.items else argument for argument in launch.arguments]
+    arguments = {name: count if argument == launch.items else argument for name, argument in launch.arguments.items()}
     plan = Plan("miscounted", [replace(launch, arguments=arguments, items=count)])
     trial = Trial(engine.context, case.operator, case.sample())
     assert message in trial.fault(Executable(engine.context, plan, case.inputs))

@@ -86,7 +86,7 @@ class Relayed(_Planned):
             storage = (self._inputs if isinstance(argument, Input) else self._outputs)[argument.index]
             return storage and regions.get(storage, storage)
 
-        return [Stage(launch, list(map(place, launch.arguments))) for launch in self.plan.launches]
+        return [Stage(launch, list(map(place, launch.arguments.values()))) for launch in self.plan.launches]
 
 
 class Referenced:

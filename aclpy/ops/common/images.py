@@ -13,12 +13,21 @@ from aclpy.ops.common.elements import check_scale_ratio
 
 
 class Axes(NamedTuple):
-    """A number for each axis of a batch of images."""
+    """The size of each axis of a batch of images."""
 
     n: int
     c: int
     h: int
     w: int
+
+
+class Strides(NamedTuple):
+    """The struct of prelude.h: elements from one position to the next along each axis."""
+
+    n: int
+    c: int
+    y: int
+    x: int
 
 
 def is_planar(info: TensorInfo) -> bool:
@@ -30,10 +39,9 @@ def sizes_of(info: TensorInfo) -> Axes:
     return Axes(n, a, b, c) if is_planar(info) else Axes(n, c, a, b)
 
 
-def strides_of(info: TensorInfo) -> Axes:
-    """In elements. The kernels know this as `Strides`."""
+def strides_of(info: TensorInfo) -> Strides:
     _, c, h, w = sizes_of(info)
-    return Axes(c * h * w, h * w, w, 1) if is_planar(info) else Axes(c * h * w, 1, w * c, c)
+    return Strides(c * h * w, h * w, w, 1) if is_planar(info) else Strides(c * h * w, 1, w * c, c)
 
 
 def output_like(source: TensorInfo, sizes: Axes, quantization: QuantizationInfo | None) -> TensorInfo:

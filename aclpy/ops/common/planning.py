@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from aclpy.core.info import DataType, TensorInfo
-from aclpy.core.plan import Argument, Defines, Effort, Launch, Struct, Target
+from aclpy.core.plan import Argument, Defines, Effort, Launch, Struct, Target, struct
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import needs_requantizing, scale_ratio, zero_of
 
@@ -92,7 +92,7 @@ class Epilogue(NamedTuple):
 def fast_div(size: int) -> Struct:
     """The `FastDiv` of prelude.h: Granlund and Montgomery's constants for dividing by `size`."""
     shift = (size - 1).bit_length()
-    return size, (((1 << shift) - size) << 32) // size + 1, shift
+    return struct("FastDiv", size=size, magic=(((1 << shift) - size) << 32) // size + 1, shift=shift)
 
 
 def lanes_within(size: int, most: int) -> int:
@@ -124,9 +124,9 @@ def should_stream(target: Target, tensors: Sequence[TensorInfo], width: int, run
 
 
 def general_launch(
-    file: str, kernel: str, defines: Defines, arguments: Sequence[Argument], items: int, target: Target
+    path: str, defines: Defines, arguments: Mapping[str, Argument], items: int, target: Target
 ) -> Launch:
-    return Launch(file, kernel, defines, arguments, items, group_size(target, 64))
+    return Launch(path, defines, arguments, items, group_size(target, 64))
 
 
 def by_effort(options: Iterable[T]) -> Iterator[tuple[T, Effort]]:

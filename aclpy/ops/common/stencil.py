@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from aclpy.core import checks
 from aclpy.core.info import TensorInfo
-from aclpy.core.plan import Argument, Defines, Launch, Plan, Struct, Target
+from aclpy.core.plan import Argument, Defines, Launch, Plan, Struct, Target, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
@@ -92,9 +92,7 @@ class Stencil:
             return planning.lanes_within(rows[0], target.vector_width)
         return planning.lanes_dividing(rows, gpu_lanes)
 
-    def plans(
-        self, target: Target, technique: str, tiles: Sequence[Tile], file: str, kernel: str, bind: Binder
-    ) -> Iterator[Plan]:
+    def plans(self, target: Target, technique: str, tiles: Sequence[Tile], path: str, bind: Binder) -> Iterator[Plan]:
         """A plan for each of `tiles` that is small enough to unroll, and each work-group size."""
         planar = is_planar(self.source)
         tiles = [tile._replace(width=1) if planar else tile for tile in [*tiles, Tile(1, 1, tiles[0].lanes)]]
@@ -116,7 +114,7 @@ class Stencil:
             walk, items = self._walk(tile, target)
             geometry = self.window.geometry(self.source, self.output)
             more_defines, arguments = bind(tile, geometry, walk)
-            launch = Launch(file, kernel, {**defines, **more_defines}, arguments, items, group)
+            launch = Launch(path, {**defines, **more_defines}, arguments, items, group)
             yield Plan(planning.plan_name(target, technique, *tile, group=group), [launch], effort)
 
     def _axes(self, tile: Tile) -> tuple[_Axis, _Axis]:
@@ -147,7 +145,7 @@ class Stencil:
             for axis in self._axes(tile)
         )
         return self.window.x.stride <= 16 and all(
-            info.size + 2 * margin * (strides_of(info).h + strides_of(info).w) < checks.LIMIT
+            info.size + 2 * margin * (strides_of(info).y + strides_of(info).x) < checks.LIMIT
             for info in (self.source, self.output)
         )
 
@@ -163,9 +161,18 @@ class Stencil:
         if target.family == "cpu":
             band = ceil_div(middle, ceil_div(planning.enough_items(target), output.n * outer))
         bands = ceil_div(middle, band)
-        walk = (*map(planning.fast_div, (inner, bands, outer)), band, middle, y.origin, x.origin)
+        walk = struct(
+            "Walk",
+            inner=planning.fast_div(inner),
+            middle=planning.fast_div(bands),
+            outer=planning.fast_div(outer),
+            band=band,
+            middle_tiles=middle,
+            origin_y=y.origin,
+            origin_x=x.origin,
+        )
         return walk, output.n * outer * bands * (1 if target.family == "cpu" else inner)
 
 
-Binder = Callable[[Tile, Struct, Struct], tuple[Defines, Sequence[Argument]]]
+Binder = Callable[[Tile, Struct, Struct], tuple[Defines, Mapping[str, Argument]]]
 """From a tile, the `Geometry` and the `Walk` to a kernel's own defines and all its arguments."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from aclpy.core import checks
 from aclpy.core.info import Named, TensorInfo
-from aclpy.core.plan import Struct
+from aclpy.core.plan import Struct, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.images import Axes, sizes_of, strides_of
@@ -120,11 +120,18 @@ class Window(NamedTuple):
         return Axes(n, c, self.y.steps(h, rounding), self.x.steps(w, rounding))
 
     def geometry(self, source: TensorInfo, output: TensorInfo) -> Struct:
-        """The kernels' `Geometry`."""
-        y, x = self
-        window = y.kernel, x.kernel, y.stride, x.stride, y.dilation, x.dilation, y.before, x.before
-        return *sizes_of(source), *sizes_of(output)[1:], *window
+        (y, x), (batch, in_c, in_h, in_w), (_, out_c, out_h, out_w) = self, sizes_of(source), sizes_of(output)
+        return struct(
+            "Geometry",
+            batch=batch,
+            in_c=in_c, in_h=in_h, in_w=in_w,
+            out_c=out_c, out_h=out_h, out_w=out_w,
+            kernel_h=y.kernel, kernel_w=x.kernel,
+            stride_h=y.stride, stride_w=x.stride,
+            dilation_h=y.dilation, dilation_w=x.dilation,
+            pad_top=y.before, pad_left=x.before,
+        )  # fmt: skip
 
-    def frame(self, source: TensorInfo, output: TensorInfo) -> tuple[Struct, Struct, Struct]:
-        """The `Geometry`, and the `Strides` of both sides."""
-        return self.geometry(source, output), strides_of(source), strides_of(output)
+    def frame(self, source: TensorInfo, output: TensorInfo) -> dict[str, Struct]:
+        """The arguments through which a kernel indexes both images in any layout."""
+        return {"g": self.geometry(source, output), "in": strides_of(source), "out": strides_of(output)}

@@ -110,7 +110,7 @@ class Relay:
     def _encoded(self, stage: Stage) -> bytes:
         """As task.h reads them."""
         words, scratch_bytes = [], 0
-        for argument, place in zip(stage.launch.arguments, stage.places, strict=True):
+        for argument, place in zip(stage.launch.arguments.values(), stage.places, strict=True):
             if isinstance(argument, int | float | tuple):
                 words.append(bytes_of(argument))
             elif isinstance(argument, Local):

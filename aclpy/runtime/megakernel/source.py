@@ -33,7 +33,7 @@ class Task(NamedTuple):
     @classmethod
     def of(cls, launch: Launch) -> Task:
         defines = tuple(sorted(launch.defines.items()))
-        return cls(launch.file, launch.kernel, defines, tuple(map(_reader_of, launch.arguments)))
+        return cls(launch.file, launch.kernel, defines, tuple(map(_reader_of, launch.arguments.values())))
 
 
 def relay_text(tasks: Sequence[Task]) -> str:

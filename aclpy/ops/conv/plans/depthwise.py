@@ -39,9 +39,9 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
 
     tiles = _tiles(work, stencil, target)
     if _lists_pixels(work, target):
-        yield from stencil.plans(target, "pixels", tiles, "conv/depthwise_pixels.cl", "depthwise_pixels", bind_pixels)
+        yield from stencil.plans(target, "pixels", tiles, "conv/depthwise_pixels", bind_pixels)
     else:
-        yield from stencil.plans(target, "stencil", tiles, "conv/depthwise_stencil.cl", "depthwise_stencil", bind)
+        yield from stencil.plans(target, "stencil", tiles, "conv/depthwise_stencil", bind)
 
 
 def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
@@ -61,7 +61,7 @@ def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
 
     terms, epilogue = tail.terms(work, np.arange(work.group_out))
     operands: list[Argument] = [Input(0), _packed(work, lanes), terms, Output(0)]
-    frame = work.window.frame(work.source, work.output)
+    frame = work.window.frame(work.source, work.output).values()
     defines = {**planning.element_defines(work.source), **tail.defines(work), "MULTIPLIER": work.group_out}
     widths = [min(width, x.stride) for width in ((8, 4) if is_cpu else (4, 8))]
     for width, group, effort in planning.with_groups(widths, target):
@@ -71,7 +71,7 @@ def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
         arguments = [*operands, *frame, (*map(planning.fast_div, counts), *first, tasks, each), epilogue]
         sizes = {"TILE": width, "VEC": lanes, "SERIAL": int(is_cpu)}
         name = "depthwise_phases"
-        launch = Launch(f"conv/{name}.cl", name, {**defines, **sizes}, arguments, ceil_div(tasks, each), group)
+        launch = Launch(f"conv/{name}", {**defines, **sizes}, arguments, ceil_div(tasks, each), group)
         yield Plan(planning.plan_name(target, "phases", width, lanes, group=group), [launch], effort)
 
 

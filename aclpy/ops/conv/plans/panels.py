@@ -116,7 +116,7 @@ class _Layout:
             "SUBPIXEL": int(phases.is_subpixel),
         }
         items = counts[0] * counts[1] * counts[2] * slices * work.filters.groups
-        return Launch("conv/convolution_panels.cl", "convolution_panels", defines, arguments, items, 1)
+        return Launch("conv/convolution_panels", defines, arguments, items, 1)
 
     def _blocks(self, whole: _Block) -> Iterator[_Block]:
         """Whole images, or bands of rows, or pieces of a few rows."""

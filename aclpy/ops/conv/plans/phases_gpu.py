@@ -48,7 +48,7 @@ def registers(phases: Phases, target: Target) -> Iterator[Plan]:
         grid, items = _grid(cut, cells, 4 * width)
         arguments = cut.arguments(cut.packing(4 * width, 1, pairs=False), round_up(cut.work.group_in, 4), grid)
         defines = {**_defines(cut), "TILE_CELLS": cells, "TILE_VECTORS": width}
-        launch = Launch("conv/convolution_registers.cl", "convolution_registers", defines, arguments, items, group)
+        launch = Launch("conv/convolution_registers", defines, arguments, items, group)
         yield Plan(
             planning.plan_name(target, cut.technique("registers"), cells, 4 * width, group=group), [launch], effort
         )
@@ -108,7 +108,5 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
             "TILE_VECTORS": block.item_channels // 4,
         }
         name = "convolution_tiles"
-        launch = Launch(
-            f"conv/{name}.cl", name, defines, arguments, groups * block.group, block.group, cooperative=True
-        )
+        launch = Launch(f"conv/{name}", defines, arguments, groups * block.group, block.group, cooperative=True)
         yield Plan(planning.plan_name(target, cut.technique("tiles"), *block[:3], group=block.group), [launch], effort)

@@ -52,4 +52,4 @@ def _launch(phases: Phases, tile: Tile, target: Target) -> Launch | None:
     blocking = planning.fast_div(blocks), planning.fast_div(slices), rows, block_rows, chunk_rows, slice_panels
     arguments: list[Argument] = [*operands, Output(0), converted, phases.product(depth, 1, panels), blocking, epilogue]
     name = "convolution_pointwise"
-    return Launch(f"conv/{name}.cl", name, tile.defines(work), arguments, batch * blocks * slices, 1)
+    return Launch(f"conv/{name}", tile.defines(work), arguments, batch * blocks * slices, 1)

@@ -32,7 +32,7 @@ class Subpixels(Phases):
     def suit(work: ConvProblem, width: int = 16) -> bool:
         x = work.window.x
         has_few_channels = is_planar(work.source) or work.group_out < 8
-        is_wide = x.dilation == 1 and 4 <= x.stride < checks.LIMIT // 2 // max(strides_of(work.output).w, 1)
+        is_wide = x.dilation == 1 and 4 <= x.stride < checks.LIMIT // 2 // max(strides_of(work.output).x, 1)
         return work.transposed and has_few_channels and is_wide and Phases.suit(work, width)
 
     def pays(self) -> bool:
@@ -52,7 +52,7 @@ class Subpixels(Phases):
 
     def stores_whole(self, lanes: int) -> bool:
         widths = self.lead, sizes_of(self.work.output).w, *(columns.width for columns in self.columns)
-        return strides_of(self.work.output).w == self.pixel_lanes and math.gcd(*widths) * self.pixel_lanes % lanes == 0
+        return strides_of(self.work.output).x == self.pixel_lanes and math.gcd(*widths) * self.pixel_lanes % lanes == 0
 
     def _columns(self) -> list[Columns]:
         x = self.work.window.x

@@ -92,12 +92,10 @@ def _general(work: ConvProblem, target: Target) -> Plan:
         *tail.stairs(work.activation, work.output),
         Input(3) if work.has_residual else None,
         Output(0),
-        *work.window.frame(work.source, work.output),
+        *work.window.frame(work.source, work.output).values(),
         work.filters.strides(),
         work.filters.groups,
         tail.epilogue_of(work),
     ]
     name = "convolution_general"
-    return Plan(
-        "general", [planning.general_launch(f"conv/{name}.cl", name, defines, arguments, work.output.size, target)]
-    )
+    return Plan("general", [planning.general_launch(f"conv/{name}", defines, arguments, work.output.size, target)])

@@ -44,4 +44,4 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
     counts = (cells, 2 * cells, 1) if target.family == "cpu" else (2 * cells, cells, 4 * cells)
     lanes = stencil.lanes(target)
     tiles = [Tile(count, 1, lanes) for count in counts]
-    yield from stencil.plans(target, "thin", tiles, "conv/convolution_thin.cl", "convolution_thin", bind)
+    yield from stencil.plans(target, "thin", tiles, "conv/convolution_thin", bind)

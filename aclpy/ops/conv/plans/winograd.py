@@ -74,4 +74,4 @@ def _launch(work: ConvProblem, tile: Tile, budget: int, target: Target) -> Launc
         epilogue,
     ]
     name, items = "convolution_winograd", blocks * ceil_div(panels.count, slice_panels)
-    return Launch(f"conv/{name}.cl", name, tile.defines(work), arguments, items, 1)
+    return Launch(f"conv/{name}", tile.defines(work), arguments, items, 1)

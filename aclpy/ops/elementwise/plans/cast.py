@@ -52,7 +52,7 @@ def cast(work: Work, target: Target) -> Iterator[Plan]:
         sizes = count, pieces, width, planning.fast_div(run), planning.fast_div(len(work.multipliers))
         arguments: list[Argument] = [Input(0), Output(0), table, conversion, *sizes]
         style = {"VEC": lanes, "SERIAL": int(serial), "STREAM": int(stream), "PER_CHANNEL": int(per_channel)}
-        return Launch("elementwise/cast.cl", "cast", {**defines, **style}, arguments, pieces, group)
+        return Launch("elementwise/cast", {**defines, **style}, arguments, pieces, group)
 
     widths = planning.width_of(work.source), planning.width_of(work.output)
     if target.family == "cpu":

@@ -130,7 +130,7 @@ def widening(work: Work, kinds: Sequence[DataType], target: Target) -> Iterator[
         launch = _vectors(
             work, lanes, planning.group_size(target, 64), defines, [Input(0), Input(1), Output(0), *constants]
         )
-        return Plan(name, [replace(launch, file="elementwise/widening.cl", kernel="widening")] if launch.items else [])
+        return Plan(name, [replace(launch, path="elementwise/widening")] if launch.items else [])
 
     if target.family != "general":
         yield plan(f"{target.family}.widened", planning.lanes_dividing([work.axes[0].size], 4))
@@ -172,7 +172,7 @@ def _vectors(work: Work, lanes: int, group: int, defines: Defines, arguments: Se
     defines = {**defines, "VEC": lanes, "SERIAL": 0, "SPREAD": spread, "CYCLIC": 0}
     count = work.output.size // lanes
     return Launch(
-        "elementwise/elementwise.cl", "elementwise_vectors", defines, [*arguments, _walk(axes), count], count, group
+        "elementwise/elementwise:elementwise_vectors", defines, [*arguments, _walk(axes), count], count, group
     )
 
 
@@ -193,7 +193,5 @@ def _rows(work: Work, target: Target, widest: int, defines: Defines, arguments: 
     defines = {**defines, "VEC": lanes, "SERIAL": 1, "STREAM": int(stream), "SPREAD": spread, "CYCLIC": cyclic}
     split = rows, row.size, depth, pieces, width, period
     arguments = [*arguments, _walk(outer or [Axis(1, ())]), split]
-    launch = Launch(
-        "elementwise/elementwise.cl", "elementwise_rows", defines, arguments, ceil_div(rows, depth) * pieces, 1
-    )
+    launch = Launch("elementwise/elementwise:elementwise_rows", defines, arguments, ceil_div(rows, depth) * pieces, 1)
     return Plan(planning.plan_name(target, "rows", lanes), [launch])

@@ -25,15 +25,11 @@ def gather(source: TensorInfo, indices: TensorInfo, axis: int, zero: bytes, targ
 
     def vectors(lanes: int) -> list[Launch]:
         defines, items = planning.bits_defines(lanes * width), rows * run // lanes
-        return [
-            planning.general_launch(
-                "index/gather.cl", "gather_general", defines, arguments(run // lanes), items, target
-            )
-        ]
+        return [planning.general_launch("index/gather:gather_general", defines, arguments(run // lanes), items, target)]
 
     if target.family == "cpu":
         items = shares(rows, rows * run * width, target)
-        launch = Launch("index/gather.cl", "gather_runs", BYTES, [*arguments(run), width], items, 1)
+        launch = Launch("index/gather:gather_runs", BYTES, [*arguments(run), width], items, 1)
         yield Plan("cpu.runs", [launch])
     elif target.family == "gpu":
         yield Plan("gpu.runs", vectors(planning.lanes_dividing([run], 16 // width)))

@@ -78,7 +78,7 @@ def matmul(work: Products, target: Target) -> Iterator[Plan]:
         phases = _Matrices(work, target)
         if Phases.suit(phases.work):
             for plan in (pointwise.plans if target.family == "cpu" else phases_gpu.plans)(phases, target):
-                arguments = plan.launches[0].arguments
+                arguments = plan.launches[0].arguments.values()
                 fillers = [phases.fillers[a] for a in arguments if isinstance(a, Scratch)]
                 yield replace(plan, launches=[*fillers, *plan.launches])
     yield _general(work, target)
@@ -143,7 +143,7 @@ class _Matrices(Phases):
     def _filled(self, scratch: Scratch, kernel: str, arguments: list[Argument], items: int, panels: Packing) -> Scratch:
         defines = {**planning.SCALAR, **planning.element_defines(self.work.source), "PAIRS": int(panels.pairs)}
         self.fillers[scratch] = planning.general_launch(
-            "matmul/matmul_operands.cl", kernel, defines, arguments, items, self._target
+            f"matmul/matmul_operands:{kernel}", defines, arguments, items, self._target
         )
         return scratch
 
@@ -166,7 +166,5 @@ def _general(work: Products, target: Target) -> Plan:
         epilogue._replace(weight_zero=zero_of(work.b), residual_gain=work.beta),
     ]
     defines = {**planning.SCALAR, **planning.element_defines(output), **tail.curve_defines(work.activation, output)}
-    launch = planning.general_launch(
-        "matmul/matmul_general.cl", "matmul_general", defines, arguments, output.size, target
-    )
+    launch = planning.general_launch("matmul/matmul_general", defines, arguments, output.size, target)
     return Plan("general", [launch])

@@ -40,10 +40,10 @@ class Blocks(NamedTuple):
         return {
             "n": _Axis(n, deep.n, wide.n),
             "c": _Axis(c, deep.c * channel, wide.c),
-            "y": _Axis(h, deep.h, wide.h * b),
-            "x": _Axis(w, deep.w, wide.w * b),
-            "Y": _Axis(b, deep.c * column * b, wide.h),
-            "X": _Axis(b, deep.c * column, wide.w),
+            "y": _Axis(h, deep.y, wide.y * b),
+            "x": _Axis(w, deep.x, wide.x * b),
+            "Y": _Axis(b, deep.c * column * b, wide.y),
+            "X": _Axis(b, deep.c * column, wide.x),
         }
 
 

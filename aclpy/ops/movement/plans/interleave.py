@@ -80,5 +80,5 @@ def plans(loom: Loom, tensors: Sequence[TensorInfo], target: Target) -> Iterator
             "WIDE": planning.lanes_dividing([loom.ways * lanes], widest_woven),
         }
         items = math.prod(sizes[3:] if serial else sizes)
-        launch = Launch("movement/interleave.cl", "weave", defines, [Input(0), Output(0), struct], items, group)
+        launch = Launch("movement/interleave:weave", defines, [Input(0), Output(0), struct], items, group)
         yield Plan(planning.plan_name(target, "weave", loom.ways, lanes, group=group), [launch], effort)

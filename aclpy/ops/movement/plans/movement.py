@@ -132,9 +132,7 @@ def _vectors(copy: Copy, lanes: int, target: Target) -> Launch:
     if copy.requantizes:
         defines = {**planning.copy_defines(copy.source, copy.output), "VEC": lanes}
     arguments, count = _arguments(copy)
-    return planning.general_launch(
-        "movement/copy_general.cl", "copy_general", defines, [*arguments, _epilogue(copy)], count, target
-    )
+    return planning.general_launch("movement/copy_general", defines, [*arguments, _epilogue(copy)], count, target)
 
 
 def _gpu_runs(copy: Copy, target: Target) -> Launch:
@@ -159,7 +157,7 @@ def _cpu_runs(copy: Copy, target: Target) -> Launch:
     if copy.requantizes:
         defines = {**planning.copy_defines(copy.source, copy.output), "VEC": target.vector_width, "SERIAL": 1}
     items = shares(count, copy.size * width, target)
-    return Launch("movement/copy_runs.cl", "copy_runs", defines, [*arguments, width, _epilogue(copy)], items, 1)
+    return Launch("movement/copy_runs", defines, [*arguments, width, _epilogue(copy)], items, 1)
 
 
 def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
@@ -178,13 +176,7 @@ def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
         arguments, count = _arguments(copy._replace(axes=[written, read, *others]), (_SQUARE, _SQUARE), may_grow=False)
         group = planning.group_size(target, 256)
         launch = Launch(
-            "movement/transpose.cl",
-            "transpose_tiles",
-            planning.bits_defines(width),
-            arguments,
-            count * group,
-            group,
-            True,
+            "movement/transpose:transpose_tiles", planning.bits_defines(width), arguments, count * group, group, True
         )
         yield Plan(planning.plan_name(target, "transpose", _SQUARE, group=group), [launch])
     elif target.family == "cpu" and shorter >= 4 and width <= 4:
@@ -194,7 +186,7 @@ def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
         lanes = planning.lanes_within(shorter, side)
         defines = {**planning.bits_defines(width), "VEC": lanes, "SERIAL": 1}
         items = shares(count, copy.size * width, target)
-        launch = Launch("movement/transpose.cl", "transpose_registers", defines, arguments, items, 1)
+        launch = Launch("movement/transpose:transpose_registers", defines, arguments, items, 1)
         yield Plan(planning.plan_name(target, "transpose", lanes), [launch])
 
 

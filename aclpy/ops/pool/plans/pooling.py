@@ -79,7 +79,7 @@ def maximum(
             )
     arguments: list[Argument] = [
         *operands,
-        *pool.window.frame(pool.source, pool.output),
+        *pool.window.frame(pool.source, pool.output).values(),
         steps,
         int(magnitudes),
         epilogue,
@@ -107,7 +107,7 @@ def mean(pool: Pool, rows: Array, factors: Array, power: float, target: Target) 
             yield from _global(pool, False, float(factors[0, 0]), epilogue, target)
         else:
             yield from _stencil(pool, "average_pooling_stencil", bind, target, registers_each=1)
-    arguments: list[Argument] = [*operands, *pool.window.frame(pool.source, pool.output), power, epilogue]
+    arguments: list[Argument] = [*operands, *pool.window.frame(pool.source, pool.output).values(), power, epilogue]
     yield _general(pool, "mean_pooling_general", {"INDEX": "uint"}, arguments, target)
 
 
@@ -131,7 +131,7 @@ def _stencil(
     if not pool.overlaps and registers_each == 1:
         widths.reverse()
     tiles = [Tile(*shape, lanes) for lanes in ([planning.LINE_LANES] if stream else widths) for shape in shapes]
-    return stencil.plans(target, "stencil", tiles, "pool/pooling_stencil.cl", kernel, bind)
+    return stencil.plans(target, "stencil", tiles, f"pool/pooling_stencil:{kernel}", bind)
 
 
 def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, target: Target) -> Iterator[Plan]:
@@ -177,11 +177,11 @@ def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, tar
             factor,
             epilogue,
         ]
-        launch = Launch("pool/pooling_global.cl", "pooling_global", defines, arguments, n * tiles * team, group, True)
+        launch = Launch("pool/pooling_global", defines, arguments, n * tiles * team, group, True)
         yield Plan(planning.plan_name(target, "global", team, tile, lanes, group=group), [launch], effort)
 
 
 def _general(pool: Pool, kernel: str, index: Defines, arguments: Sequence[Argument], target: Target) -> Plan:
     defines = {**planning.SCALAR, **planning.element_defines(pool.source), **index}
-    launch = planning.general_launch("pool/pooling_general.cl", kernel, defines, arguments, pool.output.size, target)
+    launch = planning.general_launch(f"pool/pooling_general:{kernel}", defines, arguments, pool.output.size, target)
     return Plan("general", [launch])

@@ -97,10 +97,10 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
         }
         tiling = (*map(planning.fast_div, (inner, middle, outer)), origin_y, origin_x)
         steps = index_steps(work.base, work.output, Window(y._replace(dilation=1), x._replace(dilation=1)))
-        frame = work.window.frame(work.source, work.output)
+        frame = work.window.frame(work.source, work.output).values()
         arguments: list[Argument] = [Input(0), Input(1), Output(0), *frame, tiling, steps, zero_of(work.output)]
         items = output.n * outer * (middle if planar or not serial else 1) * (1 if serial else inner)
-        launch = Launch("pool/unpooling_windows.cl", "unpooling_windows", defines, arguments, items, group)
+        launch = Launch("pool/unpooling_windows", defines, arguments, items, group)
         yield Plan(planning.plan_name(target, "windows", height, width, lanes, group=group), [launch], effort)
 
 
@@ -129,9 +129,7 @@ def _scatter(work: Unpool, target: Target) -> Iterator[Plan]:
         "INTERLEAVED": int(work.base is IndexBase.PLANE and not by_plane),
     }
     arguments: list[Argument] = [Input(0), Input(1), Output(0), regions, zero_of(work.output)]
-    yield Plan(
-        "cpu.scatter", [Launch("pool/unpooling_scatter.cl", "unpooling_scatter", defines, arguments, count * slices, 1)]
-    )
+    yield Plan("cpu.scatter", [Launch("pool/unpooling_scatter", defines, arguments, count * slices, 1)])
 
 
 def _general(work: Unpool, target: Target) -> Plan:
@@ -140,10 +138,13 @@ def _general(work: Unpool, target: Target) -> Plan:
     owners, epilogue = Scratch(4 * count), planning.Epilogue.of(work.source, work.output)
     passes: list[tuple[str, list[Argument], int]] = [
         ("clear_owners", [owners, count], count),
-        ("claim_outputs", [Input(1), owners, *work.window.frame(work.source, work.output)], work.source.size),
+        ("claim_outputs", [Input(1), owners, *work.window.frame(work.source, work.output).values()], work.source.size),
         ("gather_from_owners", [Input(0), owners, Output(0), count, epilogue], count),
     ]
-    file = "pool/unpooling_general.cl"
     return Plan(
-        "general", [planning.general_launch(file, name, defines, args, items, target) for name, args, items in passes]
+        "general",
+        [
+            planning.general_launch(f"pool/unpooling_general:{name}", defines, args, items, target)
+            for name, args, items in passes
+        ],
     )

@@ -28,8 +28,8 @@ def normalize(
         defines = {"NESTED": int(is_nested or walk.name == "general")}
         moments = Scratch(2 * 4 * walk.parts * lines.results) if walk.parts > 1 else None
         arguments: list[Argument] = [Input(0), Input(1), Input(2), moments, Output(0), walk.lines, *structs, epsilon]
-        launches = [walk.launch("reduce/normalization.cl", "normalization", defines, arguments)]
+        launches = [walk.launch("reduce/normalization", defines, arguments)]
         if moments:
             arguments = [Input(0), moments, walk.lines]
-            launches.insert(0, walk.launch("reduce/normalization.cl", "normalization_moments", defines, arguments))
+            launches.insert(0, walk.launch("reduce/normalization:normalization_moments", defines, arguments))
         yield walk.plan(*launches)

@@ -71,9 +71,9 @@ class Walk(NamedTuple):
     parts: int = 1
     effort: Effort = Effort.RAPID
 
-    def launch(self, file: str, kernel: str, defines: Defines, arguments: Sequence[Argument]) -> Launch:
+    def launch(self, path: str, defines: Defines, arguments: Sequence[Argument]) -> Launch:
         teams = bool(self.defines["TEAMS"])
-        return Launch(file, kernel, {**self.defines, **defines}, arguments, self.items, self.group, teams)
+        return Launch(path, {**self.defines, **defines}, arguments, self.items, self.group, teams)
 
     def plan(self, *launches: Launch) -> Plan:
         return Plan(self.name, launches, self.effort)

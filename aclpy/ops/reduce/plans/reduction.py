@@ -32,11 +32,11 @@ def reduce(
     for walk in lines.walks(target, split=True, spread=True, lane_bytes=total_bytes):
         partials = Scratch(walk.parts * lines.results * total_bytes) if walk.parts > 1 else None
         arguments: list[Argument] = [partials, Output(0), walk.lines, factor, epilogue]
-        launches = [walk.launch("reduce/reduction.cl", "reduction", defines, [Input(0), *arguments])]
+        launches = [walk.launch("reduce/reduction", defines, [Input(0), *arguments])]
         if partials:
             items = ceil_div(lines.results, int(walk.defines["VEC"]) if lines.inner > 1 else 1)
             launches.append(
-                Launch("reduce/reduction.cl", "reduction_of_parts", launches[0].defines, arguments, items, walk.group)
+                Launch("reduce/reduction:reduction_of_parts", launches[0].defines, arguments, items, walk.group)
             )
         yield walk.plan(*launches)
 
@@ -49,4 +49,4 @@ def arg_extremum(
     defines: Defines = {"INDEX": planning.BITS_TYPES[planning.width_of(output)], "PACKED": int(packed)}
     for walk in lines.walks(target):
         arguments: list[Argument] = [Input(0), Output(0), walk.lines, 0 if largest else -1, 0 if last else -1]
-        yield walk.plan(walk.launch("reduce/arg_extremum.cl", "arg_extremum", defines, arguments))
+        yield walk.plan(walk.launch("reduce/arg_extremum", defines, arguments))

@@ -35,7 +35,7 @@ def softmax(
         # The logarithm is a built-in, and on vectors wider than a register those hang some compilers.
         for walk in lines.walks(target, most_lanes=target.vector_width if log else 16):
             arguments = [Input(0), Output(0), walk.lines, sign, abs(beta)]
-            yield walk.plan(walk.launch("reduce/softmax.cl", "softmax", {"LOG": int(log)}, arguments))
+            yield walk.plan(walk.launch("reduce/softmax", {"LOG": int(log)}, arguments))
     else:
         table, highest = Table(lambda: exponentials(source, beta)), int(np.iinfo(output.data_type.dtype).max)
         for walk in lines.walks(target, most_lanes=target.vector_width, lane_bytes=8):
@@ -49,4 +49,4 @@ def softmax(
                 zero_of(output),
                 highest,
             ]
-            yield walk.plan(walk.launch("reduce/softmax.cl", "softmax_quantized", {}, arguments))
+            yield walk.plan(walk.launch("reduce/softmax:softmax_quantized", {}, arguments))

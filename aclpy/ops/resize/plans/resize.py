@@ -65,7 +65,7 @@ def _vectors(work: Resizing, lanes: int, target: Target) -> Launch:
         defines = {**planning.SCALAR, **planning.element_defines(work.source), "VEC": lanes, "BLEND": 1}
     arguments = [*work.arguments(work.channels // lanes), planning.Epilogue.of(work.source, work.output)]
     items = work.output.size // lanes
-    return planning.general_launch("resize/resize_general.cl", "resize_general", defines, arguments, items, target)
+    return planning.general_launch("resize/resize_general", defines, arguments, items, target)
 
 
 def _blended_rows(work: Resizing, target: Target) -> Plan:
@@ -77,7 +77,7 @@ def _blended_rows(work: Resizing, target: Target) -> Plan:
     # Each band of rows starts by blending two of the input's, so strips are divided first.
     strips = ceil_div(row, strip)
     bands = ceil_div(shares(rows * strips, 4 * work.output.size, target), strips)
-    launch = Launch("resize/resize_rows.cl", "resize_rows", defines, arguments, strips * bands, 1)
+    launch = Launch("resize/resize_rows", defines, arguments, strips * bands, 1)
     return Plan(planning.plan_name(target, "rows", lanes), [launch])
 
 
@@ -85,7 +85,5 @@ def _copied_rows(work: Resizing, target: Target) -> Plan:
     rows = work.output.size // (sizes_of(work.output).w * work.channels)
     arguments = work.arguments(work.channels)
     items = shares(rows, work.output.total_size, target)
-    launch = Launch(
-        "resize/resize_runs.cl", "resize_runs", BYTES, [*arguments, planning.width_of(work.source)], items, 1
-    )
+    launch = Launch("resize/resize_runs", BYTES, [*arguments, planning.width_of(work.source)], items, 1)
     return Plan("cpu.runs", [launch])
