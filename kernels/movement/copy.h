@@ -38,7 +38,7 @@ typedef struct {
 } Range;
 
 // Splits one axis off a tile's number.
-INLINE Range take_range(uint *tile, const Axis axis)
+INLINE Range next_range(uint *tile, const Axis axis)
 {
     const int index = divmod(tile, axis.tiles), first = index * axis.span;
     const Range range = {first, index + 1 < axis.tiles.size ? first + axis.span : axis.size};

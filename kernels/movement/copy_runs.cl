@@ -41,7 +41,7 @@ KERNEL void copy_runs(
     const int2 pattern = (int2)(box.fill[0], box.fill[1]);
     FOR_SHARE(number, count) {
         uint tile = number;
-        const Range xs = take_range(&tile, run), ys = take_range(&tile, rows);
+        const Range xs = next_range(&tile, run), ys = next_range(&tile, rows);
         const Offsets at = locate(tile, &box, 2);
         for (int y = ys.first; y < ys.end;) {
             const Stretch down = stretch_at(y, ys.end, rows, box.mode);

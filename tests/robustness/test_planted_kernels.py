@@ -14,7 +14,7 @@ CASES = "space_to_depth-dcr-qasymm8-nhwc|slice-channels-f32-nhwc|max_pooling-glo
 PLANTED = {
     "interleave.cl": "first_unknown_name; second_unknown_name;",
     "pooling_global.cl": "for (volatile int spins = 1; spins;) {}",
-    "pooling_general.cl": "*(volatile __global int *)8 = 0;",
+    "max_pooling_general.cl": "*(volatile __global int *)8 = 0;",
 }
 
 
@@ -39,7 +39,7 @@ def findings(tmp_path_factory):
 def test_every_error_of_the_compiler_is_listed(findings):
     report, records = findings
     failed = [record for record in records if record["stage"] == "build" and record["fault"]]
-    assert {record["name"].split()[0] for record in failed} == {"weave"}
+    assert {record["name"].split()[0] for record in failed} == {"interleave"}
     assert "first_unknown_name" in report
     assert "second_unknown_name" in report
 

@@ -12,6 +12,7 @@ from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.core.plan import Infos, Operands, Plan, Target
 from aclpy.ops.common.elements import stored_value, zero_of
 from aclpy.ops.common.samples import random_tensor
+from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.index.plans import gather as plans
 
 
@@ -35,7 +36,8 @@ class Gather:
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, indices = self._checked(inputs)
-        return plans.gather(source, indices, self.axis, stored_value("zero", 0, source).tobytes(), target)
+        work = plans.Gathering(source, indices, self.axis, stored_value("zero", 0, source).tobytes())
+        return plans_of(plans.TECHNIQUES, work, target)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         (source, indices), rng = self._checked(inputs), np.random.default_rng(seed)

@@ -15,6 +15,7 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import requantized
 from aclpy.ops.common.samples import SampledUniformly
+from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.movement.plans import depth_space as plans
 
 
@@ -63,7 +64,7 @@ class DepthToSpace(_Rearrangement):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, block = self._checked(inputs)
-        return plans.rearrangement(plans.Blocks(source, self.infer(inputs)[0], block, self.mode, True), target)
+        return plans_of(plans.TECHNIQUES, plans.Blocks(source, self.infer(inputs)[0], block, self.mode, True), target)
 
 
 @dataclass(frozen=True)
@@ -84,4 +85,4 @@ class SpaceToDepth(_Rearrangement):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, block = self._checked(inputs)
-        return plans.rearrangement(plans.Blocks(source, self.infer(inputs)[0], block, self.mode, False), target)
+        return plans_of(plans.TECHNIQUES, plans.Blocks(source, self.infer(inputs)[0], block, self.mode, False), target)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from typing import NamedTuple
 
 from aclpy.core.info import Named, TensorInfo
 from aclpy.ops.common.images import sizes_of, strides_of
@@ -23,12 +24,18 @@ class IndexBase(Named):
     """The window, `ky * kernel width + kx`."""
 
 
-def index_steps(base: IndexBase, image: TensorInfo, window: Window) -> tuple[int, int, int, int, int]:
-    """What a channel, a row and a column of the window's origin add to an index, then a tap's row and column.
+class Indexing(NamedTuple):
+    """The struct of indexing.h: what a step of the window's origin adds to an index, then a step of its tap."""
 
-    The kernels know this as `Indexing`.
-    """
+    channel: int
+    row: int
+    column: int
+    tap_row: int
+    tap_column: int
+
+
+def index_steps(base: IndexBase, image: TensorInfo, window: Window) -> Indexing:
     if base is IndexBase.WINDOW:
-        return 0, 0, 0, window.x.kernel, 1
+        return Indexing(0, 0, 0, window.x.kernel, 1)
     channel, row, column = strides_of(image)[1:] if base is IndexBase.ITEM else (0, sizes_of(image).w, 1)
-    return channel, row, column, row * window.y.dilation, column * window.x.dilation
+    return Indexing(channel, row, column, row * window.y.dilation, column * window.x.dilation)

@@ -17,6 +17,7 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import centered, scale_ratio, zero_of
 from aclpy.ops.common.samples import SampledUniformly
+from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.common.window import NO_PADDING, Padding, Pair, Rounding, Window, WindowAxis
 from aclpy.ops.pool.indexing import NO_INDEX, IndexBase, index_steps
 from aclpy.ops.pool.plans import pooling as plans
@@ -96,8 +97,8 @@ class MaxPooling(_Pooling):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         pool = self._checked(inputs, _ORDERED_TYPES)
-        lowest = self._lowest(pool.output)
-        return plans.maximum(pool, self.index_base, self.index_type, lowest, self.magnitudes, target)
+        work = plans.Maximum(pool, self.index_base, self.index_type, self._lowest(pool.output), self.magnitudes)
+        return plans_of(plans.MAX_TECHNIQUES, work, target)
 
     def _lowest(self, output: TensorInfo) -> float:
         is_finite = self.finite and output.data_type.is_float
@@ -179,7 +180,7 @@ class MeanPooling(_Pooling):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         pool = self._checked(inputs, checks.WINDOW_TYPES)
-        return plans.mean(pool, *self._factors(pool), float(self.power), target)
+        return plans_of(plans.MEAN_TECHNIQUES, plans.Mean(pool, *self._factors(pool), float(self.power)), target)
 
     def _full_gain(self, pool: Pool) -> float:
         return float(self.gain * scale_ratio(pool.source, pool.output) ** self.power)

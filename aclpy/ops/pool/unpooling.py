@@ -15,6 +15,7 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import requantized, zero_of
 from aclpy.ops.common.samples import random_tensor
+from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.common.window import NO_PADDING, Padding, Pair, Rounding, Window
 from aclpy.ops.pool.indexing import IndexBase
 from aclpy.ops.pool.plans import unpooling as plans
@@ -91,7 +92,7 @@ class MaxUnpooling:
         assert source and indices
         in_windows = self.indices_in_windows or self.index_base is IndexBase.WINDOW
         problem = plans.Unpool(source, indices, self.infer(inputs)[0], self.window, self.index_base, in_windows)
-        return plans.unpooling(problem, target)
+        return plans_of(plans.TECHNIQUES, problem, target)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         source, indices = inputs

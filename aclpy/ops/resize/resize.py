@@ -18,6 +18,7 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import centered, requantized, scale_ratio, stored_value, zero_of
 from aclpy.ops.common.samples import SampledUniformly
+from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.resize.plans import resize as plans
 
 _TYPES = (*checks.WINDOW_TYPES, DataType.U8)
@@ -98,7 +99,7 @@ class Resize(SampledUniformly):
         (output,), source = self.infer(inputs), checks.instance("input", inputs[0], TensorInfo)
         rows, columns = (Table(partial(self.taps, *axis)) for axis in enumerate(images.sizes_of(source)[2:]))
         work = plans.Resizing(source, output, rows, columns, bool(self.linear), float(self._border(source)))
-        return plans.resize(work, target)
+        return plans_of(plans.TECHNIQUES, work, target)
 
     def taps(self, axis: int, length: int) -> Array:
         """For each output row (axis 0) or column, the two of `length` inputs that it blends. -1 is the border."""

@@ -40,8 +40,8 @@ def launches(target: Target, copy_groups: int = 1) -> tuple[Launch, Launch]:
     defines: Defines = {"LANES": lanes, "CHAINS": _CHAINS, "STEPS": _STEPS, "RUN": run}
     items = target.compute_units * group * (256 if is_cpu else 32)
     return (
-        Launch("runtime/roofline:multiply_add", defines, [Output(0), 0.5, 1.0], items, group),
-        Launch("runtime/roofline:copy", defines, [Input(0), Output(0)], copy_groups * group, group),
+        Launch("runtime/multiply_add", defines, {"out": Output(0), "factor": 0.5, "term": 1.0}, items, group),
+        Launch("runtime/copy", defines, {"from": Input(0), "to": Output(0)}, copy_groups * group, group),
     )
 
 

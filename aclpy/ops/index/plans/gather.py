@@ -1,36 +1,69 @@
-"""Plans for gather.cl."""
+"""Plans for gathering."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from aclpy.core.info import TensorInfo
-from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Target
+from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Target, struct
 from aclpy.ops.common import planning
 from aclpy.ops.common.runs import BYTES, shares
+from aclpy.ops.common.techniques import ANY, CPU, GPU, Technique
 
 
-def gather(source: TensorInfo, indices: TensorInfo, axis: int, zero: bytes, target: Target) -> Iterator[Plan]:
+class Gathering(NamedTuple):
     """A copy of one run for each index and each place on the axes before `axis`."""
-    rows, run = math.prod(source.shape[:axis]) * indices.size, math.prod(source.shape[axis + 1 :])
-    width = planning.width_of(source)
-    if not rows * run:
-        yield Plan("general", [])
-        return
 
-    def arguments(run: int) -> list[Argument]:
-        sizes = (planning.fast_div(run), planning.fast_div(indices.size), rows, source.shape[axis])
-        return [Input(0), Input(1), Output(0), (*sizes, int(planning.width_of(indices) == 8), planning.pattern(zero))]
+    source: TensorInfo
+    indices: TensorInfo
+    axis: int
+    zero: bytes
 
-    def vectors(lanes: int) -> list[Launch]:
-        defines, items = planning.bits_defines(lanes * width), rows * run // lanes
-        return [planning.general_launch("index/gather:gather_general", defines, arguments(run // lanes), items, target)]
+    @property
+    def rows(self) -> int:
+        return math.prod(self.source.shape[: self.axis]) * self.indices.size
 
-    if target.family == "cpu":
-        items = shares(rows, rows * run * width, target)
-        launch = Launch("index/gather:gather_runs", BYTES, [*arguments(run), width], items, 1)
-        yield Plan("cpu.runs", [launch])
-    elif target.family == "gpu":
-        yield Plan("gpu.runs", vectors(planning.lanes_dividing([run], 16 // width)))
-    yield Plan("general", vectors(1))
+    @property
+    def run(self) -> int:
+        return math.prod(self.source.shape[self.axis + 1 :])
+
+    def arguments(self, lanes: int = 1) -> dict[str, Argument]:
+        sizes = struct(
+            "Gathering",
+            run=planning.fast_div(self.run // lanes),
+            indices=planning.fast_div(self.indices.size),
+            rows=self.rows,
+            choices=self.source.shape[self.axis],
+            has_long_indices=int(planning.width_of(self.indices) == 8),
+            zero=planning.pattern(self.zero),
+        )
+        return {"src": Input(0), "indices": Input(1), "dst": Output(0), "g": sizes}
+
+
+def _cpu_runs(work: Gathering, target: Target) -> Iterator[Plan]:
+    width = planning.width_of(work.source)
+    items = shares(work.rows, work.rows * work.run * width, target)
+    yield Plan("cpu.runs", [Launch("index/gather_runs", BYTES, {**work.arguments(), "width": width}, items, 1)])
+
+
+def _gpu_runs(work: Gathering, target: Target) -> Iterator[Plan]:
+    lanes = planning.lanes_dividing([work.run], 16 // planning.width_of(work.source))
+    yield Plan("gpu.runs", [_vectors(work, lanes, target)])
+
+
+def _general(work: Gathering, target: Target) -> Iterator[Plan]:
+    yield Plan("general", [_vectors(work, 1, target)] if work.rows * work.run else [])
+
+
+def _vectors(work: Gathering, lanes: int, target: Target) -> Launch:
+    defines, items = planning.bits_defines(lanes * planning.width_of(work.source)), work.rows * work.run // lanes
+    return planning.general_launch("index/gather_general", defines, work.arguments(lanes), items, target)
+
+
+TECHNIQUES: Sequence[Technique[Gathering]] = (
+    Technique(CPU, _cpu_runs, when=lambda work, _: work.rows * work.run > 0),
+    Technique(GPU, _gpu_runs, when=lambda work, _: work.rows * work.run > 0),
+    Technique(ANY, _general),
+)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aclpy.core.info import TensorInfo
@@ -10,6 +10,7 @@ from aclpy.core.plan import Plan, Target
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
+from aclpy.ops.common.techniques import ANY, TUNED, Technique
 from aclpy.ops.movement.plans import interleave, movement
 
 
@@ -47,31 +48,40 @@ class Blocks(NamedTuple):
         }
 
 
-def rearrangement(work: Blocks, target: Target) -> Iterator[Plan]:
-    """Each way to rearrange on `target`."""
-    if target.family != "general" and not needs_requantizing(work.source, work.output):
-        yield from interleave.plans(_loom(work, target.family == "cpu"), [work.source, work.output], target)
+def _interleaved(work: Blocks, target: Target) -> Iterator[Plan]:
+    return interleave.plans(_interleaving(work, target.family == "cpu"), [work.source, work.output], target)
+
+
+def _general(work: Blocks, target: Target) -> Iterator[Plan]:
     axes = [
         movement.Axis(size, deep, wide) if work.to_space else movement.Axis(size, wide, deep)
         for size, deep, wide in work.axes().values()
     ]
-    yield movement.general([movement.Copy(work.source, work.output, axes)], target)
+    return movement.general([movement.Copy(work.source, work.output, axes).merged()], target)
 
 
-def _loom(work: Blocks, serial: bool) -> interleave.Loom:
+def _interleaving(work: Blocks, serial: bool) -> interleave.Interleaving:
     n, c, y, x, block_y, block_x = work.axes().values()
     block = work.block
-    if is_planar(work.source):  # A wide row weaves `block` deep rows.
-        return interleave.Loom(block, block, x.size, _deep_strands(block_y, y, c, n), work.to_space, block_x.deep)
+    if is_planar(work.source):  # A wide row interleaves `block` deep rows.
+        return interleave.Interleaving(
+            block, block, x.size, _deep_planes(block_y, y, c, n), work.to_space, block_x.deep
+        )
     if work.mode == "DCR" or c.size == 1:  # A block's row is one run on both sides.
         # Runs are taken in the order of the output, or if they share cache lines, of the deep side.
         is_short = block * c.size * planning.width_of(work.source) < 64
         inner = (block_y, x) if is_short and serial else (x, block_y)
-        return interleave.Loom(1, 1, block * c.size, _deep_strands(*inner, y, n), work.to_space)
-    # A deep pixel weaves the pixels of its block.
+        return interleave.Interleaving(1, 1, block * c.size, _deep_planes(*inner, y, n), work.to_space)
+    # A deep pixel interleaves the pixels of its block.
     axes = [interleave.Axis(size, wide, deep) for size, deep, wide in (x, _Axis(1, 0, 0), y, n)]
-    return interleave.Loom(block**2, block, c.size, axes, not work.to_space, block_x.wide, block_y.wide)
+    return interleave.Interleaving(block**2, block, c.size, axes, not work.to_space, block_x.wide, block_y.wide)
 
 
-def _deep_strands(*axes: _Axis) -> list[interleave.Axis]:
+def _deep_planes(*axes: _Axis) -> list[interleave.Axis]:
     return [interleave.Axis(*axis) for axis in axes]
+
+
+TECHNIQUES: Sequence[Technique[Blocks]] = (
+    Technique(TUNED, _interleaved, when=lambda work, _: not needs_requantizing(work.source, work.output)),
+    Technique(ANY, _general),
+)

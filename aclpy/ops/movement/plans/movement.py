@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aclpy.core.info import TensorInfo
-from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Struct, Target
+from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Struct, Target, struct
 from aclpy.core.sizes import ceil_div, dense_strides
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing
 from aclpy.ops.common.runs import BYTES, shares
+from aclpy.ops.common.techniques import ANY, TUNED, Technique, plans_of
 from aclpy.ops.movement.plans import interleave
 
 MOST_AXES = 8
@@ -21,7 +22,7 @@ _CONSTANT = 1
 _TILE_BYTES = 8 << 10
 """A CPU's tile stays in its first cache while the padding on both sides is added."""
 _SQUARE = 32
-"""The side of a GPU's tiles in transpose.cl."""
+"""The side of a GPU's tiles in transpose_tiles.cl."""
 
 
 class Axis(NamedTuple):
@@ -39,6 +40,7 @@ class Axis(NamedTuple):
 
 
 _SINGLE = Axis(1, 1, 1)
+_UNREAD = planning.Epilogue(0.0, 0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0)
 
 
 class Copy(NamedTuple):
@@ -69,39 +71,37 @@ class Copy(NamedTuple):
     def requantizes(self) -> bool:
         return needs_requantizing(self.source, self.output)
 
+    def merged(self) -> Copy:
+        """The same copy over as few axes as can be, the output's fastest first."""
+        axes: list[Axis] = []
+        for axis in sorted(self.axes, key=lambda axis: (axis.dst, axis.size)):
+            if axis.size == 1 and not axis.is_padded:
+                continue
+            if axes and not axes[-1].is_padded and (self.mode == _CONSTANT or not axis.is_padded):
+                size, src, dst, _, _ = axes[-1]
+                if (axis.src, axis.dst) == (src * size, dst * size):
+                    axes[-1] = Axis(axis.size * size, src, dst, axis.before * size, axis.after * size)
+                    continue
+            axes.append(axis)
+        return self._replace(axes=axes or [_SINGLE])
+
 
 def copies(work: Sequence[Copy], target: Target) -> Iterator[Plan]:
     """One launch for each copy that is not empty."""
-    work = [_merged(copy) for copy in work if copy.size]
-    if target.family != "general" and work:
-        if len(work) == 1:
-            yield from _transpositions(work[0], target)
-        launch = _cpu_runs if target.family == "cpu" else _gpu_runs
-        yield Plan(f"{target.family}.runs", [launch(copy, target) for copy in work])
-    yield general(work, target)
+    return plans_of(TECHNIQUES, [copy.merged() for copy in work if copy.size], target)
 
 
-def general(work: Sequence[Copy], target: Target) -> Plan:
+def general(work: Sequence[Copy], target: Target) -> Iterator[Plan]:
     """One element for each work-item."""
-    return Plan("general", [_vectors(_merged(copy), 1, target) for copy in work if copy.size])
+    yield Plan("general", [_vectors(copy, 1, target) for copy in work if copy.size])
 
 
-def _merged(copy: Copy) -> Copy:
-    """The same copy over as few axes as can be, the output's fastest first."""
-    axes: list[Axis] = []
-    for axis in sorted(copy.axes, key=lambda axis: (axis.dst, axis.size)):
-        if axis.size == 1 and not axis.is_padded:
-            continue
-        if axes and not axes[-1].is_padded and (copy.mode == _CONSTANT or not axis.is_padded):
-            size, src, dst, _, _ = axes[-1]
-            if (axis.src, axis.dst) == (src * size, dst * size):
-                axes[-1] = Axis(axis.size * size, src, dst, axis.before * size, axis.after * size)
-                continue
-        axes.append(axis)
-    return copy._replace(axes=axes or [_SINGLE])
+def _runs(work: Sequence[Copy], target: Target) -> Iterator[Plan]:
+    launch = _cpu_runs if target.family == "cpu" else _gpu_runs
+    yield Plan(f"{target.family}.runs", [launch(copy, target) for copy in work])
 
 
-def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> tuple[list[Argument], int]:
+def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> tuple[dict[str, Argument], int]:
     """The arguments of copy.h, for tiles of `spans` along the first axes; and the number of tiles.
 
     If it `may_grow`, the last tile takes in what is left over, so that none is narrower than a vector.
@@ -111,14 +111,22 @@ def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> 
         span = spans[index] if index < len(spans) else 1
         tiles = max(size // span, 1) if may_grow else ceil_div(size, span)
         count *= tiles
-        axes.append((planning.fast_div(tiles), span, size, before, size - before - after, src, dst))
-    unused = (0,) * 9 * (MOST_AXES + 1 - len(axes))
-    box = (*axes, unused, len(axes), copy.src_start, copy.dst_start, copy.mode, planning.pattern(copy.fill))
-    return [Input(copy.src_index), Output(copy.dst_index), count, box], count
+        sizes = {"span": span, "size": size, "before": before, "count": size - before - after}
+        axes.append(struct("Axis", tiles=planning.fast_div(tiles), **sizes, src=src, dst=dst))
+    box = struct(
+        "Box",
+        axes=(*axes, *[axes[-1]] * (MOST_AXES + 1 - len(axes))),
+        rank=len(axes),
+        src_start=copy.src_start,
+        dst_start=copy.dst_start,
+        mode=copy.mode,
+        fill=planning.pattern(copy.fill),
+    )
+    return {"src": Input(copy.src_index), "dst": Output(copy.dst_index), "count": count, "box": box}, count
 
 
 def _epilogue(copy: Copy) -> Struct:
-    return planning.Epilogue.of(copy.source, copy.output) if copy.requantizes else (0,) * len(planning.Epilogue._fields)
+    return planning.Epilogue.of(copy.source, copy.output) if copy.requantizes else _UNREAD
 
 
 def _vectors(copy: Copy, lanes: int, target: Target) -> Launch:
@@ -132,7 +140,7 @@ def _vectors(copy: Copy, lanes: int, target: Target) -> Launch:
     if copy.requantizes:
         defines = {**planning.copy_defines(copy.source, copy.output), "VEC": lanes}
     arguments, count = _arguments(copy)
-    return planning.general_launch("movement/copy_general", defines, [*arguments, _epilogue(copy)], count, target)
+    return planning.general_launch("movement/copy_general", defines, {**arguments, "e": _epilogue(copy)}, count, target)
 
 
 def _gpu_runs(copy: Copy, target: Target) -> Launch:
@@ -157,27 +165,30 @@ def _cpu_runs(copy: Copy, target: Target) -> Launch:
     if copy.requantizes:
         defines = {**planning.copy_defines(copy.source, copy.output), "VEC": target.vector_width, "SERIAL": 1}
     items = shares(count, copy.size * width, target)
-    return Launch("movement/copy_runs", defines, [*arguments, width, _epilogue(copy)], items, 1)
+    return Launch("movement/copy_runs", defines, {**arguments, "width": width, "e": _epilogue(copy)}, items, 1)
 
 
-def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
-    """For a copy that reads along one axis and writes along another."""
+def _transposes(copy: Copy) -> bool:
+    """Whether it only reads along one axis and writes along another."""
     written, *others = copy.axes
-    read = next((axis for axis in others if axis.src == 1), None)
-    if not read or written.dst != 1 or written.src < 2 or copy.requantizes or any(a.is_padded for a in copy.axes):
-        return
-    others.remove(read)
+    is_plain = not copy.requantizes and not any(axis.is_padded for axis in copy.axes)
+    return is_plain and written.dst == 1 and written.src > 1 and any(axis.src == 1 for axis in others)
+
+
+def _transposition(work: Sequence[Copy], target: Target) -> Iterator[Plan]:
+    """By interleaving if one of the two axes is short, and else in squares."""
+    (copy,) = work
+    written, *others = copy.axes
+    others.remove(read := next(axis for axis in others if axis.src == 1))
     width, shorter = planning.width_of(copy.source), min(written.size, read.size)
     side = min(max(16 // width, target.vector_width), 16 if width == 1 else 8) if target.family == "cpu" else 16
-    loom = _loom(copy, read, written, others, target) if shorter < side else None
-    if loom:
-        yield from interleave.plans(loom, [copy.source, copy.output], target)
+    mixing = _interleaving(copy, read, written, others, target) if shorter < side else None
+    if mixing:
+        yield from interleave.plans(mixing, [copy.source, copy.output], target)
     elif target.family == "gpu" and shorter >= 8:
         arguments, count = _arguments(copy._replace(axes=[written, read, *others]), (_SQUARE, _SQUARE), may_grow=False)
         group = planning.group_size(target, 256)
-        launch = Launch(
-            "movement/transpose:transpose_tiles", planning.bits_defines(width), arguments, count * group, group, True
-        )
+        launch = Launch("movement/transpose_tiles", planning.bits_defines(width), arguments, count * group, group, True)
         yield Plan(planning.plan_name(target, "transpose", _SQUARE, group=group), [launch])
     elif target.family == "cpu" and shorter >= 4 and width <= 4:
         # The inner loop finishes the cache lines of the side whose rows lie further apart.
@@ -186,31 +197,40 @@ def _transpositions(copy: Copy, target: Target) -> Iterator[Plan]:
         lanes = planning.lanes_within(shorter, side)
         defines = {**planning.bits_defines(width), "VEC": lanes, "SERIAL": 1}
         items = shares(count, copy.size * width, target)
-        launch = Launch("movement/transpose:transpose_registers", defines, arguments, items, 1)
+        launch = Launch("movement/transpose_registers", defines, arguments, items, 1)
         yield Plan(planning.plan_name(target, "transpose", lanes), [launch])
 
 
-def _loom(copy: Copy, read: Axis, written: Axis, others: list[Axis], target: Target) -> interleave.Loom | None:
-    """A transposition in which the elements of a few long strands alternate densely on one side."""
-    weaves = written.size < read.size
-    ways, strand = (written, read) if weaves else (read, written)
+def _interleaving(
+    copy: Copy, read: Axis, written: Axis, others: list[Axis], target: Target
+) -> interleave.Interleaving | None:
+    """A transposition in which the elements of a few long planes alternate densely on one side."""
+    zips = written.size < read.size
+    ways, plane = (written, read) if zips else (read, written)
 
     def seen(axis: Axis) -> interleave.Axis:
-        return interleave.Axis(axis.size, *((axis.src, axis.dst) if weaves else (axis.dst, axis.src)))
+        return interleave.Axis(axis.size, *((axis.src, axis.dst) if zips else (axis.dst, axis.src)))
 
-    # In a pixel shuffle, the strands lie in rows.
-    axes, block, length = [seen(axis) for axis in others], ways.size, strand.size
-    rows = next((a for a in axes if a.woven == block and a.size * block == seen(strand).woven), interleave.ONCE)
+    # In a pixel shuffle, the planes lie in rows.
+    axes, block, length = [seen(axis) for axis in others], ways.size, plane.size
+    rows = next((a for a in axes if a.mixed == block and a.size * block == seen(plane).mixed), interleave.ONCE)
     axes = [axis for axis in axes if axis is not rows]
     count = block * rows.size
     is_whole = copy.size == copy.source.size and all(axis.src > 0 for axis in copy.axes)
-    if not is_whole or seen(strand).woven != count or count > interleave.MOST_WAYS or length < 16 or len(axes) > 4:
+    if not is_whole or seen(plane).mixed != count or count > interleave.MOST_WAYS or length < 16 or len(axes) > 4:
         return None
-    if target.family == "cpu":  # Its work-items divide the last two axes, so a long strand is cut.
+    if target.family == "cpu":  # Its work-items divide the last two axes, so a long plane is cut.
         if len(axes) < 2:
             pieces = next((n for n in range(min(length // 256, 1024), 1, -1) if length % n == 0), 1)
             length //= pieces
             axes.insert(0, interleave.Axis(pieces, length, length * count))
         axes = axes[:-2] + [interleave.ONCE] * (4 - len(axes)) + axes[-2:]
     axes += [interleave.ONCE] * (4 - len(axes))
-    return interleave.Loom(count, block, length, axes, weaves, seen(ways).strand, rows.strand)
+    return interleave.Interleaving(count, block, length, axes, zips, seen(ways).plane, rows.plane)
+
+
+TECHNIQUES: Sequence[Technique[Sequence[Copy]]] = (
+    Technique(TUNED, _transposition, when=lambda work, _: len(work) == 1 and _transposes(work[0])),
+    Technique(TUNED, _runs, when=lambda work, _: len(work) > 0),
+    Technique(ANY, general),
+)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,18 @@ from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
 from aclpy.ops.common.planning import Epilogue
 from aclpy.ops.common.stencil import Binder, Stencil, Tile
+from aclpy.ops.common.techniques import ANY, TUNED, Technique
 from aclpy.ops.common.window import Window, WindowAxis
 from aclpy.ops.pool.indexing import IndexBase, index_steps
 
 _LOWEST = {"float": "-INFINITY", "ushort": "0xfc00", "uchar": "0", "char": "CHAR_MIN", "short": "SHRT_MIN"}
 
 
-def real_taps(slide: WindowAxis, steps: int, size: int) -> tuple[Array, Array]:
+def real_taps(axis: WindowAxis, steps: int, size: int) -> tuple[Array, Array]:
     """For each window, the range of its taps that fall on the input; empty if none does."""
-    origins = np.arange(steps, dtype=np.int64) * slide.stride - slide.before
-    first = np.maximum(-(origins // slide.dilation), 0)
-    return first, np.minimum(-((origins - size) // slide.dilation), slide.kernel)
+    origins = np.arange(steps, dtype=np.int64) * axis.stride - axis.before
+    first = np.maximum(-(origins // axis.dilation), 0)
+    return first, np.minimum(-((origins - size) // axis.dilation), axis.kernel)
 
 
 class Pool(NamedTuple):
@@ -42,7 +43,7 @@ class Pool(NamedTuple):
 
     @property
     def overlaps(self) -> bool:
-        return any(slide.span > slide.stride for slide in self.window)
+        return any(axis.span > axis.stride for axis in self.window)
 
     @property
     def has_empty_window(self) -> bool:
@@ -54,70 +55,86 @@ class Pool(NamedTuple):
         return self.source.data_type.is_float or self.window.taps << 8 * planning.width_of(self.source) <= 1 << 24
 
 
-def maximum(
-    pool: Pool, base: IndexBase | None, index_type: DataType, lowest: float, magnitudes: bool, target: Target
-) -> Iterator[Plan]:
-    epilogue = Epilogue.of(pool.source, pool.output)
-    epilogue = epilogue._replace(low=max(epilogue.low, lowest))
-    steps = index_steps(base or IndexBase.WINDOW, pool.source, pool.window)
-    operands: list[Argument] = [Input(0), Output(0), Output(1) if base else None]
-    index = {"INDEX": planning.c_type(index_type)}
-    stream = not pool.overlaps and planning.should_stream(
-        target, pool[:2], planning.width_of(pool.output), pool.output.shape[-1]
-    )
+class Maximum(NamedTuple):
+    """A max pool, with indices if it has a `base`."""
 
-    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        defines = {**_stencil_defines(pool, index_type, base is not None), "STREAM": int(stream)}
-        return defines, [*operands, geometry, walk, steps, epilogue]
+    pool: Pool
+    base: IndexBase | None
+    index_type: DataType
+    lowest: float
+    magnitudes: bool
 
-    if target.family != "general" and not magnitudes:
-        if pool.is_global and base is None:
-            yield from _global(pool, True, 1.0, epilogue, target)
-        elif not pool.has_empty_window:
-            yield from _stencil(
-                pool, "max_pooling_stencil", bind, target, registers_each=2 if base else 1, stream=stream
-            )
-    arguments: list[Argument] = [
-        *operands,
-        *pool.window.frame(pool.source, pool.output).values(),
-        steps,
-        int(magnitudes),
-        epilogue,
-    ]
-    yield _general(pool, "max_pooling_general", index, arguments, target)
+    @property
+    def epilogue(self) -> Epilogue:
+        epilogue = Epilogue.of(self.pool.source, self.pool.output)
+        return epilogue._replace(low=max(epilogue.low, self.lowest))
+
+    @property
+    def operands(self) -> dict[str, Argument]:
+        return {"src": Input(0), "dst": Output(0), "indices": Output(1) if self.base else None}
+
+    @property
+    def is_global(self) -> bool:
+        """And needs no indices."""
+        return self.pool.is_global and self.base is None
+
+    @property
+    def steps(self) -> Struct:
+        return index_steps(self.base or IndexBase.WINDOW, self.pool.source, self.pool.window)
 
 
-def mean(pool: Pool, rows: Array, factors: Array, power: float, target: Target) -> Iterator[Plan]:
-    """`factors[rows]` is what each window's sum is multiplied by."""
-    epilogue = Epilogue.of(pool.source, pool.output)
+class Mean(NamedTuple):
+    """An average, L2 or Lp pool. `factors[rows]` is what each window's sum is multiplied by."""
 
-    def table() -> Array:
+    pool: Pool
+    rows: Array
+    factors: Array
+    power: float
+
+    @property
+    def epilogue(self) -> Epilogue:
+        return Epilogue.of(self.pool.source, self.pool.output)
+
+    @property
+    def operands(self) -> dict[str, Argument]:
+        return {"src": Input(0), "factors": Table(self._table), "dst": Output(0)}
+
+    @property
+    def is_plain_sum(self) -> bool:
+        return self.power == 1 and self.pool.sums_exactly_in_floats
+
+    def _table(self) -> Array:
         """As `factors_of_row` reads it. Each row of factors starts on a vector's boundary."""
-        start = round_up(len(rows), 16)
-        offsets = np.resize(start + rows * factors.shape[1], start).astype(np.int32)
-        return np.concatenate([offsets, factors.astype(np.float32).ravel().view(np.int32)])
-
-    operands: list[Argument] = [Input(0), Table(table), Output(0)]
-
-    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        return _stencil_defines(pool, DataType.U32, False), [*operands, geometry, walk, epilogue]
-
-    if target.family != "general" and power == 1 and pool.sums_exactly_in_floats:
-        if pool.is_global:
-            yield from _global(pool, False, float(factors[0, 0]), epilogue, target)
-        else:
-            yield from _stencil(pool, "average_pooling_stencil", bind, target, registers_each=1)
-    arguments: list[Argument] = [*operands, *pool.window.frame(pool.source, pool.output).values(), power, epilogue]
-    yield _general(pool, "mean_pooling_general", {"INDEX": "uint"}, arguments, target)
+        start = round_up(len(self.rows), 16)
+        offsets = np.resize(start + self.rows * self.factors.shape[1], start).astype(np.int32)
+        return np.concatenate([offsets, self.factors.astype(np.float32).ravel().view(np.int32)])
 
 
-def _stencil_defines(pool: Pool, index_type: DataType, with_indices: bool) -> Defines:
-    lowest = _LOWEST[planning.c_type(pool.source.data_type)]
-    return {"INDEX": planning.c_type(index_type), "INDICES": int(with_indices), "LOWEST": lowest}
+def _max_stencil(work: Maximum, target: Target) -> Iterator[Plan]:
+    pool, width = work.pool, planning.width_of(work.pool.output)
+    stream = not pool.overlaps and planning.should_stream(target, pool[:2], width, pool.output.shape[-1])
+    defines: Defines = {
+        "INDEX": planning.c_type(work.index_type),
+        "INDICES": int(work.base is not None),
+        "LOWEST": _LOWEST[planning.c_type(pool.source.data_type)],
+        "STREAM": int(stream),
+    }
+
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, dict[str, Argument]]:
+        return defines, {**work.operands, "g": geometry, "walk": walk, "steps": work.steps, "e": work.epilogue}
+
+    return _stencil(pool, "pool/max_pooling_stencil", bind, target, 2 if work.base else 1, stream)
+
+
+def _average_stencil(work: Mean, target: Target) -> Iterator[Plan]:
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, dict[str, Argument]]:
+        return {}, {**work.operands, "g": geometry, "walk": walk, "e": work.epilogue}
+
+    return _stencil(work.pool, "pool/average_pooling_stencil", bind, target, registers_each=1)
 
 
 def _stencil(
-    pool: Pool, kernel: str, bind: Binder, target: Target, registers_each: int, stream: bool = False
+    pool: Pool, path: str, bind: Binder, target: Target, registers_each: int, stream: bool = False
 ) -> Iterator[Plan]:
     stencil = Stencil(pool.source, pool.output, pool.window)
     if not pool.overlaps:
@@ -131,10 +148,11 @@ def _stencil(
     if not pool.overlaps and registers_each == 1:
         widths.reverse()
     tiles = [Tile(*shape, lanes) for lanes in ([planning.LINE_LANES] if stream else widths) for shape in shapes]
-    return stencil.plans(target, "stencil", tiles, f"pool/pooling_stencil:{kernel}", bind)
+    return stencil.plans(target, "stencil", tiles, path, bind)
 
 
-def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, target: Target) -> Iterator[Plan]:
+def _global(work: Maximum | Mean, target: Target) -> Iterator[Plan]:
+    pool, factor = work.pool, float(work.factors[0, 0]) if isinstance(work, Mean) else 1.0
     n, channels, h, w = sizes_of(pool.source)
     planar, pixels = is_planar(pool.source), h * w
     along = pixels if planar else channels
@@ -161,27 +179,37 @@ def _global(pool: Pool, is_maximum: bool, factor: float, epilogue: Epilogue, tar
             **planning.element_defines(pool.source),
             "VEC": lanes,
             "SERIAL": int(target.family == "cpu"),
-            "MAXIMUM": int(is_maximum),
+            "MAXIMUM": int(isinstance(work, Maximum)),
             "PLANAR": int(planar),
             "TILE": tile,
             "TEAM": team,
             "GROUP": group,
         }
-        arguments: list[Argument] = [
-            Input(0),
-            Output(0),
-            n,
-            channels,
-            pixels,
-            planning.fast_div(tiles),
-            factor,
-            epilogue,
-        ]
+        sizes = {"batch": n, "channels": channels, "pixels": pixels, "tiles": planning.fast_div(tiles)}
+        arguments: dict[str, Any] = {"src": Input(0), "dst": Output(0), **sizes, "factor": factor, "e": work.epilogue}
         launch = Launch("pool/pooling_global", defines, arguments, n * tiles * team, group, True)
         yield Plan(planning.plan_name(target, "global", team, tile, lanes, group=group), [launch], effort)
 
 
-def _general(pool: Pool, kernel: str, index: Defines, arguments: Sequence[Argument], target: Target) -> Plan:
-    defines = {**planning.SCALAR, **planning.element_defines(pool.source), **index}
-    launch = planning.general_launch(f"pool/pooling_general:{kernel}", defines, arguments, pool.output.size, target)
-    return Plan("general", [launch])
+def _general(work: Maximum | Mean, target: Target) -> Iterator[Plan]:
+    source, output, window = work.pool
+    defines, own = {**planning.SCALAR, **planning.element_defines(source)}, dict[str, Argument]()
+    if isinstance(work, Maximum):
+        path, own = "pool/max_pooling_general", {"steps": work.steps, "magnitudes": int(work.magnitudes)}
+        defines["INDEX"] = planning.c_type(work.index_type)
+    else:
+        path, own = "pool/mean_pooling_general", {"power": work.power}
+    arguments = {**work.operands, **window.frame(source, output), **own, "e": work.epilogue}
+    yield Plan("general", [planning.general_launch(path, defines, arguments, output.size, target)])
+
+
+MAX_TECHNIQUES: Sequence[Technique[Maximum]] = (
+    Technique(TUNED, _global, when=lambda w, _: w.is_global and not w.magnitudes),
+    Technique(TUNED, _max_stencil, when=lambda w, _: not (w.is_global or w.magnitudes or w.pool.has_empty_window)),
+    Technique(ANY, _general),
+)
+MEAN_TECHNIQUES: Sequence[Technique[Mean]] = (
+    Technique(TUNED, _global, when=lambda w, _: w.is_plain_sum and w.pool.is_global),
+    Technique(TUNED, _average_stencil, when=lambda w, _: w.is_plain_sum and not w.pool.is_global),
+    Technique(ANY, _general),
+)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from aclpy.core.info import TensorInfo
-from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Scratch, Target
+from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Scratch, Target, struct
 from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing, zero_of
 from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.common.techniques import ANY, CPU, TUNED, Technique
 from aclpy.ops.common.window import Window, WindowAxis
 from aclpy.ops.pool.indexing import IndexBase, index_steps
 
 _MOST_COMPARISONS = 512
+_OPERANDS: dict[str, Argument] = {"src": Input(0), "indices": Input(1), "dst": Output(0)}
 
 
 class Unpool(NamedTuple):
@@ -32,32 +34,32 @@ class Unpool(NamedTuple):
         element = planning.BITS_TYPES[planning.width_of(self.source)]
         return {"ELEMENT": element, "INDEX": planning.c_type(self.indices.data_type)}
 
+    @property
+    def copies_bits(self) -> bool:
+        return not needs_requantizing(self.source, self.output)
 
-def unpooling(work: Unpool, target: Target) -> Iterator[Plan]:
-    if not needs_requantizing(work.source, work.output):
-        if target.family == "cpu":
-            techniques = (_scatter, _windows) if is_planar(work.source) else (_windows, _scatter)
-            for technique in techniques:
-                yield from technique(work, target)
-        elif target.family == "gpu":
-            yield from _windows(work, target)
-    yield _general(work, target)
+    @property
+    def can_scatter(self) -> bool:
+        return self.copies_bits and self.base is not IndexBase.WINDOW
+
+    @property
+    def can_search_windows(self) -> bool:
+        """That kernel unrolls a small window, and compares 32 bits, which is all that a pool's own index has."""
+        y, x = self.window
+        is_plain = self.base is not IndexBase.WINDOW or (
+            planning.width_of(self.indices) <= 4 and y.dilation * x.dilation == 1
+        )
+        return self.copies_bits and self.in_windows and is_plain and max(*y[1:], *x[1:]) <= 16
 
 
-def _windows_over(slide: WindowAxis, origin: int, step: int, size: int) -> int:
+def _windows_over(axis: WindowAxis, origin: int, step: int, size: int) -> int:
     """The most windows that cover a tile of `size`, if tiles start at `origin` plus multiples of `step`."""
-    starts = (origin + i * step + slide.before for i in range(slide.stride))
-    return max((at + size - 1) // slide.stride - ceil_div(at - slide.span + 1, slide.stride) + 1 for at in starts)
+    starts = (origin + i * step + axis.before for i in range(axis.stride))
+    return max((at + size - 1) // axis.stride - ceil_div(at - axis.span + 1, axis.stride) + 1 for at in starts)
 
 
 def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
     y, x = work.window
-    relative = work.base is IndexBase.WINDOW
-    # The kernel compares 32 bits, which is all that a pool's own index has.
-    if not work.in_windows or (relative and (planning.width_of(work.indices) > 4 or y.dilation * x.dilation > 1)):
-        return
-    if max(*y[1:], *x[1:]) > 16:
-        return
     planar, serial, output = is_planar(work.source), target.family == "cpu", sizes_of(work.output)
     stream = planning.should_stream(target, work[:3], planning.width_of(work.output), work.output.shape[-1])
     along = output.w if planar else output.c
@@ -85,7 +87,7 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
             "SERIAL": int(serial),
             "PLANAR": int(planar),
             "STREAM": int(stream),
-            "RELATIVE": int(relative),
+            "RELATIVE": int(work.base is IndexBase.WINDOW),
             "TILE_H": height,
             "TILE_W": width,
             "KERNEL_H": y.span,
@@ -95,18 +97,17 @@ def _windows(work: Unpool, target: Target) -> Iterator[Plan]:
             "WINDOWS_H": windows_h,
             "WINDOWS_W": windows_w,
         }
-        tiling = (*map(planning.fast_div, (inner, middle, outer)), origin_y, origin_x)
+        axes = dict(zip(("inner", "middle", "outer"), map(planning.fast_div, (inner, middle, outer)), strict=True))
+        tiling = struct("Tiling", **axes, origin_y=origin_y, origin_x=origin_x)
         steps = index_steps(work.base, work.output, Window(y._replace(dilation=1), x._replace(dilation=1)))
-        frame = work.window.frame(work.source, work.output).values()
-        arguments: list[Argument] = [Input(0), Input(1), Output(0), *frame, tiling, steps, zero_of(work.output)]
+        frame = work.window.frame(work.source, work.output)
+        arguments = {**_OPERANDS, **frame, "tiling": tiling, "steps": steps, "zero": zero_of(work.output)}
         items = output.n * outer * (middle if planar or not serial else 1) * (1 if serial else inner)
         launch = Launch("pool/unpooling_windows", defines, arguments, items, group)
         yield Plan(planning.plan_name(target, "windows", height, width, lanes, group=group), [launch], effort)
 
 
 def _scatter(work: Unpool, target: Target) -> Iterator[Plan]:
-    if work.base is IndexBase.WINDOW:
-        return
     n, channels, _, _ = sizes_of(work.source)
     by_plane = is_planar(work.source) and (work.base is IndexBase.PLANE or work.in_windows)
     count = n * channels if by_plane else n
@@ -114,13 +115,15 @@ def _scatter(work: Unpool, target: Target) -> Iterator[Plan]:
     # Each slice reads all of its region's indices, so there are no more slices than cores to use.
     slice_outputs = round_up(ceil_div(outputs, ceil_div(target.compute_units, count)), 64)
     slices = ceil_div(outputs, slice_outputs)
-    regions = (
-        inputs,
-        outputs,
-        channels if by_plane and work.base is IndexBase.ITEM else 1,
-        slices,
-        slice_outputs,
-        channels,
+    per_base = channels if by_plane and work.base is IndexBase.ITEM else 1
+    regions = struct(
+        "Regions",
+        inputs=inputs,
+        outputs=outputs,
+        per_base=per_base,
+        slices=slices,
+        slice_outputs=slice_outputs,
+        channels=channels,
     )
     defines = {
         **work.types,
@@ -128,23 +131,26 @@ def _scatter(work: Unpool, target: Target) -> Iterator[Plan]:
         "SERIAL": 1,
         "INTERLEAVED": int(work.base is IndexBase.PLANE and not by_plane),
     }
-    arguments: list[Argument] = [Input(0), Input(1), Output(0), regions, zero_of(work.output)]
+    arguments = {**_OPERANDS, "regions": regions, "zero": zero_of(work.output)}
     yield Plan("cpu.scatter", [Launch("pool/unpooling_scatter", defines, arguments, count * slices, 1)])
 
 
-def _general(work: Unpool, target: Target) -> Plan:
-    defines = {**work.types, **planning.copy_defines(work.source, work.output), "BASE": work.base.name}
-    count = work.output.size
-    owners, epilogue = Scratch(4 * count), planning.Epilogue.of(work.source, work.output)
-    passes: list[tuple[str, list[Argument], int]] = [
-        ("clear_owners", [owners, count], count),
-        ("claim_outputs", [Input(1), owners, *work.window.frame(work.source, work.output).values()], work.source.size),
-        ("gather_from_owners", [Input(0), owners, Output(0), count, epilogue], count),
+def _general(work: Unpool, target: Target) -> Iterator[Plan]:
+    source, output, count = work.source, work.output, work.output.size
+    owners, epilogue = Scratch(4 * count), planning.Epilogue.of(source, output)
+    claim = {"indices": Input(1), "owners": owners, **work.window.frame(source, output)}
+    gather = {"src": Input(0), "owners": owners, "dst": Output(0), "count": count, "e": epilogue}
+    steps: list[tuple[str, Defines, dict[str, Any], int]] = [
+        ("pool/unpooling_clear", {}, {"owners": owners, "count": count}, count),
+        ("pool/unpooling_claim", {"INDEX": work.types["INDEX"], "BASE": work.base.name}, claim, source.size),
+        ("pool/unpooling_gather", planning.copy_defines(source, output), gather, count),
     ]
-    return Plan(
-        "general",
-        [
-            planning.general_launch(f"pool/unpooling_general:{name}", defines, args, items, target)
-            for name, args, items in passes
-        ],
-    )
+    yield Plan("general", [planning.general_launch(*step, target) for step in steps])
+
+
+TECHNIQUES: Sequence[Technique[Unpool]] = (
+    Technique(CPU, _scatter, when=lambda work, _: work.can_scatter and is_planar(work.source)),
+    Technique(TUNED, _windows, when=lambda work, _: work.can_search_windows),
+    Technique(CPU, _scatter, when=lambda work, _: work.can_scatter),
+    Technique(ANY, _general),
+)

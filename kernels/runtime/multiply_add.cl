@@ -1,4 +1,4 @@
-// The device's limits. Defines: LANES, the floats in one register; CHAINS; STEPS; RUN, in 16-byte units.
+// The device's multiply-add peak. Each work-item advances CHAINS independent sums of LANES floats, STEPS times.
 #include "common/prelude.h"
 
 #if LANES == 1
@@ -7,7 +7,7 @@ typedef float Register;
 typedef JOIN(float, LANES) Register;
 #endif
 
-// Each work-item advances CHAINS independent sums STEPS times. On PoCL, fma() would be a call.
+// On PoCL, fma() would be a call.
 KERNEL void multiply_add(__global Register *out, const float factor, const float term)
 {
     Register sums[CHAINS];
@@ -21,12 +21,4 @@ KERNEL void multiply_add(__global Register *out, const float factor, const float
     UNROLLED for (int chain = 0; chain < CHAINS; chain++)
         total += sums[chain];
     out[get_global_id(0)] = total;
-}
-
-// Each work-item copies RUN neighbouring vectors.
-KERNEL void copy(__global const uint4 *restrict from, __global uint4 *restrict to)
-{
-    const size_t first = get_global_id(0) * RUN;
-    for (int i = 0; i < RUN; i++)
-        to[first + i] = from[first + i];
 }

@@ -1,20 +1,11 @@
-// The general unpooling kernels. Indices may repeat and point anywhere, so the inputs first settle
-// which of them owns each output element (the last), and then each output element asks its owner.
+// General unpooling, step 2 of 3. A work-item claims the output element that one index names; the last input wins.
 //
-// BASE        what an index counts within: ITEM, PLANE or WINDOW
-// REQUANTIZE  1 if the output has its own quantization; otherwise elements are copied as bits
-#include "common/epilogue.h"
+// BASE  what an index counts within: ITEM, PLANE or WINDOW
 #include "pool/indexing.h"
 
 #define ITEM 0
 #define PLANE 1
 #define WINDOW 2
-#define NOBODY (-1)
-
-KERNEL void clear_owners(__global int *owners, const int count)
-{
-    if (get_global_id(0) < (size_t)count) owners[get_global_id(0)] = NOBODY;
-}
 
 // The output offset that an index names, or -1 if it names none.
 INLINE int target_of(const ulong index, const Place p, const Geometry g, const Strides out)
@@ -31,21 +22,11 @@ INLINE int target_of(const ulong index, const Place p, const Geometry g, const S
 #endif
 }
 
-KERNEL void claim_outputs(
+KERNEL void unpooling_claim(
     const __global INDEX *indices, __global int *owners, const Geometry g, const Strides in, const Strides out)
 {
     if (get_global_id(0) >= (size_t)g.batch * in.n) return;
     const int at = get_global_id(0);
     const int target = target_of(indices[at], place_of(at, in, g.in_c, g.in_h, g.in_w), g, out);
     if (target >= 0) atomic_max(owners + target, at);
-}
-
-KERNEL void gather_from_owners(
-    const __global element *restrict src, const __global int *restrict owners, __global element *restrict dst,
-    const int count, const Epilogue e)
-{
-    if (get_global_id(0) >= (size_t)count) return;
-    const int at = get_global_id(0), owner = owners[at];
-    if (owner == NOBODY) dst[at] = e.out_zero;
-    else dst[at] = REQUANTIZE ? requantized(widen(src[owner]), e) : src[owner];
 }

@@ -1,4 +1,4 @@
-// Max and average pooling over small windows, each of which holds at least one element.
+// Max pooling over small windows, each of which holds at least one element.
 // A work-item computes tiles of outputs, with the defines of stencil.h and:
 //
 // INDICES  1 to write the maxima's indices
@@ -60,43 +60,4 @@ KERNEL void max_pooling_stencil(
 {
     FOR_EACH_TILE(walk, g, max_tile(tile, checked, g, src, dst, indices, steps, e))
     END_STREAM();
-}
-
-INLINE void average_tile(
-    const Tile tile, const bool checked, const Geometry g, const __global element *src,
-    const __global int *factors, __global element *dst, const Epilogue e)
-{
-    // Adding -0 changes nothing, so the compiler drops each sum's first addition.
-    floatv sums[TILE_H][TILE_W];
-    FOR_EACH_OUTPUT(ty, tx) sums[ty][tx] = -0.0f;
-
-    FOR_EACH_ROW(r) {
-        Row row = open_row(src, g, tile, tile.c, r, checked, e.in_zero);
-        floatv across[TILE_W];  // shared by all the windows that cover this row
-        UNROLLED for (int tx = 0; tx < TILE_W; tx++) across[tx] = -0.0f;
-        UNROLLED for (int q = 0; q < SPAN_W; q++) {
-            const floatv value = fetch(&row, g, q);
-            UNROLLED for (int tx = 0; tx < TILE_W; tx++) if (tap_x(tx, q) >= 0) across[tx] += value;
-        }
-        FOR_EACH_OUTPUT(ty, tx) {
-            if (tap_y(ty, r) < 0) continue;
-            sums[ty][tx] += across[tx];
-            if (checked) SETTLE(sums[ty][tx]);
-        }
-    }
-
-    FOR_EACH_OUTPUT(ty, tx) {
-        if (!output_lanes(g, tile, ty, tx, checked)) continue;
-        const __global float *factor = factors_of_row(factors, tile.y + ty) + output_column(tile, tx);
-        const floatv sum = QUANTIZED ? sums[ty][tx] - (float)(KERNEL_H * KERNEL_W * e.in_zero) : sums[ty][tx];
-        const floatv mean = sum * (PLANAR ? LOAD(float, factor) : (floatv)*factor);
-        STORE(ELEMENT, dst + output_offset(g, tile, ty, tx), to_element(mean, e));
-    }
-}
-
-KERNEL void average_pooling_stencil(
-    const __global element *restrict src, const __global int *restrict factors, __global element *restrict dst,
-    const Geometry g, const Walk walk, const Epilogue e)
-{
-    FOR_EACH_TILE(walk, g, average_tile(tile, checked, g, src, factors, dst, e))
 }
