@@ -5,9 +5,9 @@
 // TRANSPOSED  1 for deconvolution
 #include "common/general_sum.h"
 
-// Elements from one weight to the next along each axis; `out` and `in` count within a group.
+// Elements from one weight to the next along each axis; channels count within a group.
 typedef struct {
-    int group, out, in, y, x;
+    int group, out_c, in_c, y, x;
 } FilterStrides;
 
 // The input position that tap k brings to output position `out`, or one outside the input.
@@ -32,7 +32,7 @@ KERNEL void convolution_general(
     const int at = get_global_id(0);
     const Place p = place_of(at, out, g.out_c, g.out_h, g.out_w);
     const int group_in = g.in_c / groups, group_out = g.out_c / groups, group = p.c / group_out;
-    weights += group * filter.group + p.c % group_out * filter.out;
+    weights += group * filter.group + p.c % group_out * filter.out_c;
 
     sum_type sum = 0;
     for (int ky = 0; ky < g.kernel_h; ky++) {
@@ -42,7 +42,7 @@ KERNEL void convolution_general(
             const int x = source_of(p.x, kx, g.stride_w, g.dilation_w, g.pad_left);
             if (!inside(x, g.in_w)) continue;
             const int pixel = offset_of(in, p.n, group * group_in, y, x), tap = ky * filter.y + kx * filter.x;
-            for (int c = 0; c < group_in; c++) sum += PRODUCT(src[pixel + c * in.c], weights[tap + c * filter.in]);
+            for (int c = 0; c < group_in; c++) sum += PRODUCT(src[pixel + c * in.c], weights[tap + c * filter.in_c]);
         }
     }
 

@@ -8,21 +8,21 @@ KERNEL void convolution_registers(
     const __global element *restrict src, const __global number *restrict weights,
     const __global float *restrict terms, const __global Phase *restrict phases, const __global Tap *restrict taps,
     const __global element *restrict residual, __global element *restrict dst, const Geometry g, const Strides in,
-    const Strides out, const Product product, const Grid grid, const Epilogue e)
+    const Strides out, const Product product, const Blocking b, const Epilogue e)
 {
     // Neighbouring work-items take neighbouring memory: channels in NHWC, cells in NCHW.
     uint position = get_global_id(0);
-    const int first_cell = PLANAR ? divmod(&position, grid.blocks) : 0;
-    const int panel = divmod(&position, grid.panels);
-    const int block = PLANAR ? first_cell : divmod(&position, grid.blocks);
-    const Phase phase = phases[divmod(&position, grid.phases)];
+    const int first_cell = PLANAR ? divmod(&position, b.blocks) : 0;
+    const int panel = divmod(&position, b.panels);
+    const int block = PLANAR ? first_cell : divmod(&position, b.blocks);
+    const Phase phase = phases[divmod(&position, b.phases)];
     const int group = position;
     if (group * product.group_out >= g.out_c) return;
 
     Cell cells[TILE_CELLS];
     numberv sums[TILE_CELLS][TILE_VECTORS];
     UNROLLED for (int m = 0; m < TILE_CELLS; m++) {
-        cells[m] = cell_at(PLANAR ? block + m * grid.blocks.size : block * TILE_CELLS + m, grid, g);
+        cells[m] = cell_at(PLANAR ? block + m * b.blocks.size : block * TILE_CELLS + m, b, g);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[m][v] = 0;
     }
     const int number_of_panel = group * product.panels + panel;

@@ -38,14 +38,14 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolution_tiles
     const __global element *restrict src, const __global number *restrict weights,
     const __global float *restrict terms, const __global Phase *restrict phases, const __global Tap *restrict taps,
     const __global element *restrict residual, __global element *restrict dst, const Geometry g, const Strides in,
-    const Strides out, const Product product, const Grid grid, const Epilogue e)
+    const Strides out, const Product product, const Blocking b, const Epilogue e)
 {
     __local numberv input_slabs[2][SLAB][INPUT_PITCH], weight_slabs[2][WEIGHT_VECTORS];
 
     uint position = get_group_id(0);
-    const int panel = divmod(&position, grid.panels);
-    const Phase phase = phases[divmod(&position, grid.phases)];
-    const int first_cell = divmod(&position, grid.blocks) * BLOCK;
+    const int panel = divmod(&position, b.panels);
+    const Phase phase = phases[divmod(&position, b.phases)];
+    const int first_cell = divmod(&position, b.blocks) * BLOCK;
     const int group = position, number_of_panel = group * product.panels + panel;
     const int item = get_local_id(0);
     const int cell_item = PLANAR ? item % CELL_ITEMS : item / CHANNEL_ITEMS;
@@ -65,7 +65,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolution_tiles
         if (s < slabs) {
             if (c == 0) {
                 UNROLLED for (int i = 0; i < INPUT_LOADS; i++) {
-                    const Cell cell = cell_at(first_cell + cell_of_column(loaded_column(i)), grid, g);
+                    const Cell cell = cell_at(first_cell + cell_of_column(loaded_column(i)), b, g);
                     pixels[i] = pixel_under(cell, taps[tap], g, in, product);
                 }
             }
@@ -112,7 +112,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void convolution_tiles
     if (residual) residual += group * product.out_group;
     UNROLLED for (int m = 0; m < TILE_CELLS * VEC; m++) {
         const int column = (m / VEC * CELL_ITEMS + cell_item) * VEC + m % VEC;
-        const Cell cell = cell_at(first_cell + cell_of_column(column), grid, g);
+        const Cell cell = cell_at(first_cell + cell_of_column(column), b, g);
         const int pixel = pixel_of(cell, phase, g, out, product);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
             const int channel = (v * CHANNEL_ITEMS + channel_item) * VEC;

@@ -11,7 +11,7 @@ enum { SIDE = 4, POINTS = SIDE * SIDE };
 typedef struct {
     FastDiv blocks, columns, rows;  // then slices; and the cells of one image
     int cells, block_cells, slice_panels;
-    int spectrum_pitch;  // floats from one point's rows to the next's
+    int pitch;  // floats from one point's rows to the next's
 } Blocking;
 
 INLINE Place corner_of(uint cell, const Blocking b)
@@ -45,7 +45,7 @@ INLINE void transform_cell(
         UNROLLED for (int i = 0; i < POINTS; i++) d[i] = widen(LOAD(ELEMENT, pixels[i] + c));
         UNROLLED for (int x = 0; x < SIDE; x++) transform_line(d + x, SIDE);
         UNROLLED for (int y = 0; y < SIDE; y++) transform_line(d + y * SIDE, 1);
-        UNROLLED for (int i = 0; i < POINTS; i++) STORE_LOCAL(float, row + i * (ptrdiff_t)b.spectrum_pitch + c, d[i]);
+        UNROLLED for (int i = 0; i < POINTS; i++) STORE_LOCAL(float, row + i * (ptrdiff_t)b.pitch + c, d[i]);
     }
 }
 
@@ -66,7 +66,7 @@ KERNEL void convolution_winograd(
         ROLLED for (int point = 0; point < POINTS; point++) {
             ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
                 const __local float *rows[TILE_CELLS];
-                FOR_EACH_CELL(m) rows[m] = spectra + point * b.spectrum_pitch + min(first + m, count - 1) * g.in_c;
+                FOR_EACH_CELL(m) rows[m] = spectra + point * b.pitch + min(first + m, count - 1) * g.in_c;
                 FOR_EACH_SUM(m, v) sums[m][v] = 0;
                 multiply(sums, rows, weights + (size_t)(panel * POINTS + point) * g.in_c * PANEL, g.in_c);
                 __local float *tile = products + (first * POINTS + point * TILE_CELLS) * PANEL;

@@ -11,18 +11,18 @@
 typedef struct {
     FastDiv panels, phases, blocks;  // then groups
     FastDiv columns, rows;           // the cells of one image
-} Grid;
+} Blocking;
 
 typedef struct {
     int n, y, x;
 } Cell;
 
 // Cells past the last get a row that is outside every image.
-INLINE Cell cell_at(uint position, const Grid grid, const Geometry g)
+INLINE Cell cell_at(uint position, const Blocking b, const Geometry g)
 {
     Cell cell;
-    cell.x = divmod(&position, grid.columns);
-    cell.y = divmod(&position, grid.rows);
+    cell.x = divmod(&position, b.columns);
+    cell.y = divmod(&position, b.rows);
     cell.n = position;
     if (cell.n >= g.batch) cell.n = 0, cell.y = -(1 << 16);
     return cell;

@@ -100,6 +100,6 @@ def test_panels_in_many_blocks(layout, data_type, local_bytes, shape, window):
     (launch,) = plan.launches
     sizes = [argument.nbytes for argument in launch.arguments.values() if isinstance(argument, Local)]
     assert sum(sizes) <= local_bytes
-    (columns, *_), (rows, *_), (images, *_), *_ = list(launch.arguments.values())[-2]  # the extents of `Blocking`
-    assert columns * rows * images > 1
+    blocks = launch.arguments["b"]
+    assert blocks.columns.size * blocks.rows.size * blocks.images.size > 1
     assert_right([plan], operator, operator.sample(infos, 1))

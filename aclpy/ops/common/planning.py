@@ -95,6 +95,10 @@ def fast_div(size: int) -> Struct:
     return struct("FastDiv", size=size, magic=(((1 << shift) - size) << 32) // size + 1, shift=shift)
 
 
+def fast_divs(**sizes: int) -> dict[str, Struct]:
+    return {name: fast_div(size) for name, size in sizes.items()}
+
+
 def lanes_within(size: int, most: int) -> int:
     """The widest vector of at most `most` lanes that fits in `size`."""
     return 1 << (min(size, most).bit_length() - 1)

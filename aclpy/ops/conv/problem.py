@@ -10,7 +10,7 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands
+from aclpy.core.plan import Infos, Operands, Struct, struct
 from aclpy.core.quantization import rescale
 from aclpy.core.sizes import dense_strides
 from aclpy.errors import ArgumentError
@@ -64,11 +64,11 @@ class Filters:
         split = weights.reshape(*shape[:at], self.groups, shape[at] // self.groups, *shape[at + 1 :])
         return split.transpose([axes.index(axis) for axis in "GOIHW"])
 
-    def strides(self) -> tuple[int, ...]:
+    def strides(self) -> Struct:
         """In elements, along the axes of `grouped`."""
         step = dict(zip(self.order, dense_strides(self.info.shape), strict=True))
         group = step[self.split_axis] * self.size(self.split_axis) // self.groups
-        return group, step["O"], step["I"], step["H"], step["W"]
+        return struct("FilterStrides", group=group, out_c=step["O"], in_c=step["I"], y=step["H"], x=step["W"])
 
 
 def check_operands(inputs: Infos, order: WeightOrder, groups: int) -> tuple[TensorInfo, Filters]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array
-from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Packed, Plan, Struct, Table, Target
+from aclpy.core.plan import Argument, Defines, Launch, Output, Packed, Plan, Struct, Table, Target, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import zero_of
@@ -25,23 +24,15 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
     stencil = Stencil(
         work.source, work.output, work.window, work.transposed, not work.transposed, multiplier=work.group_out
     )
-    channels = sizes_of(work.output).c
+    technique = "pixels" if _lists_pixels(work, target) else "stencil"
+    zeros = Table(lambda: np.full(sizes_of(work.output).c, zero_of(work.source), work.source.data_type.dtype))
+    padding, e = {"padding": zeros} if technique == "pixels" else {}, tail.epilogue_of(work, work.group_out)
 
-    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        weights = _packed(work, 1 if is_planar(work.source) else tile.lanes)
-        terms, epilogue = tail.terms(work, np.arange(work.group_out))
-        return tail.defines(work), [Input(0), weights, terms, Output(0), geometry, walk, epilogue]
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, dict[str, Argument]]:
+        operands = packing.operands(work, _packed(work, 1 if is_planar(work.source) else tile.lanes))
+        return tail.defines(work), {**operands, **padding, "dst": Output(0), "g": geometry, "walk": walk, "e": e}
 
-    def bind_pixels(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        defines, arguments = bind(tile, geometry, walk)
-        padding = Table(lambda: np.full(channels, zero_of(work.source), work.source.data_type.dtype))
-        return defines, [*arguments[:3], padding, *arguments[3:]]
-
-    tiles = _tiles(work, stencil, target)
-    if _lists_pixels(work, target):
-        yield from stencil.plans(target, "pixels", tiles, "conv/depthwise_pixels", bind_pixels)
-    else:
-        yield from stencil.plans(target, "stencil", tiles, "conv/depthwise_stencil", bind)
+    yield from stencil.plans(target, technique, _tiles(work, stencil, target), f"conv/depthwise_{technique}", bind)
 
 
 def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
@@ -51,7 +42,6 @@ def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
         return
     is_cpu = target.family == "cpu"
     lanes = planning.lanes_within(output.c, target.vector_width) if is_cpu else planning.lanes_dividing([output.c], 4)
-    first = y.before // y.stride, x.before // x.stride
     rows = ceil_div(y.before % y.stride + output.h, y.stride)
     columns = ceil_div(x.before % x.stride + output.w, x.stride)
     # Whole periods and tiles overhang the output, and their tasks and positions must fit in 32 bits too.
@@ -59,19 +49,20 @@ def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
     if max(overhanging, y.span, x.span, y.before, x.before) >= checks.LIMIT // 4 or not sums.are_exact_in_floats(work):
         return
 
-    terms, epilogue = tail.terms(work, np.arange(work.group_out))
-    operands: list[Argument] = [Input(0), _packed(work, lanes), terms, Output(0)]
-    frame = work.window.frame(work.source, work.output).values()
+    operands, e = packing.operands(work, _packed(work, lanes)), tail.epilogue_of(work, work.group_out)
+    frame = work.window.frame(work.source, work.output)
     defines = {**planning.element_defines(work.source), **tail.defines(work), "MULTIPLIER": work.group_out}
     widths = [min(width, x.stride) for width in ((8, 4) if is_cpu else (4, 8))]
     for width, group, effort in planning.with_groups(widths, target):
-        counts = ceil_div(output.c, lanes), ceil_div(x.stride, width), columns, y.stride, rows
-        tasks = output.n * math.prod(counts)
+        vectors, tiles = ceil_div(output.c, lanes), ceil_div(x.stride, width)
+        tasks = output.n * rows * y.stride * columns * tiles * vectors
         each = ceil_div(tasks, planning.enough_items(target)) if is_cpu else 1
-        arguments = [*operands, *frame, (*map(planning.fast_div, counts), *first, tasks, each), epilogue]
+        counts = planning.fast_divs(vectors=vectors, tiles=tiles, periods_x=columns, phases_y=y.stride, periods_y=rows)
+        first_y, first_x = y.before // y.stride, x.before // x.stride
+        periods = struct("Periods", **counts, first_y=first_y, first_x=first_x, tasks=tasks, tasks_each=each)
+        arguments = {**operands, "dst": Output(0), **frame, "periods": periods, "e": e}
         sizes = {"TILE": width, "VEC": lanes, "SERIAL": int(is_cpu)}
-        name = "depthwise_phases"
-        launch = Launch(f"conv/{name}", {**defines, **sizes}, arguments, ceil_div(tasks, each), group)
+        launch = Launch("conv/depthwise_phases", {**defines, **sizes}, arguments, ceil_div(tasks, each), group)
         yield Plan(planning.plan_name(target, "phases", width, lanes, group=group), [launch], effort)
 
 

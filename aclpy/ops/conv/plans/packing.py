@@ -7,14 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from aclpy.core.info import Array
-from aclpy.core.plan import Packed, Table
+from aclpy.core.plan import Argument, Input, Packed
 from aclpy.core.sizes import round_up
-from aclpy.ops.common.planning import Epilogue
 from aclpy.ops.conv.plans import tail
 from aclpy.ops.conv.problem import ConvProblem
 
 _PACKED_AT_ONCE = 1 << 16
 """So many weights stay in the cache while they are rearranged."""
+
+
+def operands(work: ConvProblem, weights: Packed, channels: Array | None = None) -> dict[str, Argument]:
+    """Every tuned kernel's first arguments. `channels` is the order of a group's outputs, if they are rearranged."""
+    channels = np.arange(work.group_out) if channels is None else channels.ravel()
+    return {"src": Input(0), "weights": weights, "terms": tail.terms(work, channels)}
 
 
 def channels_in_vectors(channels: int, lanes: int) -> Array:
@@ -43,9 +48,6 @@ class Packing:
     @property
     def count(self) -> int:
         return len(self.channels)
-
-    def terms(self) -> tuple[Packed | Table, Epilogue]:
-        return tail.terms(self.work, self.channels.ravel())
 
     def weights(self, taps: Array, depth: int, merged: int = 1) -> Packed:
         """`taps` is their order, or a matrix that mixes them. Each `merged` of them are padded to `depth` numbers."""

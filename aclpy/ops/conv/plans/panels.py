@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aclpy.core.plan import Effort, Launch, Local, Plan, Target
+from aclpy.core.plan import Effort, Launch, Local, Plan, Target, struct
 from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
@@ -97,25 +97,23 @@ class _Layout:
         if not choices:
             return None
         block, slices = min(choices, key=lambda choice: self._cycles(whole, *choice))
-        counts = [ceil_div(size, part) for size, part in zip(whole, block, strict=True)]
-        blocking = (
-            *map(planning.fast_div, (*reversed(counts), slices)),
-            *block,
-            ceil_div(panels, slices),
-            self.halo_top,
-            self.halo_left,
-            *self.patch_size(block),
-            self.pitch,
-        )
-        local = [Local(size) for size in self.local_bytes(block)]
+        images, rows, columns = map(ceil_div, whole, block)
+        patch_h, patch_w = self.patch_size(block)
+        blocking = struct(
+            "Blocking",
+            **planning.fast_divs(columns=columns, rows=rows, images=images, slices=slices),
+            block_n=block.images, block_h=block.rows, block_w=block.columns, slice_panels=ceil_div(panels, slices),
+            halo_top=self.halo_top, halo_left=self.halo_left, patch_h=patch_h, patch_w=patch_w, pitch=self.pitch,
+        )  # fmt: skip
+        patch, cells, held = map(Local, self.local_bytes(block))
         packing = phases.packing(self.panel, self.tile.lanes, work.source.data_type.is_quantized)
-        arguments = phases.arguments(packing, self.depth, blocking, local, self.merged)
+        arguments = phases.arguments(packing, self.depth, blocking, self.merged, patch=patch, cells=cells, held=held)
         defines = {
             **self.tile.defines(work),
             "PLANAR": int(is_planar(work.source)),
             "SUBPIXEL": int(phases.is_subpixel),
         }
-        items = counts[0] * counts[1] * counts[2] * slices * work.filters.groups
+        items = images * rows * columns * slices * work.filters.groups
         return Launch("conv/convolution_panels", defines, arguments, items, 1)
 
     def _blocks(self, whole: _Block) -> Iterator[_Block]:
@@ -131,9 +129,7 @@ class _Layout:
         """A rough time: the busiest core's products, and the copying and weight traffic around them."""
         work, units = self.phases.work, self.target.compute_units
         panels = ceil_div(self.phases.panels(self.panel), slices)
-        items = slices * work.filters.groups
-        for size, part in zip(whole, block, strict=True):
-            items *= ceil_div(size, part)
+        items = math.prod(map(ceil_div, whole, block)) * slices * work.filters.groups
         rows = panels * self.phases.taps // self.merged * self.depth * self.tile.vectors
         products = rows * round_up(block.cells, self.tile.cells) / 2
         copying = self.local_bytes(block)[0] / 16 + 200 * block.images * block.rows + 500

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from aclpy.core import checks
-from aclpy.core.plan import Argument, Input, Output, Struct, Table
+from aclpy.core.plan import Argument, Input, Local, Output, Struct, Table, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
 from aclpy.ops.common.window import WindowAxis
-from aclpy.ops.conv.plans import sums
-from aclpy.ops.conv.plans.packing import Packing
+from aclpy.ops.conv.plans import sums, tail
+from aclpy.ops.conv.plans.packing import Packing, operands
 from aclpy.ops.conv.problem import ConvProblem
 
 _MOST_PHASES = 1024
@@ -44,16 +43,6 @@ class Columns(NamedTuple):
     taps: Taps
 
 
-class Reads(NamedTuple):
-    """What a product's kernel reads."""
-
-    source: Argument
-    weights: Argument
-    terms: Argument
-    residual: Argument
-    epilogue: planning.Epilogue
-
-
 class Phases:
     """A convolution's phases, and the arguments that all their kernels take."""
 
@@ -80,9 +69,8 @@ class Phases:
         output = sizes_of(work.output)
         self.cell_rows, self.cell_columns = map(ceil_div, (output.h, self.lead + output.w), self.cell)
         self.cells = output.n * self.cell_rows * self.cell_columns
-        strides = strides_of(work.source), strides_of(work.output)
-        self.strides: tuple[Struct, Struct] = strides
-        self.group_strides = work.group_in * strides[0].c, work.group_out * strides[1].c
+        self.frame = work.window.frame(work.source, work.output)
+        self.group_strides = work.group_in * strides_of(work.source).c, work.group_out * strides_of(work.output).c
 
     @staticmethod
     def suit(work: ConvProblem, width: int = 1) -> bool:
@@ -111,33 +99,43 @@ class Phases:
         """Whether each vector of outputs is one aligned store."""
         return not is_planar(self.work.output) and self.work.group_out % lanes == 0
 
-    def operands(self, panels: Packing, depth: int, merged: int) -> Reads:
+    def operands(self, panels: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
         """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
-        (terms, epilogue), residual = panels.terms(), Input(3) if self.work.has_residual else None
-        return Reads(Input(0), panels.weights(np.array(self._order), depth, merged), terms, residual, epilogue)
+        return operands(self.work, panels.weights(np.array(self._order), depth, merged), panels.channels)
 
-    def product(self, depth: int, merged: int, panels: Packing) -> Struct:
-        sizes = self.work.group_in, self.work.group_out, depth, self.taps // merged, panels.count, self.count
-        return *sizes, *self.cell, *self.step, *self.group_strides, self.lead, self.pixel_lanes
+    def residual(self) -> Argument:
+        return Input(3) if self.work.has_residual else None
+
+    def epilogue(self, panels: Packing) -> planning.Epilogue:
+        return tail.epilogue_of(self.work, panels.channels.size)
+
+    def product(self, panels: Packing, depth: int, merged: int = 1) -> Struct:
+        return struct(
+            "Product",
+            group_in=self.work.group_in, group_out=self.work.group_out,
+            depth=depth, taps=self.taps // merged, panels=panels.count, phases=self.count,
+            cell_h=self.cell[0], cell_w=self.cell[1],
+            step_h=self.step[0], step_w=self.step[1],
+            in_group=self.group_strides[0], out_group=self.group_strides[1],
+            lead=self.lead, pixel_lanes=self.pixel_lanes,
+        )  # fmt: skip
 
     def arguments(
-        self, panels: Packing, depth: int, own: Struct, local: Sequence[Argument] = (), merged: int = 1
-    ) -> list[Argument]:
+        self, panels: Packing, depth: int, blocking: Struct, merged: int = 1, **local: Local
+    ) -> dict[str, Argument]:
         table = [(*place, first // merged, end // merged) for *place, first, end in self._table]
-        operands = self.operands(panels, depth, merged)
-        return [
-            *operands[:3],
-            Table(lambda: np.array(table, np.int32)),
-            Table(lambda: np.array(self.offsets[::merged], np.int32)),
-            operands.residual,
-            Output(0),
-            *local,
-            self.work.window.geometry(self.work.source, self.work.output),
-            *self.strides,
-            self.product(depth, merged, panels),
-            own,
-            operands.epilogue,
-        ]
+        return {
+            **self.operands(panels, depth, merged),
+            "phases": Table(lambda: np.array(table, np.int32)),
+            "taps": Table(lambda: np.array(self.offsets[::merged], np.int32)),
+            "residual": self.residual(),
+            "dst": Output(0),
+            **local,
+            **self.frame,
+            "product": self.product(panels, depth, merged),
+            "b": blocking,
+            "e": self.epilogue(panels),
+        }
 
     def _columns(self) -> list[Columns]:
         return [Columns(x, 1, taps) for x, taps in enumerate(taps_by_phase(self.work.window.x, self.work.transposed))]

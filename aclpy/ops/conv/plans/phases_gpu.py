@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aclpy.core.plan import Defines, Launch, Plan, Struct, Target
+from aclpy.core.plan import Defines, Launch, Plan, Struct, Target, struct
 from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar
@@ -35,10 +35,10 @@ def _defines(phases: Phases) -> Defines:
 
 
 def _grid(phases: Phases, block: int, panel: int) -> tuple[Struct, int]:
-    """The `Grid` struct, and the number of blocks of cells by channels in all phases and groups."""
-    counts = phases.panels(panel), phases.count, ceil_div(phases.cells, block)
-    grid = tuple(map(planning.fast_div, (*counts, phases.cell_columns, phases.cell_rows)))
-    return grid, math.prod(counts) * phases.work.filters.groups
+    """The `Blocking` struct, and the number of blocks of cells by channels in all phases and groups."""
+    counts = {"panels": phases.panels(panel), "phases": phases.count, "blocks": ceil_div(phases.cells, block)}
+    blocking = struct("Blocking", **planning.fast_divs(**counts, columns=phases.cell_columns, rows=phases.cell_rows))
+    return blocking, math.prod(counts.values()) * phases.work.filters.groups
 
 
 def registers(phases: Phases, target: Target) -> Iterator[Plan]:
@@ -107,6 +107,7 @@ def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
             "TILE_CELLS": block.item_cells // 4,
             "TILE_VECTORS": block.item_channels // 4,
         }
-        name = "convolution_tiles"
-        launch = Launch(f"conv/{name}", defines, arguments, groups * block.group, block.group, cooperative=True)
+        launch = Launch(
+            "conv/convolution_tiles", defines, arguments, groups * block.group, block.group, cooperative=True
+        )
         yield Plan(planning.plan_name(target, cut.technique("tiles"), *block[:3], group=block.group), [launch], effort)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from aclpy.core.info import DataType
-from aclpy.core.plan import Argument, Launch, Local, Output, Plan, Target
+from aclpy.core.plan import Launch, Local, Output, Plan, Target, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar
@@ -48,8 +48,14 @@ def _launch(phases: Phases, tile: Tile, target: Target) -> Launch | None:
     converted = Local(4 if work.source.data_type is DataType.F32 else 4 * depth * chunk_rows + 4)
     if converted.nbytes > target.local_bytes:
         return None
-    *operands, epilogue = phases.operands(panels, depth, 1)
-    blocking = planning.fast_div(blocks), planning.fast_div(slices), rows, block_rows, chunk_rows, slice_panels
-    arguments: list[Argument] = [*operands, Output(0), converted, phases.product(depth, 1, panels), blocking, epilogue]
-    name = "convolution_pointwise"
-    return Launch(f"conv/{name}", tile.defines(work), arguments, batch * blocks * slices, 1)
+    sizes = {"rows": rows, "block_rows": block_rows, "chunk_rows": chunk_rows, "slice_panels": slice_panels}
+    arguments = {
+        **phases.operands(panels, depth),
+        "residual": phases.residual(),
+        "dst": Output(0),
+        "converted": converted,
+        "product": phases.product(panels, depth),
+        "b": struct("Blocking", **planning.fast_divs(blocks=blocks, slices=slices), **sizes),
+        "e": phases.epilogue(panels),
+    }
+    return Launch("conv/convolution_pointwise", tile.defines(work), arguments, batch * blocks * slices, 1)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aclpy.core.info import Array, TensorInfo
-from aclpy.core.plan import Defines, Packed, Table
+from aclpy.core.plan import Argument, Defines, Packed, Table
 from aclpy.ops.common.activation import Activation, ActivationFunction, staircase
 from aclpy.ops.common.elements import zero_of
 from aclpy.ops.common.planning import Epilogue
@@ -31,12 +31,10 @@ def curve_defines(activation: Activation, output: TensorInfo) -> Defines:
     return {} if activation.bounds or not output.data_type.is_float else {"CURVE": f"CURVE_{activation.function}"}
 
 
-def stairs(activation: Activation, output: TensorInfo) -> tuple[Table | None, int]:
-    """The `stairs` of general_sum.h and their count: none for floats, or for a clamp."""
-    if activation.bounds or output.data_type.is_float:
-        return None, 0
-    rows = staircase(activation, output)
-    return Table(lambda: rows), len(rows)
+def stairs(activation: Activation, output: TensorInfo) -> dict[str, Argument]:
+    """The arguments for general_sum.h: no table for floats, or for a clamp."""
+    rows = np.empty(0) if activation.bounds or output.data_type.is_float else staircase(activation, output)
+    return {"stairs": Table(lambda: rows) if len(rows) else None, "stair_count": len(rows)}
 
 
 def defines(work: ConvProblem) -> Defines:
@@ -52,7 +50,8 @@ def staged_defines(work: ConvProblem) -> Defines:
     )
 
 
-def epilogue_of(work: ConvProblem, pitch: int = 0) -> Epilogue:
+def epilogue_of(work: ConvProblem, channels: int) -> Epilogue:
+    """For a table of `Terms` with so many channels in each group."""
     low, high = work.activation.bounds or (-np.inf, np.inf)
     stages = {
         _Stage.LOW: low > -np.inf,
@@ -64,7 +63,7 @@ def epilogue_of(work: ConvProblem, pitch: int = 0) -> Epilogue:
     }
     return Epilogue.of(work.source, work.output, work.activation)._replace(
         weight_zero=zero_of(work.filters.info),
-        pitch=pitch,
+        pitch=work.filters.groups * channels,
         gain=work.tail.gain,
         shift=work.tail.shift,
         stages=sum(stage for stage, is_set in stages.items() if is_set),
@@ -79,9 +78,8 @@ def table_of(work: ConvProblem, bias: Array, channels: Array) -> Array:
     return np.array(rows, np.float32).reshape(len(rows), work.filters.groups, -1)[..., channels]
 
 
-def terms(work: ConvProblem, channels: Array) -> tuple[Packed | Table, Epilogue]:
-    """`table_of` as an argument, and its epilogue."""
-    epilogue = epilogue_of(work, work.filters.groups * len(channels))
+def terms(work: ConvProblem, channels: Array) -> Packed | Table:
+    """`table_of` as an argument."""
     if work.has_bias:
-        return Packed(2, lambda bias: table_of(work, bias, channels)), epilogue
-    return Table(lambda: table_of(work, np.zeros(work.filters.channels("O"), np.int32), channels)), epilogue
+        return Packed(2, lambda bias: table_of(work, bias, channels))
+    return Table(lambda: table_of(work, np.zeros(work.filters.channels("O"), np.int32), channels))

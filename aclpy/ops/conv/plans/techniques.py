@@ -84,18 +84,18 @@ def _general(work: ConvProblem, target: Target) -> Plan:
         "WEIGHT": planning.c_type(work.filters.info.data_type),
         "TRANSPOSED": int(work.transposed),
     }
-    arguments: list[Argument] = [
-        Input(0),
-        Input(1),
-        Input(2),
-        Table(lambda: np.asarray(multipliers, np.float32)) if len(multipliers) else None,
-        *tail.stairs(work.activation, work.output),
-        Input(3) if work.has_residual else None,
-        Output(0),
-        *work.window.frame(work.source, work.output).values(),
-        work.filters.strides(),
-        work.filters.groups,
-        tail.epilogue_of(work),
-    ]
-    name = "convolution_general"
-    return Plan("general", [planning.general_launch(f"conv/{name}", defines, arguments, work.output.size, target)])
+    arguments: dict[str, Argument] = {
+        "src": Input(0),
+        "weights": Input(1),
+        "bias": Input(2),
+        "multipliers": Table(lambda: np.asarray(multipliers, np.float32)) if len(multipliers) else None,
+        **tail.stairs(work.activation, work.output),
+        "residual": Input(3) if work.has_residual else None,
+        "dst": Output(0),
+        **work.window.frame(work.source, work.output),
+        "filter": work.filters.strides(),
+        "groups": work.filters.groups,
+        "e": tail.epilogue_of(work, 0),
+    }
+    launch = planning.general_launch("conv/convolution_general", defines, arguments, work.output.size, target)
+    return Plan("general", [launch])

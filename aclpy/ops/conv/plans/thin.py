@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from aclpy.core.info import Array
-from aclpy.core.plan import Argument, Defines, Input, Output, Packed, Plan, Struct, Target
+from aclpy.core.plan import Argument, Defines, Output, Packed, Plan, Struct, Target
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.common.stencil import Stencil, Tile
@@ -20,24 +20,23 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
     if not (sums.are_exact_in_floats(work) and sums.are_exact_in_integers(work)):
         return
     stencil = Stencil(work.source, work.output, work.window, work.transposed, summed_channels=work.group_in)
-    planar = is_planar(work.source)
+    channels, e = {"group_in": work.group_in, "group_out": work.group_out}, tail.epilogue_of(work, work.group_out)
 
-    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, Sequence[Argument]]:
-        lanes = 1 if planar else tile.lanes
+    def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, dict[str, Argument]]:
+        lanes = 1 if is_planar(work.source) else tile.lanes
         vectors = packing.channels_in_vectors(work.group_in, lanes)
 
         def pack(weights: Array) -> Array:
             filters = work.centered_weights(weights).reshape(-1, work.group_in, work.window.taps)
             return filters[:, vectors].transpose(0, 1, 3, 2).astype(np.float32)
 
-        terms, epilogue = tail.terms(work, np.arange(work.group_out))
         defines = {
             **tail.defines(work),
             "RAGGED": int(work.group_in % lanes > 0),
             "EXACT_FILTERS": max(EXACT_FLOAT_PRODUCTS // sums.most_taps(work), 1),
         }
-        operands: list[Argument] = [Input(0), Packed(1, pack), terms, Output(0)]
-        return defines, [*operands, geometry, walk, work.group_in, work.group_out, epilogue]
+        operands = packing.operands(work, Packed(1, pack))
+        return defines, {**operands, "dst": Output(0), "g": geometry, "walk": walk, **channels, "e": e}
 
     # About eight sums keep the multiply-add units busy.
     cells = ceil_div(8, work.window.y.stride * work.window.x.stride) if work.transposed else 4

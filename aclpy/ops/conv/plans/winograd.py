@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aclpy.core.plan import Argument, Input, Launch, Local, Output, Plan, Table, Target
+from aclpy.core.plan import Input, Launch, Local, Output, Plan, Table, Target, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.conv.plans import packing, tail
 from aclpy.ops.conv.plans.register_tile import Tile, tiles_for
 from aclpy.ops.conv.problem import ConvProblem
 
@@ -54,24 +55,20 @@ def _launch(work: ConvProblem, tile: Tile, budget: int, target: Target) -> Launc
     block_cells = ceil_div(tiles, ceil_div(tiles, most_tiles)) * tile.cells
     blocks = ceil_div(cells, block_cells)
     slice_panels = ceil_div(panels.count, 1 if blocks >= 8 * units or blocks % units == 0 else units)
-    pitch = (
-        block_cells * work.group_in + planning.LINE_LANES
-    )  # The spare line spreads the points over the cache's sets.
-    terms, epilogue = panels.terms()
-    extents = map(planning.fast_div, (blocks, ceil_div(output.w, 2), ceil_div(output.h, 2)))
-    arguments: list[Argument] = [
-        Input(0),
-        panels.weights(_FILTER_TO_SPECTRUM, work.group_in),
-        terms,
-        Input(3) if work.has_residual else None,
-        Table(lambda: np.zeros(work.group_in, np.float32)),
-        Output(0),
-        Local(4 * _POINTS * pitch),
-        Local(4 * _POINTS * block_cells * tile.panel),
-        work.window.geometry(work.source, work.output),
-        panels.count,
-        (*extents, cells, block_cells, slice_panels, pitch),
-        epilogue,
-    ]
-    name, items = "convolution_winograd", blocks * ceil_div(panels.count, slice_panels)
-    return Launch(f"conv/{name}", tile.defines(work), arguments, items, 1)
+    # The spare line spreads the points over the cache's sets.
+    pitch = block_cells * work.group_in + planning.LINE_LANES
+    counts = planning.fast_divs(blocks=blocks, columns=ceil_div(output.w, 2), rows=ceil_div(output.h, 2))
+    arguments = {
+        **packing.operands(work, panels.weights(_FILTER_TO_SPECTRUM, work.group_in), panels.channels),
+        "residual": Input(3) if work.has_residual else None,
+        "zeros": Table(lambda: np.zeros(work.group_in, np.float32)),
+        "dst": Output(0),
+        "spectra": Local(4 * _POINTS * pitch),
+        "products": Local(4 * _POINTS * block_cells * tile.panel),
+        "g": work.window.geometry(work.source, work.output),
+        "panels": panels.count,
+        "b": struct("Blocking", **counts, cells=cells, block_cells=block_cells, slice_panels=slice_panels, pitch=pitch),
+        "e": tail.epilogue_of(work, panels.channels.size),
+    }
+    items = blocks * ceil_div(panels.count, slice_panels)
+    return Launch("conv/convolution_winograd", tile.defines(work), arguments, items, 1)

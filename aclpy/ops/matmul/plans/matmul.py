@@ -3,22 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataLayout, DataType, TensorInfo
-from aclpy.core.plan import Argument, Input, Launch, Output, Packed, Plan, Scratch, Struct, Table, Target
+from aclpy.core.plan import (
+    Argument,
+    Defines,
+    Input,
+    Launch,
+    Output,
+    Packed,
+    Plan,
+    Scratch,
+    Struct,
+    Table,
+    Target,
+    struct,
+)
 from aclpy.ops.common import planning
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import scale_of, zero_of
+from aclpy.ops.common.images import Strides
 from aclpy.ops.common.window import NO_PADDING, Window
 from aclpy.ops.conv.plans import phases_gpu, pointwise, tail
 from aclpy.ops.conv.plans.packing import Packing
-from aclpy.ops.conv.plans.phases import Phases, Reads
+from aclpy.ops.conv.plans.phases import Phases
 from aclpy.ops.conv.problem import ConvProblem, Filters, Tail
 
 
@@ -55,7 +69,8 @@ class Products(NamedTuple):
         """The `Matrix` of matrices.h for a, b or c."""
         rows, columns = self._shape(index)[-2:]
         strides = columns * (rows > 1), int(columns > 1)
-        return index * self.batch, *(strides[::-1] if (self.transpose_a, self.transpose_b, False)[index] else strides)
+        row, column = strides[::-1] if (self.transpose_a, self.transpose_b, False)[index] else strides
+        return struct("Matrix", table=index * self.batch, row=row, column=column)
 
     def starts(self) -> Array:
         """The offset of each product's matrix in a, then in b, then in c."""
@@ -104,67 +119,83 @@ class _Matrices(Phases):
         super().__init__(
             ConvProblem(image(a, depth), filters, False, image(output, columns), window, tail, False, has_residual)
         )
-        self.strides = (0, 1, 0, depth), (0, 1, 0, columns)
+        self.frame |= {"in": Strides(0, 1, 0, depth), "out": Strides(0, 1, 0, columns)}
         self.group_strides = rows * depth, rows * columns
         self.fillers: dict[Scratch, Launch] = {}
         """The launch that fills each piece of scratch memory."""
         self._starts = Table(products.starts)
 
-    def operands(self, panels: Packing, depth: int, merged: int) -> Reads:
-        products, groups = self._products, self.work.filters.groups
-        rows, columns = products.output.shape[-2:]
+    def operands(self, panels: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
+        products, groups, channels = self._products, self.work.filters.groups, panels.channels.ravel()
+        rows = products.output.shape[-2]
         is_dense = not products.transpose_a and products.a.size == products.batch * rows * products.depth
-        source = Input(0) if is_dense else self._spread(0, rows, products.depth, panels)
-        terms, epilogue = panels.terms()
-        residual: Argument = None
-        if products.c and self.work.has_residual:
-            residual = Input(2) if products.c.size == products.output.size else self._spread(2, rows, columns, panels)
-        elif products.c:
-            terms = Packed(2, lambda bias: tail.table_of(self.work, np.tile(bias, groups), panels.channels.ravel()))
-        weights = self._packed(panels, depth)
-        return Reads(source, weights, terms, residual, epilogue._replace(residual_gain=products.beta))
+        source = Input(0) if is_dense else self._spread(0, rows, products.depth)
+        terms = tail.terms(self.work, channels)
+        if products.c and not self.work.has_residual:
+            terms = Packed(2, lambda bias: tail.table_of(self.work, np.tile(bias, groups), channels))
+        return {"src": source, "weights": self._packed(panels, depth), "terms": terms}
 
-    def _spread(self, index: int, rows: int, columns: int, panels: Packing) -> Scratch:
+    def residual(self) -> Argument:
+        c, output = self._products.c, self._products.output
+        if not (c and self.work.has_residual):
+            return None
+        return Input(2) if c.size == output.size else self._spread(2, *output.shape[-2:])
+
+    def epilogue(self, panels: Packing) -> planning.Epilogue:
+        return super().epilogue(panels)._replace(residual_gain=self._products.beta)
+
+    def _spread(self, index: int, rows: int, columns: int) -> Scratch:
         count = self._products.batch * rows * columns
-        scratch = Scratch(count * planning.width_of(self.work.source))
-        sizes = count, planning.fast_div(columns), planning.fast_div(rows), self._products.matrix(index)
-        return self._filled(scratch, "matmul_spread", [Input(index), self._starts, scratch, *sizes], count, panels)
+        dst, matrix = Scratch(count * planning.width_of(self.work.source)), self._products.matrix(index)
+        sizes = planning.fast_divs(columns=columns, rows=rows)
+        arguments = {"src": Input(index), "starts": self._starts, "dst": dst, "count": count, **sizes, "in": matrix}
+        self.fillers[dst] = _launch("matmul_spread", self._products, {}, arguments, count, self._target)
+        return dst
 
     def _packed(self, panels: Packing, depth: int) -> Scratch:
         products, lanes = self._products, panels.channels.shape[1]
         run = lanes if self._target.family == "cpu" else 1
         count = self.work.filters.groups * panels.count * depth * lanes // run
-        scratch, columns = Scratch(4 * count * run), Table(lambda: panels.channels.astype(np.int32))
-        sizes = count, run, *map(planning.fast_div, (lanes // run, depth, panels.count)), products.depth
-        values = products.matrix(1), products.alpha, zero_of(products.b)
-        arguments = [Input(1), self._starts, columns, scratch, *sizes, *values]
-        return self._filled(scratch, "matmul_pack", arguments, count, panels)
+        dst, defines = Scratch(4 * count * run), {"PAIRS": int(panels.pairs)}
+        arguments = {
+            "src": Input(1),
+            "starts": self._starts,
+            "columns": Table(lambda: panels.channels.astype(np.int32)),
+            "dst": dst,
+            "count": count,
+            "run": run,
+            **planning.fast_divs(runs=lanes // run, depth=depth, panels=panels.count),
+            "rows": products.depth,
+            "in": products.matrix(1),
+            "alpha": products.alpha,
+            "zero": zero_of(products.b),
+        }
+        self.fillers[dst] = _launch("matmul_pack", products, defines, arguments, count, self._target)
+        return dst
 
-    def _filled(self, scratch: Scratch, kernel: str, arguments: list[Argument], items: int, panels: Packing) -> Scratch:
-        defines = {**planning.SCALAR, **planning.element_defines(self.work.source), "PAIRS": int(panels.pairs)}
-        self.fillers[scratch] = planning.general_launch(
-            f"matmul/matmul_operands:{kernel}", defines, arguments, items, self._target
-        )
-        return scratch
+
+def _launch(
+    kernel: str, work: Products, defines: Defines, arguments: Mapping[str, Any], items: int, target: Target
+) -> Launch:
+    defines = {**planning.SCALAR, **planning.element_defines(work.output), **defines}
+    return planning.general_launch(f"matmul/{kernel}", defines, arguments, items, target)
 
 
 def _general(work: Products, target: Target) -> Plan:
-    output, quantized = work.output, work.output.data_type.is_quantized
-    epilogue = planning.Epilogue.of(work.a, output, work.activation)
-    arguments: list[Argument] = [
-        Input(0),
-        Input(1),
-        Input(2) if work.c else None,
-        Table(work.starts),
-        *tail.stairs(work.activation, output),
-        Output(0),
-        output.size,
-        *(planning.fast_div(max(size, 1)) for size in output.shape[:-3:-1]),
-        work.depth,
-        *map(work.matrix, range(3)),
-        work.multiplier if quantized else work.alpha,
-        epilogue._replace(weight_zero=zero_of(work.b), residual_gain=work.beta),
-    ]
-    defines = {**planning.SCALAR, **planning.element_defines(output), **tail.curve_defines(work.activation, output)}
-    launch = planning.general_launch("matmul/matmul_general", defines, arguments, output.size, target)
-    return Plan("general", [launch])
+    output, e = work.output, planning.Epilogue.of(work.a, work.output, work.activation)
+    arguments = {
+        "a": Input(0),
+        "b": Input(1),
+        "c": Input(2) if work.c else None,
+        "starts": Table(work.starts),
+        **tail.stairs(work.activation, output),
+        "dst": Output(0),
+        "count": output.size,
+        **planning.fast_divs(columns=max(output.shape[-1], 1), rows=max(output.shape[-2], 1)),
+        "depth": work.depth,
+        **{f"in_{name}": work.matrix(index) for index, name in enumerate("abc")},
+        "alpha": work.multiplier if output.data_type.is_quantized else work.alpha,
+        "e": e._replace(weight_zero=zero_of(work.b), residual_gain=work.beta),
+    }
+    defines = tail.curve_defines(work.activation, output)
+    return Plan("general", [_launch("matmul_general", work, defines, arguments, output.size, target)])

@@ -1,19 +1,10 @@
-// Brings a matrix product's operands into the form that the kernels of phases.h read, without the host.
+// Packing of the right operand on the device, in the order in which phases.h has a convolution's weights.
+// A work-item packs `run` lanes of one step along K. `columns` lists the matrix's column for each lane.
 //
-// PAIRS  1 if a packed number is two 16-bit integers
-#include "matmul/matrices.h"
+// Defines: those of element.h, and
+// PAIRS  1 if each 32 bits hold two 16-bit integers, neighbours along K
 #include "conv/phases.h"
-
-// Writes an operand out as dense matrices. A work-item copies one element.
-KERNEL void matmul_spread(
-    const __global element *restrict src, const __global int *restrict starts, __global element *restrict dst,
-    const int count, const FastDiv columns, const FastDiv rows, const Matrix in)
-{
-    if (get_global_id(0) >= (size_t)count) return;
-    uint position = get_global_id(0);
-    const int column = divmod(&position, columns), row = divmod(&position, rows);
-    dst[get_global_id(0)] = src[offset_in(in, starts, position, row, column)];
-}
+#include "matmul/matrices.h"
 
 INLINE number weight_at(
     const __global element *src, const int k, const int rows, const Matrix in, const float alpha, const int zero)
@@ -25,7 +16,6 @@ INLINE number weight_at(
 #endif
 }
 
-// Packs the right operand into panels, whose lanes hold the `columns` listed. A work-item packs `run` lanes of a line.
 KERNEL void matmul_pack(
     const __global element *restrict src, const __global int *restrict starts, const __global int *restrict columns,
     __global number *restrict dst, const int count, const int run, const FastDiv runs, const FastDiv depth,
