@@ -13,13 +13,15 @@
 #define EACH_AXIS UNROLLED for (int axis = 0; axis < AXES; axis++)
 #endif
 
+typedef struct {
+    FastDiv extent;
+    int strides[MOST_OPERANDS];
+} WalkAxis;
+
 // Axes of the output, fastest first, with each input's strides.
 typedef struct {
     int rank;
-    struct {
-        FastDiv extent;
-        int strides[MOST_OPERANDS];
-    } axes[AXES];
+    WalkAxis axes[AXES];
 } Walk;
 
 // Moves the inputs on to a flat position in the walk, and gives its fastest coordinate.

@@ -1,4 +1,4 @@
-"""Plans for converting element types."""
+"""Plans for converting element types. The list of techniques is at the end."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from aclpy.core.info import DataType, TensorInfo
-from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
+from aclpy.core.plan import Defines, Input, Launch, Output, Plan, Struct, Table, Target, struct
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import zero_of
-from aclpy.ops.elementwise.plans.elementwise import pieces_of, share_of, widest_vector
+from aclpy.ops.common.techniques import ANY, CPU, GPU, Technique, plans_of
+from aclpy.ops.elementwise.plans.elementwise import EMPTY, pieces_of, share_of, widest_vector
 
 
 class Work(NamedTuple):
@@ -35,36 +36,15 @@ class Work(NamedTuple):
         """Whether both sides are plain integers."""
         return not (self.is_scaled or self.source.data_type.is_float or self.output.data_type.is_float)
 
+    @property
+    def run(self) -> int:
+        """How many consecutive elements share a multiplier."""
+        return math.prod(self.source.shape[self.axis + 1 :]) if len(self.multipliers) > 1 else self.output.size
+
 
 def cast(work: Work, target: Target) -> Iterator[Plan]:
     """The plans of `Cast`."""
-    count = work.output.size
-    if not count:
-        yield Plan("general", [])
-        return
-    defines, conversion = _program(work)
-    per_channel = len(work.multipliers) > 1
-    run = math.prod(work.source.shape[work.axis + 1 :]) if per_channel else count
-    table = Table(lambda: np.array(work.multipliers, np.float32)) if per_channel else None
-
-    def launch(lanes: int, group: int, serial: bool = False, stream: bool = False) -> Launch:
-        pieces, width = pieces_of(count, share_of(count, target)) if serial else (count // lanes, lanes)
-        sizes = count, pieces, width, planning.fast_div(run), planning.fast_div(len(work.multipliers))
-        arguments: list[Argument] = [Input(0), Output(0), table, conversion, *sizes]
-        style = {"VEC": lanes, "SERIAL": int(serial), "STREAM": int(stream), "PER_CHANNEL": int(per_channel)}
-        return Launch("elementwise/cast", {**defines, **style}, arguments, pieces, group)
-
-    widths = planning.width_of(work.source), planning.width_of(work.output)
-    if target.family == "cpu":
-        widest = widest_vector(target, widths[1])
-        lanes = planning.lanes_dividing([run], widest) if per_channel else planning.lanes_within(count, widest)
-        stream = planning.should_stream(target, [work.source, work.output], widths[1], count)
-        yield Plan(planning.plan_name(target, "vectors", lanes), [launch(lanes, 1, True, stream)])
-    elif target.family == "gpu":
-        options = [planning.lanes_dividing([run], widest_vector(target, max(widths)))]
-        for lanes, group, effort in planning.with_groups(options, target):
-            yield Plan(planning.plan_name(target, "vectors", lanes, group=group), [launch(lanes, group)], effort)
-    yield Plan("general", [launch(1, planning.group_size(target, 64))])
+    return plans_of(CAST if work.output.size else EMPTY, work, target)
 
 
 def _program(work: Work) -> tuple[Defines, Struct]:
@@ -87,4 +67,39 @@ def _program(work: Work) -> tuple[Defines, Struct]:
         defines |= {"METHOD": "SATURATE", "LEAST": max(own.min, limits.min), "MOST": min(own.max, limits.max)}
     else:
         defines["METHOD"] = "WRAP"
-    return defines, (float(zero_of(work.source)), work.multipliers[0], low, high, zero_of(work.output))
+    in_zero, multiplier, out_zero = float(zero_of(work.source)), work.multipliers[0], zero_of(work.output)
+    return defines, struct("Conversion", in_zero=in_zero, multiplier=multiplier, low=low, high=high, out_zero=out_zero)
+
+
+def _launch(work: Work, target: Target, lanes: int, group: int, serial: bool = False) -> Launch:
+    (defines, conversion), count, per_channel = _program(work), work.output.size, len(work.multipliers) > 1
+    pieces, width = pieces_of(count, share_of(count, target)) if serial else (count // lanes, lanes)
+    stream = serial and planning.should_stream(
+        target, [work.source, work.output], planning.width_of(work.output), count
+    )
+    style = {"VEC": lanes, "SERIAL": int(serial), "STREAM": int(stream), "PER_CHANNEL": int(per_channel)}
+    table = Table(lambda: np.array(work.multipliers, np.float32)) if per_channel else None
+    operands = {"src": Input(0), "dst": Output(0), "multipliers": table, "conversion": conversion}
+    sizes = {"count": count, "pieces": pieces, "width": width}
+    channels = {"run": planning.fast_div(work.run), "channels": planning.fast_div(len(work.multipliers))}
+    return Launch("elementwise/cast", {**defines, **style}, {**operands, **sizes, **channels}, pieces, group)
+
+
+def _cpu_vectors(work: Work, target: Target) -> Iterator[Plan]:
+    widest, per_channel = widest_vector(target, planning.width_of(work.output)), len(work.multipliers) > 1
+    lanes = planning.lanes_dividing([work.run], widest) if per_channel else planning.lanes_within(work.run, widest)
+    yield Plan(planning.plan_name(target, "vectors", lanes), [_launch(work, target, lanes, 1, serial=True)])
+
+
+def _gpu_vectors(work: Work, target: Target) -> Iterator[Plan]:
+    widest = widest_vector(target, max(planning.width_of(work.source), planning.width_of(work.output)))
+    for lanes, group, effort in planning.with_groups([planning.lanes_dividing([work.run], widest)], target):
+        name = planning.plan_name(target, "vectors", lanes, group=group)
+        yield Plan(name, [_launch(work, target, lanes, group)], effort)
+
+
+def _general(work: Work, target: Target) -> Iterator[Plan]:
+    yield Plan("general", [_launch(work, target, 1, planning.group_size(target, 64))])
+
+
+CAST = (Technique(CPU, _cpu_vectors), Technique(GPU, _gpu_vectors), Technique(ANY, _general))

@@ -1,4 +1,4 @@
-"""A formula as an expression in the functions of formula.h."""
+"""Codegen: a formula as an OpenCL C expression in the functions of formula.h."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def integer_bounds(bounds: tuple[float, float], kind: DataType) -> list[int]:
     return [int(min(max(bound, limits.min), limits.max)) for bound in bounds]
 
 
-def spelled(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
+def generate(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
     """The expression for elements of `kind`, and the numbers that it refers to."""
     numbers: list[float] = []
     slots: dict[Hashable, int] = {}
@@ -32,16 +32,16 @@ def spelled(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
         numbers[index : index + 1] = [number]
         return f"n[{index}]"
 
-    def spell(formula: Formula) -> str:
+    def emit(formula: Formula) -> str:
         if not isinstance(formula, Apply):
             if isinstance(formula, Operand):
                 return f"x[{formula.index:d}]"
             return slot(formula if kind.is_float or kind.is_quantized else int(formula))
-        function, first = formula.function, spell(formula.arguments[0])
+        function, first = formula.function, emit(formula.arguments[0])
         if function is Binary.POW and formula.arguments[1] in _POWERS:
             return f"{_POWERS[formula.arguments[1]]}({first})"
         if not isinstance(function, Activation):
-            return f"{function}({', '.join([first, *map(spell, formula.arguments[1:])])})"
+            return f"{function}({', '.join([first, *map(emit, formula.arguments[1:])])})"
         if function.function is ActivationFunction.IDENTITY:
             return first
         if function.bounds:
@@ -50,4 +50,4 @@ def spelled(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
         parameters = (function.a, function.b) if function.function in _WITH_PARAMETERS else ()
         return f"{function.function}({', '.join([first, *(slot(float(each)) for each in parameters)])})"
 
-    return spell(whole), numbers
+    return emit(whole), numbers
