@@ -12,7 +12,6 @@ from aclpy.cli import options
 from aclpy.cli.files.shapes import is_open, shapes_for
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.definition import Definition, Port
-from aclpy.graph.profile import multiply_adds
 from aclpy.graph.text import printable, shape_text, shortened, table
 from aclpy.importers import read
 
@@ -63,7 +62,8 @@ def _traced(definition: Definition, arguments: argparse.Namespace) -> dict[str, 
             raise
         raise ModelError(f"with a batch of 1: {error}") from None
     kinds = Counter(layer.kind for layer in model.layers)
-    return {"layers": dict(kinds.most_common()), "multiply_adds": sum(map(multiply_adds, model.layers))}
+    multiply_adds = sum(layer.operator.multiply_adds(layer.inputs) for layer in model.layers)
+    return {"layers": dict(kinds.most_common()), "multiply_adds": multiply_adds}
 
 
 def _text(report: dict[str, Any]) -> str:

@@ -8,11 +8,15 @@ from __future__ import annotations
 import enum
 import functools
 from collections import namedtuple
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
+import numpy as np
+
+from aclpy.core import checks
 from aclpy.core.info import Array, HostTensor, TensorInfo
+from aclpy.core.samples import random_tensor
 
 Family = Literal["cpu", "gpu", "general"]
 FAMILIES: tuple[Family, ...] = ("cpu", "gpu", "general")
@@ -170,17 +174,87 @@ Infos = Sequence[TensorInfo | None]
 Operands = Sequence[HostTensor | None]
 
 
-class Operator(Hashable, Protocol):
-    """A computation, defined once for all front doors. Its `repr` identifies it to the tuner."""
+class Operator:
+    """A computation, defined once for all front doors: a frozen dataclass, whose `repr` identifies it to the tuner.
+
+    A subclass writes `infer`, `reference` and `plans`. The rest are its traits, which a graph's passes ask for in place
+    of its type. Their defaults are right for any operator, and stating one lets a pass do better.
+    """
+
+    has_8_bit_form = False
+    """Between dequantizing and quantizing casts it can run on the stored inputs, given an `output_quantization`."""
+    has_weights = False
+    """It sums products of inputs 0 and 1, then adds its other inputs, of which the first is a bias."""
+    takes_masks = False
+    """Huge negative numbers in its input mask elements out, and F16 would lose the scores that they are added to."""
+    reads_sparsely = False
+    """It reads only the elements that it writes."""
+    sample_spread = 1.0
+    """The largest magnitude of the floats in a `sample`."""
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         """The outputs' infos. Raises `ArgumentError` for inputs that the operator does not take."""
+        raise NotImplementedError
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         """The outputs, computed by NumPy in float64 or int64."""
+        raise NotImplementedError
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         """Each way to run on `target`, best guess first. The last runs all that `infer` accepts."""
+        raise NotImplementedError
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         """Random inputs on which a wrong plan shows."""
+        rng = np.random.default_rng(seed)
+        return [random_tensor(info, rng, self.sample_spread) if info else None for info in inputs]
+
+    @property
+    def image_inputs(self) -> tuple[int, ...]:
+        """The inputs that are images, if it does the same in either layout. Its outputs are in their layout."""
+        return ()
+
+    def permuted(self, order: Sequence[int]) -> Operator | None:
+        """The operator, if any, that does the same when all inputs and outputs are transposed by `order`.
+
+        An axis that this one drops stays, with a size of 1.
+        """
+        return None
+
+    @property
+    def adjacent_axes(self) -> tuple[int, ...]:
+        """The axes that a transposition must leave side by side, for the sake of its fast plans."""
+        return ()
+
+    @property
+    def passes_quantization(self) -> bool:
+        """Whether it only moves or compares the first input's elements, and so can come before their dequantizing."""
+        return False
+
+    def weight_scales(self, inputs: Infos) -> tuple[int, int] | None:
+        """If 8-bit weights may have a scale for each output channel: the weights' axis for them, and their number."""
+        return None
+
+    @property
+    def normalizes(self) -> bool:
+        """Whether its results stay within F16's range however large the first input is."""
+        return False
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """Those of its fields that scale or enter the results, and so may take them beyond F16's range."""
+        return ()
+
+    def multiply_adds(self, inputs: Infos) -> int:
+        """Those of the direct sums. With none, it counts as bound by memory."""
+        return 0
+
+    def traffic(self, inputs: Infos) -> int:
+        """The bytes that it must read and write."""
+        read, written = (sum(info.total_size for info in infos if info) for infos in (inputs, self.infer(inputs)))
+        return written + (min(read, written) if self.reads_sparsely else read)
+
+    def source_and_output(self, inputs: Operands) -> tuple[HostTensor, TensorInfo]:
+        """For `reference`: the first input, and the first output's info."""
+        output = self.infer([tensor and tensor.info for tensor in inputs])[0]
+        return checks.instance("input", inputs[0], HostTensor), output

@@ -13,19 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aclpy.core.info import Array, TensorInfo
+from aclpy.core.samples import random_tensor
 from aclpy.errors import ArgumentError, FileError
 from aclpy.graph.definition import Port
 from aclpy.graph.execution.backends import OnDevice
-from aclpy.graph.execution.schedule import Layer, Workspace
+from aclpy.graph.execution.schedule import Workspace
 from aclpy.graph.ir import Graph
 from aclpy.graph.text import printable, shape_text, shortened, table
-from aclpy.ops.common.images import sizes_of
-from aclpy.ops.common.samples import random_tensor
-from aclpy.ops.conv.base import ConvOperator
-from aclpy.ops.conv.deconvolution import Deconvolution
-from aclpy.ops.index.gather import Gather
-from aclpy.ops.matmul.matmul import MatMul
-from aclpy.ops.movement.movement import Slice
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.tuning.roofline import roofline_of, span_of
@@ -132,7 +126,7 @@ def profile_of(
     medians = np.median([_gaps_and_durations(twin, feeds) for _ in range(runs)], axis=0)
     roofline, layers, end = roofline_of(engine.context), [], 0.0
     for layer, (gap, duration) in zip(twin.layers, medians.tolist(), strict=True):
-        work = multiply_adds(layer), traffic(layer)
+        work = layer.operator.multiply_adds(layer.inputs), layer.operator.traffic(layer.inputs)
         title = layer.name, layer.kind, layer.plan, layer.outputs[0].shape
         layers.append(LayerProfile(*title, *work, end + gap, duration, roofline.least_seconds(*work)))
         end = end + gap + duration
@@ -153,23 +147,6 @@ def random_feeds(ports: Sequence[Port], shapes: Mapping[str, Sequence[int]]) -> 
     """Inputs to time a model on."""
     rng = np.random.default_rng(0)
     return {port.name: random_tensor(TensorInfo(shapes[port.name], port.data_type), rng).array for port in ports}
-
-
-def multiply_adds(layer: Layer) -> int:
-    """Those of a direct convolution or matrix product. All other layers count as bound by memory."""
-    operator, (source, weights, *_), output = layer.operator, (*layer.inputs, None), layer.outputs[0]
-    if source and weights and isinstance(operator, ConvOperator):
-        n, _, h, w = sizes_of(source if isinstance(operator, Deconvolution) else output)
-        return n * h * w * weights.size
-    if source and isinstance(operator, MatMul):
-        return output.size * source.shape[-2 if operator.transpose_a else -1]
-    return 0
-
-
-def traffic(layer: Layer) -> int:
-    """The bytes of its inputs and outputs, each once."""
-    read, written = (sum(info.total_size for info in infos if info) for infos in (layer.inputs, layer.outputs))
-    return written + (min(read, written) if isinstance(layer.operator, Slice | Gather) else read)
 
 
 def _gaps_and_durations(twin: OnDevice, feeds: Mapping[str, Array]) -> list[tuple[float, float]]:

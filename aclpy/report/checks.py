@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from aclpy.core.plan import Defines, Plan, Target
 from aclpy.errors import DeviceError
-from aclpy.graph.execution.schedule import Layer
-from aclpy.graph.profile import multiply_adds, traffic
 from aclpy.ops.case import Case
 from aclpy.ops.typical import typical_layers
 from aclpy.runtime.context import Context
@@ -46,13 +44,9 @@ def checks_of(cases: Iterable[Case], target: Target, only: re.Pattern[str]) -> I
     return (check for check in checks if only.search(check.name))
 
 
-def layer_of(case: Case) -> Layer:
-    return Layer(case.name, case.operator, "opencl", None, case.inputs, case.operator.infer(case.inputs))
-
-
 def filling_batch(layer: Case, target: Target) -> int:
     """The batch of a typical layer that moves about a megabyte for each compute unit."""
-    pairs = (target.compute_units << 20) // traffic(layer_of(layer)) // _DISTINCT_ITEMS
+    pairs = (target.compute_units << 20) // layer.operator.traffic(layer.inputs) // _DISTINCT_ITEMS
     return max(pairs * _DISTINCT_ITEMS, 1)
 
 
@@ -75,9 +69,10 @@ def verify(case: Case, plan: str) -> None:
 def time_layer(name: str, batch: int, plan: str) -> Timing:
     """As `verify`, for a typical layer."""
     case = at_batch(name, batch)
-    trial, layer = _trial(at_batch(name, min(batch, _DISTINCT_ITEMS)), case), layer_of(case)
+    trial = _trial(at_batch(name, min(batch, _DISTINCT_ITEMS)), case)
     seconds = trial.device_seconds(_verified(case, plan, trial))
-    return Timing(seconds, roofline_of(_context()).least_seconds(multiply_adds(layer), traffic(layer)))
+    work = case.operator.multiply_adds(case.inputs), case.operator.traffic(case.inputs)
+    return Timing(seconds, roofline_of(_context()).least_seconds(*work))
 
 
 def peak_flops() -> float:

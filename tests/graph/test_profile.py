@@ -8,7 +8,6 @@ import pytest
 
 import aclpy as acl
 from aclpy import nn
-from aclpy.graph.profile import multiply_adds, traffic
 from aclpy.runtime.tuning.roofline import roofline_of
 from tests.support import model_of
 
@@ -28,12 +27,13 @@ def zeros(*shape):
     ],
 )
 def test_multiply_adds_are_those_of_the_direct_sums(function, shapes, expected):
-    assert sum(map(multiply_adds, model_of(function, *shapes, backends=("reference",)).layers)) == expected
+    layers = model_of(function, *shapes, backends=("reference",)).layers
+    assert sum(layer.operator.multiply_adds(layer.inputs) for layer in layers) == expected
 
 
 def test_traffic_counts_inputs_and_outputs():
     (layer,) = model_of(lambda x: nn.max_pool2d(x, 2), (1, 6, 8, 10), backends=("reference",)).layers
-    assert traffic(layer) == 4 * (480 + 120)
+    assert layer.operator.traffic(layer.inputs) == 4 * (480 + 120)
 
 
 def test_a_profile_has_each_layer_in_order(general_plans, tmp_path):

@@ -13,7 +13,6 @@ import aclpy as acl
 from aclpy import ops
 from aclpy.core.plan import Effort, Local, Operator, Scratch, Target
 from aclpy.ops.cases import CASES
-from aclpy.ops.conv.base import ConvOperator
 from aclpy.ops.conv.deconvolution import Deconvolution
 from aclpy.ops.matmul.matmul import MatMul
 from aclpy.ops.pool.unpooling import MaxUnpooling
@@ -75,7 +74,7 @@ def test_case_names_are_distinct():
 def test_every_operator_has_a_case():
     modules = [importlib.import_module(found.name) for found in pkgutil.walk_packages(ops.__path__, "aclpy.ops.")]
     classes = {member for module in modules for _, member in inspect.getmembers(module, inspect.isclass)}
-    operators = {each for each in classes if hasattr(each, "infer") and each not in (Operator, ConvOperator)}
+    operators = {each for each in classes if issubclass(each, Operator) and not classes & {*each.__subclasses__()}}
     assert operators == {type(case.operator) for case in CASES}
 
 

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from aclpy.core.info import Array, as_stored
 from aclpy.graph.ir import Graph, Node, Storage, Value
-from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of
 from aclpy.ops.elementwise.cast import Cast
-from aclpy.ops.matmul.matmul import MatMul
 
 _MOST_SPREAD = 1 << 18
 """A layer that makes more elements out of fewer is left to each run, or every size of a model would keep a copy."""
@@ -26,7 +24,7 @@ class Folding:
         for node in reversed(graph.nodes):
             if any(value.storage in self._weights for value in node.outputs):
                 self._weights.update(value.storage for value in node.operands)
-            elif isinstance(node.operator, Filter | MatMul):
+            elif node.operator.has_weights:
                 self._weights.update({node.operands[1].storage} - variables)
 
     def all(self, sweep: Sweep, node: Node) -> Replacement:

@@ -11,21 +11,12 @@ import numpy as np
 from aclpy.core.info import DataLayout, DataType, TensorInfo
 from aclpy.core.plan import Operator
 from aclpy.graph.ir import Graph, Node, Storage, Value
-from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.graph.passes.orders import Order, after_reshape, are_adjacent, identity, long_axes, transposed
-from aclpy.graph.passes.rewriting import changed, source_of
+from aclpy.graph.passes.rewriting import source_of
 from aclpy.ops.common.images import is_planar
-from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.movement.movement import Permute
 from aclpy.ops.movement.plans.movement import MOST_AXES
-from aclpy.ops.pool.indexing import IndexBase
-from aclpy.ops.pool.pooling import MaxPooling, MeanPooling
-from aclpy.ops.pool.unpooling import MaxUnpooling
-from aclpy.ops.reduce.normalization import Normalize
-from aclpy.ops.reduce.reduction import ArgExtremum, Reduce
-from aclpy.ops.resize.resize import Resize
 
-_OnImages = Filter | MaxPooling | MeanPooling | MaxUnpooling | DepthToSpace | SpaceToDepth | Resize
 _CHANNELS_LAST = (0, 2, 3, 1)
 
 
@@ -39,7 +30,7 @@ class _Copy(NamedTuple):
 
 def choose_layouts(graph: Graph) -> Graph:
     """The graph's own Permutes only change how a storage is read, so they compose and cancel."""
-    images = [node for node in graph.nodes if isinstance(node.operator, _OnImages)]
+    images = [node for node in graph.nodes if node.operator.image_inputs]
     has_permutes = any(isinstance(node.operator, Permute) for node in graph.nodes)
     # A Permute on each side would cost a lone image operator more than it gains.
     if not has_permutes and (len(images) < 2 or not any(is_planar(source_of(node).info) for node in images)):
@@ -65,20 +56,18 @@ class _Layouts:
             held = self._readable(source, node.name)
             order = tuple(operator.order.index(axis) for axis in held.order)
             self._copies[node.outputs[0].storage] = [_Copy(held.storage, node.outputs[0].shape, order)]
-        elif isinstance(operator, _OnImages):
-            counts_in_layout = getattr(operator, "index_base", None) is IndexBase.ITEM
-            if counts_in_layout or not is_planar(source.info):
-                return self._keep(node)
+        elif not operator.image_inputs:
+            self._follow(node)
+        elif is_planar(source.info):
             inputs = [
-                value and self.fetch(value, node.name)
-                if isinstance(operator, Filter) and index in (1, 2)
-                else value and self.fetch(value, node.name, _CHANNELS_LAST).laid_out(DataLayout.NHWC)
+                value and self.fetch(value, node.name, _CHANNELS_LAST).laid_out(DataLayout.NHWC)
+                if index in operator.image_inputs
+                else value and self.fetch(value, node.name)
                 for index, value in enumerate(node.inputs)
             ]
             self._add(node, operator, inputs, _CHANNELS_LAST)
         else:
-            self._follow(node)
-        return None
+            self._keep(node)
 
     def fetch(self, value: Value, reader: str, order: Order | None = None) -> Value:
         """The value, transposed by `order`: a view of one of its copies if possible, or else a new copy."""
@@ -94,18 +83,15 @@ class _Layouts:
 
     def _follow(self, node: Node) -> None:
         """Takes the order of one of the inputs: that for which the fewest elements have to move."""
-        operator = node.operator
-        if isinstance(operator, Reduce | ArgExtremum):
-            operator = changed(operator, keep_dims=True)  # The same elements, in a shape that can be permuted.
-        rank = max(len(value.shape) for value in node.operands)
-        if not hasattr(operator, "permuted") or rank > MOST_AXES:
+        operator, rank = node.operator, max(len(value.shape) for value in node.operands)
+        if rank > MOST_AXES or operator.permuted(identity(rank)) is None:
             return self._keep(node)
         full = [value and _with_rank(value, rank) for value in node.inputs]
         variables = [value for value in full if value and value.storage.contents is None]
         orders = [copy.order for value in variables for copy in self._views_of(value)]
         orders += [_CHANNELS_LAST for value in variables if self._has_shuffled_channels_last(value)]
-        if isinstance(operator, Normalize):  # It has fast plans only for axes that lie side by side.
-            orders = [order for order in orders if are_adjacent(operator.axes, source_of(node).shape, order)]
+        shape = _with_rank(source_of(node), rank).shape
+        orders = [order for order in orders if are_adjacent(operator.adjacent_axes, shape, order)]
 
         def cost(order: Order) -> tuple[int, bool]:
             moved = sum(value.info.size for value in variables if not self._lying_in(value, order))

@@ -11,13 +11,8 @@ from aclpy.core.info import Array
 from aclpy.graph.ir import Graph, Node, Storage, Value
 from aclpy.graph.passes.fusion.algebra import affine_step, clamp_step, curve_of
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.ops.common.activation import ActivationFunction
 from aclpy.ops.elementwise.formula import COMPARISONS, Apply, Binary, Formula, Operand, Unary, parts_of
-from aclpy.ops.matmul.matmul import MatMul
-from aclpy.ops.movement.movement import Pad
-from aclpy.ops.reduce.normalization import Normalize
-from aclpy.ops.reduce.softmax import Softmax
 
 _LARGEST = float(np.finfo(np.float16).max)
 _LEAST_MASK = 1000.0
@@ -35,11 +30,9 @@ def with_overflow(graph: Graph) -> Iterator[Node]:
         reads = [reach.get(value.storage) or _magnitude_of(value) for value in node.operands]
         if (formula := float_formula(node)) is not None:
             writes = _magnitude(formula, reads)
-        elif isinstance(operator, Softmax) and not operator.log:
-            writes = 1.0
         else:
-            writes = max(1.0, _largest(_numbers(node)), *reads[isinstance(operator, Normalize) :])
-            if isinstance(operator, Filter | MatMul) and writes <= _LARGEST:
+            writes = max(1.0, _largest(operator.numbers), *reads[operator.normalizes :])
+            if operator.has_weights and writes <= _LARGEST:
                 writes = 1.0  # Large weights go with small data.
         reach.update((value.storage, writes) for value in node.outputs if value.info.data_type.is_float)
         if max(writes, *reads) > _LARGEST:
@@ -50,11 +43,11 @@ def with_masks(graph: Graph) -> Iterator[Node]:
     """Each softmax whose input may hold a mask, with the layers from its scores and its mask to it."""
     producers = {value.storage: node for node in graph.nodes for value in node.outputs}
     inputs = {value.storage for value in graph.inputs.values() if value.info.data_type.is_float}
-    for softmax in (node for node in graph.nodes if isinstance(node.operator, Softmax)):
+    for softmax in (node for node in graph.nodes if node.operator.takes_masks):
         layers, pending = {softmax}, softmax.operands
         while pending:
             node = producers.get(pending.pop().storage)
-            if node and node not in layers and not isinstance(node.operator, Softmax | Normalize):
+            if node and node not in layers and not (node.operator.takes_masks or node.operator.normalizes):
                 layers.add(node)
                 pending += _terms(node)
         terms = [value for node in layers for value in _terms(node)]
@@ -65,28 +58,23 @@ def with_masks(graph: Graph) -> Iterator[Node]:
 
 def _terms(node: Node) -> list[Value]:
     """The operands, but for the factors of a product of matrices."""
-    return node.operands[2:] if isinstance(node.operator, Filter | MatMul) else node.operands
+    return node.operands[2:] if node.operator.has_weights else node.operands
 
 
 def _adds(node: Node) -> bool:
     if (formula := float_formula(node)) is None:
-        return isinstance(node.operator, Filter | MatMul) and any(value.contents is None for value in _terms(node))
+        return node.operator.has_weights and any(value.contents is None for value in _terms(node))
     steps = (part.function for part in parts_of(formula) if isinstance(part, Apply))
     return len(node.inputs) > 1 and any(step in (Binary.ADD, Binary.SUB) for step in steps)
 
 
 def _numbers(node: Node) -> Sequence[float]:
     """Those that the operator itself holds."""
-    operator = node.operator
-    if (formula := float_formula(node)) is not None:
-        parts = parts_of(formula)
-        bounds = [bound for part in parts if (step := clamp_step(part)) for bound in step[1:]]
-        return [*bounds, *(part for part in parts if isinstance(part, float))]
-    if isinstance(operator, Filter):
-        return operator.gain, operator.shift
-    if isinstance(operator, MatMul):
-        return operator.alpha, operator.beta
-    return (operator.value,) if isinstance(operator, Pad) else ()
+    if (formula := float_formula(node)) is None:
+        return node.operator.numbers
+    parts = parts_of(formula)
+    bounds = [bound for part in parts if (step := clamp_step(part)) for bound in step[1:]]
+    return [*bounds, *(part for part in parts if isinstance(part, float))]
 
 
 def _magnitude(formula: Formula, operands: Sequence[float]) -> float:

@@ -12,7 +12,6 @@ from aclpy.graph.ir import Node, Storage, Value, infos_of
 from aclpy.graph.passes.constants import contents_of, dequantizes
 from aclpy.graph.passes.fusion.algebra import as_clamp, clamp
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.fusion.filters import Filter, filters_of
 from aclpy.graph.passes.rewriting import (
     Replacement,
     Sweep,
@@ -28,32 +27,20 @@ from aclpy.ops.common.elements import scale_of, zero_of
 from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.elementwise import Elementwise
 from aclpy.ops.elementwise.formula import Operand, apply
-from aclpy.ops.index.gather import Gather
-from aclpy.ops.matmul.matmul import MatMul
-from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
-from aclpy.ops.movement.movement import Concatenate, Pad, Permute, Slice, Split
-from aclpy.ops.pool.pooling import MaxPooling, MeanPooling
-from aclpy.ops.reduce.reduction import ArgExtremum, Reduce
-from aclpy.ops.reduce.softmax import Softmax
-from aclpy.ops.resize.resize import Resize
 
 _ACTIVATION_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
-_Moving = Permute | Slice | Split | Pad | Gather | DepthToSpace | SpaceToDepth
-_Computing = Elementwise | Concatenate | MaxPooling | MeanPooling | Reduce | Resize | Softmax
 
 
 def delay_dequantizing(sweep: Sweep, node: Node) -> Replacement:
     """A layer that only moves or compares elements works on the 8-bit ones, which brings the two casts together."""
-    operator = node.operator
-    if not isinstance(operator, _Moving | ArgExtremum) or (isinstance(operator, Pad) and operator.value != 0):
+    if not node.operator.passes_quantization or not (source := _stored(sweep, source_of(node))):
         return None
-    if not (source := _stored(sweep, source_of(node))):
-        return None
-    if isinstance(operator, ArgExtremum):
-        return [writing(node.outputs[0], node.name, operator, [source])]
-    moved = Node.of(node.name, operator, (source, *node.inputs[1:]))
-    pairs = zip(node.outputs, moved.outputs, strict=True)
-    return [moved, *(writing(old, f"{node.name}/dequantize", Cast(old.info.data_type), [new]) for old, new in pairs)]
+    inputs, outputs, casts = (source, *node.inputs[1:]), list(node.outputs), []
+    for place, stored in enumerate(Node.of(node.name, node.operator, inputs).outputs):
+        if stored.info.data_type.is_quantized:  # Positions are not.
+            real, outputs[place] = outputs[place], stored
+            casts.append(writing(real, f"{node.name}/dequantize", Cast(real.info.data_type), [stored]))
+    return [Node(node.name, node.operator, inputs, tuple(outputs)), *casts]
 
 
 def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
@@ -82,18 +69,18 @@ def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
 def _in_8_bits(sweep: Sweep, layer: Node, output: Value) -> list[Node] | None:
     """The layers that write `output` from the 8-bit forms of this layer's inputs, if they all have one."""
     operator = layer.operator
-    if not isinstance(operator, _Computing | Filter | MatMul) or not (source := _stored(sweep, source_of(layer))):
+    if not operator.has_8_bit_form or not (source := _stored(sweep, source_of(layer))):
         return None
     inputs: list[Value | None]
-    if isinstance(operator, _Computing):
+    if not operator.has_weights:
         inputs = [_stored(sweep, value) for value in layer.operands]
         if not all(inputs):
             return None
     else:
-        weights = _weights(sweep, layer, source) if isinstance(operator, Filter) else _stored(sweep, layer.operands[1])
+        weights = _weights(sweep, layer, source)
         if not weights or len(layer.operands) > 3:
             return None
-        bias = layer.inputs[2]
+        bias = (*layer.inputs, None)[2]
         inputs = [source, weights, bias and _bias(sweep, bias, source, weights)]
         if bias and not inputs[2]:
             return None
@@ -117,9 +104,11 @@ def _stored(sweep: Sweep, real: Value) -> Value | None:
 
 
 def _weights(sweep: Sweep, layer: Node, source: Value) -> Value | None:
-    """A convolution's weights in a type that goes with that of `source`."""
-    real, filters = layer.operands[1], filters_of(layer)
-    cast = sweep.producer(real)
+    """A layer's weights in a type that goes with that of `source`."""
+    real, per_channel = layer.operands[1], layer.operator.weight_scales(layer.infos)
+    if not per_channel:
+        return _stored(sweep, real)
+    cast, (axis, channels) = sweep.producer(real), per_channel
     if not cast or not isinstance(cast.operator, Cast) or not dequantizes(cast):
         return None
     stored = source_of(cast)
@@ -127,12 +116,11 @@ def _weights(sweep: Sweep, layer: Node, source: Value) -> Value | None:
     if stored.info.data_type is source.info.data_type:
         return weights
     if len(scales) > 1:
-        given, wanted = stored.shape[cast.operator.axis :], real.shape[filters.order.index("O") :]
+        given, wanted = stored.shape[cast.operator.axis :], real.shape[axis:]
         if (given[0], math.prod(given)) != (wanted[0], math.prod(wanted)):
             return None
     if stored.info.data_type.dtype == np.int8 and not any(stored.info.quantization_info.offset):
-        each = np.resize(scales, filters.channels("O"))
-        return weights.quantized(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo(each))
+        return weights.quantized(DataType.QSYMM8_PER_CHANNEL, QuantizationInfo(np.resize(scales, channels)))
     if weights.contents is None or len(scales) > 1:
         return None
     flipped = (weights.contents.view(np.uint8) ^ 0x80).view(source.info.data_type.dtype)

@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 from aclpy.graph.ir import Graph, Node, Storage
 from aclpy.graph.passes.fusion.algebra import clamp_step, curve_of, number
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.fusion.filters import Filter
 from aclpy.graph.passes.masks import with_masks, with_overflow
 from aclpy.ops.common.activation import ActivationFunction
 from aclpy.ops.elementwise.formula import Apply, Binary, Formula, Operand, jumps
-from aclpy.ops.matmul.matmul import MatMul
 
 
 def spoiled_by_half(graph: Graph) -> set[Node]:
@@ -36,7 +34,7 @@ def _with_squares(graph: Graph) -> Iterator[Node]:
         if (formula := float_formula(node)) is not None:
             writes = _is_square(formula, reads)
         else:
-            writes = any(reads) and not isinstance(node.operator, Filter | MatMul)
+            writes = any(reads) and not node.operator.has_weights
         if writes:
             squares.update(value.storage for value in node.outputs)
         if writes or any(reads):

@@ -6,20 +6,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aclpy.core.info import Array, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.ops.common.activation import Activation
+from aclpy.ops.common.images import sizes_of
 from aclpy.ops.conv.plans import techniques as plans
 from aclpy.ops.conv.problem import ConvProblem, Tail
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvOperator:
+class ConvOperator(Operator):
     """Its fields hold what a graph fuses into a float layer: `activation(prelu(sum + bias)) * gain + shift`."""
 
     slopes: tuple[float, ...] = ()
     """PReLU's, for each output channel."""
     gain: float = 1.0
     shift: float = 0.0
+
+    image_inputs = (0, 3)
+    has_weights = True
+    has_8_bit_form = True
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return self.gain, self.shift
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         return (self._checked(inputs).output,)
@@ -32,6 +41,15 @@ class ConvOperator:
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         return self._checked(inputs).sample(inputs, seed)
+
+    def weight_scales(self, inputs: Infos) -> tuple[int, int]:
+        filters = self._checked(inputs).filters
+        return filters.order.index("O"), filters.channels("O")
+
+    def multiply_adds(self, inputs: Infos) -> int:
+        problem = self._checked(inputs)
+        n, _, h, w = sizes_of(problem.source if problem.transposed else problem.output)
+        return n * h * w * problem.filters.info.size
 
     def _checked(self, inputs: Infos) -> ConvProblem:
         raise NotImplementedError

@@ -12,12 +12,12 @@ from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
 from aclpy.core.plan import Infos, Operands, Struct, struct
 from aclpy.core.quantization import rescale
+from aclpy.core.samples import random_tensor
 from aclpy.core.sizes import dense_strides
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import centered, scale_of, zero_of
 from aclpy.ops.common.images import from_planar, sizes_of, to_planar
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.common.window import Pair, Window
 
 WeightOrder = Literal["OIHW", "OHWI", "IOHW", "IHWO"]

@@ -9,11 +9,11 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo, rescale, saturate
+from aclpy.core.samples import random_tensor
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.elements import centered, zero_of
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.elementwise.plans import cast as plans
 from aclpy.ops.elementwise.plans.cast import Work
 
@@ -21,7 +21,7 @@ _TYPES = tuple(kind for kind in DataType if kind not in (DataType.UNKNOWN, DataT
 
 
 @dataclass(frozen=True)
-class Cast:
+class Cast(Operator):
     """Converts the number that each element stands for to `data_type`.
 
     Quantizing is one float32 multiply, and rounds halves to even. Real numbers become plain integers by
@@ -69,7 +69,6 @@ class Cast:
         return [HostTensor(np.where(fits, values, np.abs(values) % float(own.max)).astype(kind.dtype), source)]
 
     def permuted(self, order: Sequence[int]) -> Cast:
-        """The operator for an input that is transposed by `order`."""
         return replace(self, axis=list(order).index(self.axis)) if self.axis in order else self
 
     def _work(self, inputs: Infos) -> Work:

@@ -12,12 +12,11 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.common.elements import scale_of, zero_of
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.elementwise.formula import (
     Apply,
     Binary,
@@ -59,7 +58,7 @@ _EXACT: dict[Function | ActivationFunction, Callable[..., Any]] = {
 
 
 @dataclass(frozen=True)
-class Elementwise:
+class Elementwise(Operator):
     """`formula` of one to six inputs of one data type.
 
     Floats take any formula. Quantized tensors take any formula of 16 bits of input, and 16-bit ones also the
@@ -71,6 +70,9 @@ class Elementwise:
     output_quantization: QuantizationInfo | None = None
     saturate: bool = True
     """Whether plain integers saturate, or else wrap. Quantized results always saturate."""
+
+    has_8_bit_form = True
+    sample_spread = 4.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.formula, Operand | Apply):  # Inside an `Apply`, a number compares by its bits.
@@ -97,13 +99,7 @@ class Elementwise:
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         return plans.elementwise(self.checked(inputs), target)
 
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        rng = np.random.default_rng(seed)
-        tensors = [random_tensor(info, rng) for info in inputs if info]
-        return [HostTensor(np.asarray(a * 4) if info.data_type.is_float else a, info) for a, info in tensors]
-
     def permuted(self, order: Sequence[int]) -> Elementwise:
-        """The operator for inputs that are transposed by `order`: this one."""
         return self
 
     def checked(self, inputs: Infos) -> Work:

@@ -9,10 +9,9 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import ActivationFunction
-from aclpy.ops.common.samples import SampledUniformly
 from aclpy.ops.elementwise.elementwise import Elementwise
 from aclpy.ops.elementwise.formula import Formula, curve
 from aclpy.ops.elementwise.plans import elementwise as plans
@@ -21,7 +20,7 @@ NARROW_TYPES = (DataType.U8, DataType.S8, DataType.S16, DataType.S32)
 
 
 @dataclass(frozen=True)
-class Widened(SampledUniformly):
+class Widened(Operator):
     """A formula of two integer tensors, in a type that holds their product, and then cast to `data_type`."""
 
     formula: Formula

@@ -9,18 +9,21 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
+from aclpy.core.samples import random_tensor
 from aclpy.ops.common.elements import stored_value, zero_of
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.index.plans import gather as plans
 
 
 @dataclass(frozen=True)
-class Gather:
+class Gather(Operator):
     """`np.take(data, indices, axis)`. A negative index counts from the end; one out of range gives real zero."""
 
     axis: int
+
+    passes_quantization = True
+    reads_sparsely = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source, indices = self._checked(inputs)

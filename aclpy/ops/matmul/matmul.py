@@ -10,18 +10,17 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo, rescale
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import centered
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.matmul.plans import matmul as plans
 from aclpy.ops.matmul.plans.matmul import Products
 
 
 @dataclass(frozen=True)
-class MatMul:
+class MatMul(Operator):
     """(a, b, c or None) to `activation(alpha * a @ b + beta * c)`. Batches and c broadcast as in NumPy.
 
     For quantized operands c is an S32 bias for each column. With a beta of 0, c is not read.
@@ -33,6 +32,13 @@ class MatMul:
     beta: float = 1.0
     activation: Activation = Activation()
     output_quantization: QuantizationInfo | None = None
+
+    has_weights = True
+    has_8_bit_form = True
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return self.alpha, self.beta
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         return (self._checked(inputs).output,)
@@ -51,12 +57,15 @@ class MatMul:
         return plans.matmul(self._checked(inputs), target)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
-        rng, depth = np.random.default_rng(seed), self._checked(inputs).depth
-        a, b, c = (random_tensor(info, rng) if info else None for info in (*inputs, None)[:3])
+        (a, b, c), depth = super().sample((*inputs, None)[:3], seed), self._checked(inputs).depth
         assert a and b
         if b.info.data_type.is_float:
             return a, HostTensor(b.array * b.array.dtype.type(max(depth, 1) ** -0.5), b.info), c
         return a, b, c and HostTensor(c.array >> 20, c.info)
+
+    def multiply_adds(self, inputs: Infos) -> int:
+        work = self._checked(inputs)
+        return work.output.size * work.depth
 
     def _checked(self, inputs: Infos) -> Products:
         a = checks.tensor("a", inputs[0], checks.WINDOW_TYPES)

@@ -8,23 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from aclpy.core import checks
-from aclpy.core.info import Array, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.info import Array, TensorInfo
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import requantized
-from aclpy.ops.common.samples import SampledUniformly
 from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.movement.plans import depth_space as plans
 
 
 @dataclass(frozen=True)
-class _Rearrangement(SampledUniformly):
+class _Rearrangement(Operator):
     block: int
     mode: str = "DCR"
     """The deep side's channel is `(by * block + bx) * C + c` in DCR, `(c * block + by) * block + bx` in CRD."""
     output_quantization: QuantizationInfo | None = None
+
+    image_inputs = (0,)
+    passes_quantization = True
 
     def _checked(self, inputs: Infos) -> tuple[TensorInfo, int]:
         if not isinstance(self.mode, str) or self.mode not in ("DCR", "CRD"):
@@ -32,8 +34,9 @@ class _Rearrangement(SampledUniformly):
         source = checks.image("input", inputs[0], checks.ALL_TYPES, empty_ok=True)
         return source, checks.integer("the block size", self.block, 1)
 
-    def _moved(self, source: HostTensor, output: TensorInfo, to_space: bool) -> tuple[Array, ...]:
+    def reference(self, inputs: Operands) -> tuple[Array, ...]:
         """One strided copy for each place in a block."""
+        (source, output), to_space = self.source_and_output(inputs), isinstance(self, DepthToSpace)
         values = requantized(images.to_planar(source), source.info, output)
         result = np.empty(images.sizes_of(output), values.dtype)
         deep, wide = (values, result) if to_space else (result, values)
@@ -44,6 +47,11 @@ class _Rearrangement(SampledUniformly):
             planes = deep[:, run if self.mode == "DCR" else slice(place, None, block * block)]
             np.copyto(*((pixels, planes) if to_space else (planes, pixels)))
         return (images.from_planar(result, output),)
+
+    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
+        (source, block), to_space = self._checked(inputs), isinstance(self, DepthToSpace)
+        blocks = plans.Blocks(source, self.infer(inputs)[0], block, self.mode, to_space)
+        return plans_of(plans.TECHNIQUES, blocks, target)
 
 
 @dataclass(frozen=True)
@@ -58,14 +66,6 @@ class DepthToSpace(_Rearrangement):
         sizes = images.Axes(n, c // block**2, h * block, w * block)
         return (images.output_like(source, sizes, self.output_quantization),)
 
-    def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        source = checks.instance("input", inputs[0], HostTensor)
-        return self._moved(source, self.infer([source.info])[0], to_space=True)
-
-    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        source, block = self._checked(inputs)
-        return plans_of(plans.TECHNIQUES, plans.Blocks(source, self.infer(inputs)[0], block, self.mode, True), target)
-
 
 @dataclass(frozen=True)
 class SpaceToDepth(_Rearrangement):
@@ -78,11 +78,3 @@ class SpaceToDepth(_Rearrangement):
             raise ArgumentError(f"input has H={h} and W={w}, but both must be multiples of block size {block}")
         sizes = images.Axes(n, c * block**2, h // block, w // block)
         return (images.output_like(source, sizes, self.output_quantization),)
-
-    def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        source = checks.instance("input", inputs[0], HostTensor)
-        return self._moved(source, self.infer([source.info])[0], to_space=False)
-
-    def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        source, block = self._checked(inputs)
-        return plans_of(plans.TECHNIQUES, plans.Blocks(source, self.infer(inputs)[0], block, self.mode, False), target)

@@ -13,12 +13,11 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, HostTensor, Named, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.core.sizes import dense_strides
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.elements import check_scale_ratio, requantized, stored_value
-from aclpy.ops.common.samples import SampledUniformly
 from aclpy.ops.movement.plans import movement as plans
 from aclpy.ops.movement.plans.movement import MOST_AXES, Axis, Copy
 
@@ -52,10 +51,12 @@ def _part(part: TensorInfo, whole: TensorInfo, axis: int) -> tuple[list[Axis], i
 
 
 @dataclass(frozen=True)
-class Permute(SampledUniformly):
+class Permute(Operator):
     """Output axis `i` is input axis `order[i]`, as in `np.transpose`."""
 
     order: tuple[int, ...]
+
+    passes_quantization = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = _source(inputs, order=self.order)
@@ -73,12 +74,15 @@ class Permute(SampledUniformly):
 
 
 @dataclass(frozen=True)
-class Slice(SampledUniformly):
+class Slice(Operator):
     """`output[i] = input[start + i * step]` along each axis. A step may be negative, or 0 to broadcast."""
 
     starts: tuple[int, ...]
     steps: tuple[int, ...]
     sizes: tuple[int, ...]
+
+    passes_quantization = True
+    reads_sparsely = True
 
     @classmethod
     def of(cls, shape: Sequence[int], slices: Sequence[slice]) -> Slice:
@@ -122,7 +126,6 @@ class Slice(SampledUniformly):
         return plans.copies([copy._replace(src_start=start)], target)
 
     def permuted(self, order: Sequence[int]) -> Slice:
-        """The same slice of an input that is transposed by `order`."""
         return Slice(_ordered(self.starts, order), _ordered(self.steps, order), _ordered(self.sizes, order))
 
 
@@ -137,12 +140,20 @@ class PadMode(Named):
 
 
 @dataclass(frozen=True)
-class Pad(SampledUniformly):
+class Pad(Operator):
     """Adds `(before, after)` elements to each axis. `value` is a real value, also for quantized types."""
 
     widths: tuple[tuple[int, int], ...]
     mode: PadMode = PadMode.CONSTANT
     value: float = 0.0
+
+    @property
+    def passes_quantization(self) -> bool:
+        return self.value == 0
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return (self.value,)
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = _source(inputs, widths=self.widths)
@@ -171,16 +182,17 @@ class Pad(SampledUniformly):
         return plans.copies([Copy(source, output, axes, mode=self.mode.value, fill=fill)], target)
 
     def permuted(self, order: Sequence[int]) -> Pad:
-        """The same padding of an input that is transposed by `order`."""
         return replace(self, widths=_ordered(self.widths, order))
 
 
 @dataclass(frozen=True)
-class Concatenate(SampledUniformly):
+class Concatenate(Operator):
     """Joins any number of inputs along `axis`, and requantizes those that differ from the output."""
 
     axis: int
     output_quantization: QuantizationInfo | None = None
+
+    has_8_bit_form = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         first = _source(inputs)
@@ -211,7 +223,6 @@ class Concatenate(SampledUniformly):
         return plans.copies(copies, target)
 
     def permuted(self, order: Sequence[int]) -> Concatenate:
-        """The same join of inputs that are transposed by `order`."""
         return replace(self, axis=order.index(self.axis))
 
     def _parts(self, inputs: Infos) -> list[TensorInfo]:
@@ -220,11 +231,13 @@ class Concatenate(SampledUniformly):
 
 
 @dataclass(frozen=True)
-class Split(SampledUniformly):
+class Split(Operator):
     """Cuts `axis` into outputs of these sizes."""
 
     axis: int
     sizes: tuple[int, ...]
+
+    passes_quantization = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = _source(inputs)
@@ -246,15 +259,16 @@ class Split(SampledUniformly):
         return plans.copies(copies, target)
 
     def permuted(self, order: Sequence[int]) -> Split:
-        """The same cut of an input that is transposed by `order`."""
         return replace(self, axis=order.index(self.axis))
 
 
 @dataclass(frozen=True)
-class Reshape(SampledUniformly):
+class Reshape(Operator):
     """A copy with another shape."""
 
     shape: tuple[int, ...]
+
+    passes_quantization = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = _source(inputs)

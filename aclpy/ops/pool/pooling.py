@@ -11,12 +11,11 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, Named, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo, rescale, saturate
 from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import centered, scale_ratio, zero_of
-from aclpy.ops.common.samples import SampledUniformly
 from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.common.window import NO_PADDING, Padding, Pair, Rounding, Window, WindowAxis
 from aclpy.ops.pool.indexing import NO_INDEX, IndexBase, index_steps
@@ -27,7 +26,7 @@ _ORDERED_TYPES = (*checks.WINDOW_TYPES, DataType.U8, DataType.S8, DataType.S16)
 
 
 @dataclass(frozen=True)
-class _Pooling(SampledUniformly):
+class _Pooling(Operator):
     kernel: Pair | None
     """None pools each whole plane."""
     stride: Pair = (1, 1)
@@ -35,6 +34,8 @@ class _Pooling(SampledUniformly):
     dilation: Pair = (1, 1)
     rounding: Rounding = Rounding.FLOOR
     output_quantization: QuantizationInfo | None = None
+
+    has_8_bit_form = True
 
     def window(self, source: TensorInfo) -> Window:
         _, _, h, w = images.sizes_of(source)
@@ -60,6 +61,10 @@ class MaxPooling(_Pooling):
     """Start from the lowest finite value, not from minus infinity."""
     magnitudes: bool = False
     """Take the maximum of absolute values."""
+
+    @property
+    def image_inputs(self) -> tuple[int, ...]:
+        return () if self.index_base is IndexBase.ITEM else (0,)  # Such indices depend on the layout.
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         pool = self._checked(inputs, _ORDERED_TYPES)
@@ -152,6 +157,8 @@ class MeanPooling(_Pooling):
     counted: Counted = Counted.PADDED
     power: float = 1.0
     gain: float = 1.0
+
+    image_inputs = (0,)
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         pool = self._checked(inputs, checks.WINDOW_TYPES)

@@ -9,12 +9,12 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo
+from aclpy.core.samples import random_tensor
 from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import requantized, zero_of
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.common.window import NO_PADDING, Padding, Pair, Rounding, Window
 from aclpy.ops.pool.indexing import IndexBase
@@ -25,7 +25,7 @@ _INDEX_TYPES = (DataType.U32, DataType.S32, DataType.S64)
 
 
 @dataclass(frozen=True)
-class MaxUnpooling:
+class MaxUnpooling(Operator):
     """(input, indices) to an output of zeros with each input value at its index.
 
     An index out of range writes nothing, and of repeated indices the last in memory wins.
@@ -41,6 +41,10 @@ class MaxUnpooling:
     output_quantization: QuantizationInfo | None = None
     indices_in_windows: bool = False
     """The caller knows that each index lies in its own window, which allows one pass."""
+
+    @property
+    def image_inputs(self) -> tuple[int, ...]:
+        return () if self.index_base is IndexBase.ITEM else (0, 1)  # Such indices depend on the layout.
 
     @property
     def window(self) -> Window:
@@ -75,9 +79,8 @@ class MaxUnpooling:
         )
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        source, indices = inputs
-        assert source and indices
-        (output,) = self.infer([source.info, indices.info])
+        source, output = self.source_and_output(inputs)
+        indices = checks.instance("indices", inputs[1], HostTensor)
         targets = images.from_planar(
             self._targets(images.to_planar(indices).astype(np.int64), output), indices.info.set_data_type(DataType.S64)
         ).ravel()
@@ -130,4 +133,4 @@ class MaxUnpooling:
             y = row * rows.stride - rows.before + ky * rows.dilation
             x = column * columns.stride - columns.before + kx * columns.dilation
         is_valid &= (y >= 0) & (y < sizes.h) & (x >= 0) & (x < sizes.w)
-        return np.where(is_valid, n * strides.n + c * strides.c + y * strides.h + x * strides.w, -1)
+        return np.where(is_valid, n * strides.n + c * strides.c + y * strides.y + x * strides.x, -1)

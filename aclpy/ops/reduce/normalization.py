@@ -9,17 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aclpy.core import checks
-from aclpy.core.info import Array, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.info import Array, TensorInfo
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.errors import ArgumentError
-from aclpy.ops.common.samples import SampledUniformly
 from aclpy.ops.elementwise.formula import Formula, Operand, Unary, apply
 from aclpy.ops.reduce.plans import normalization as plans
 from aclpy.ops.reduce.reduction import moved
 
 
 @dataclass(frozen=True)
-class Normalize(SampledUniformly):
+class Normalize(Operator):
     """An input, a scale and a bias to `(x - mean) / sqrt(variance + epsilon) * scale + bias`.
 
     The mean and the variance are over `axes`. Scale and bias may be None, and broadcast to the input as in NumPy.
@@ -27,6 +26,12 @@ class Normalize(SampledUniformly):
 
     axes: tuple[int, ...]
     epsilon: float
+
+    normalizes = True
+
+    @property
+    def adjacent_axes(self) -> tuple[int, ...]:
+        return self.axes
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         if len(inputs) != 3:
@@ -43,9 +48,8 @@ class Normalize(SampledUniformly):
         return (checks.output(source, source.shape),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        (output,) = self.infer([tensor and tensor.info for tensor in inputs])
-        x = checks.instance("input", inputs[0], HostTensor).array.astype(np.float64)
-        scale, bias = inputs[1:]
+        source, output = self.source_and_output(inputs)
+        x, (scale, bias) = source.array.astype(np.float64), inputs[1:]
         count = math.prod(x.shape[axis] for axis in self.axes)
         with np.errstate(all="ignore"):
             x = x - np.sum(x, self.axes, keepdims=True) / count
@@ -59,7 +63,6 @@ class Normalize(SampledUniformly):
         return plans.normalize(source, inputs[1:], self.axes, float(self.epsilon), target)
 
     def permuted(self, order: Sequence[int]) -> Normalize:
-        """The same work on inputs and an output that are transposed by `order`."""
         return replace(self, axes=moved(self.axes, order))
 
 

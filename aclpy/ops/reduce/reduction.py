@@ -11,11 +11,10 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, Named, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo, rescale, saturate
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.elements import centered, check_scale_ratio, scale_ratio, zero_of
-from aclpy.ops.common.samples import SampledUniformly, random_tensor
 from aclpy.ops.reduce.plans import reduction as plans
 
 _INDEX_TYPES = (DataType.S32, DataType.U32, DataType.S64, DataType.U64)
@@ -41,7 +40,7 @@ class Reduction(Named):
 
 
 @dataclass(frozen=True)
-class Reduce(SampledUniformly):
+class Reduce(Operator):
     """An input to its mean, sum, maximum or minimum over `axes`. NaN wins in all four.
 
     Over no elements they are NaN, 0, minus infinity and infinity. Quantized, NaN is real zero and infinities saturate.
@@ -52,6 +51,8 @@ class Reduce(SampledUniformly):
     keep_dims: bool = True
     output_quantization: QuantizationInfo | None = None
 
+    has_8_bit_form = True
+
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         checks.instance("function", self.function, Reduction)
         source = checks.tensor("input", inputs[0], checks.WINDOW_TYPES)
@@ -60,8 +61,7 @@ class Reduce(SampledUniformly):
         return (output,)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        array, source = checks.instance("input", inputs[0], HostTensor)
-        (output,) = self.infer([source])
+        (array, source), output = self.source_and_output(inputs)
         x, factor, dtype = centered(array, source), self._factor(source, output), output.data_type.dtype
         with np.errstate(all="ignore"):
             if self.function is Reduction.MAX:
@@ -79,9 +79,8 @@ class Reduce(SampledUniformly):
         combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function, "SUM_OF")
         return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
 
-    def permuted(self, order: Sequence[int]) -> Reduce | None:
-        """The same work on an input and an output that are transposed by `order`."""
-        return replace(self, axes=moved(self.axes, order)) if self.keep_dims else None
+    def permuted(self, order: Sequence[int]) -> Reduce:
+        return replace(self, axes=moved(self.axes, order), keep_dims=True)
 
     def _factor(self, source: TensorInfo, output: TensorInfo) -> float:
         """What a total is multiplied by, so that no device divides."""
@@ -92,7 +91,7 @@ class Reduce(SampledUniformly):
 
 
 @dataclass(frozen=True)
-class ArgExtremum:
+class ArgExtremum(Operator):
     """An input to the position of its largest or smallest element along `axis`. NaN beats every number."""
 
     axis: int
@@ -101,6 +100,8 @@ class ArgExtremum:
     last: bool = False
     """Of equal elements, and of NaNs, the last wins and not the first."""
     index_type: DataType = DataType.S64
+
+    passes_quantization = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = checks.tensor("input", inputs[0], (*checks.REAL_TYPES, DataType.S32))
@@ -112,8 +113,7 @@ class ArgExtremum:
         return (TensorInfo(shape, self.index_type, None, source.data_layout),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        x, source = checks.instance("input", inputs[0], HostTensor)
-        (output,) = self.infer([source])
+        (x, _), output = self.source_and_output(inputs)
         find = np.argmax if self.largest else np.argmin
         places = x.shape[self.axis] - 1 - find(np.flip(x, self.axis), self.axis) if self.last else find(x, self.axis)
         return (np.array(places, self.index_type.dtype).reshape(output.shape),)
@@ -124,10 +124,8 @@ class ArgExtremum:
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         """Floats are coarse, so that there are ties."""
-        source = checks.instance("input", inputs[0], TensorInfo)
-        x = random_tensor(source, np.random.default_rng(seed)).array
+        x, source = checks.instance("input", super().sample(inputs, seed)[0], HostTensor)
         return [HostTensor(np.round(x, 2) if source.data_type.is_float else x, source)]
 
-    def permuted(self, order: Sequence[int]) -> ArgExtremum | None:
-        """The same work on an input and an output that are transposed by `order`."""
-        return replace(self, axis=order.index(self.axis)) if self.keep_dims else None
+    def permuted(self, order: Sequence[int]) -> ArgExtremum:
+        return replace(self, axis=order.index(self.axis), keep_dims=True)

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aclpy.core import checks
-from aclpy.core.info import Array, DataType, HostTensor, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Target
+from aclpy.core.info import Array, DataType, TensorInfo
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo, saturate
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.elements import scale_of, zero_of
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.reduce.plans import softmax as plans
 
 _FINEST_SCALE = 2.0**-24
@@ -22,7 +21,7 @@ _FINEST_SCALE = 2.0**-24
 
 
 @dataclass(frozen=True)
-class Softmax:
+class Softmax(Operator):
     """An input to `exp(beta * x) / sum(exp(beta * x))` along `axis`, or to its logarithm.
 
     A quantized output by default spans [0, 1) in steps of 2^-8, or in 16 bits 2^-15. It is computed in fixed point, and
@@ -33,6 +32,14 @@ class Softmax:
     beta: float = 1.0
     log: bool = False
     output_quantization: QuantizationInfo | None = None
+
+    has_8_bit_form = True
+    takes_masks = True
+    sample_spread = 8.0  # So that some results stand out on a long axis.
+
+    @property
+    def normalizes(self) -> bool:
+        return not self.log
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = checks.tensor("input", inputs[0], checks.FLOAT_TYPES if self.log else checks.WINDOW_TYPES)
@@ -49,8 +56,7 @@ class Softmax:
         return (output,)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
-        array, source = checks.instance("input", inputs[0], HostTensor)
-        (output,) = self.infer([source])
+        (array, source), output = self.source_and_output(inputs)
         with np.errstate(all="ignore"):
             x = array.astype(np.float64) * math.copysign(1, self.beta)
             below = x - x.max(self.axis, keepdims=True, initial=-np.inf)
@@ -64,14 +70,7 @@ class Softmax:
         source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
         return plans.softmax(source, output, self.axis, float(self.beta), self.log, target)
 
-    def sample(self, inputs: Infos, seed: int) -> Operands:
-        """Floats are spread, so that some results stand out on a long axis."""
-        source = checks.instance("input", inputs[0], TensorInfo)
-        x = random_tensor(source, np.random.default_rng(seed)).array
-        return [HostTensor(x * 8 if source.data_type.is_float else x, source)]
-
     def permuted(self, order: Sequence[int]) -> Softmax:
-        """The same work on an input and an output that are transposed by `order`."""
         return replace(self, axis=order.index(self.axis))
 
     def _in_fixed_point(self, distances: Array, source: TensorInfo, output: TensorInfo) -> Array:

@@ -11,13 +11,12 @@ from functools import partial
 import numpy as np
 
 from aclpy.core import checks
-from aclpy.core.info import Array, DataType, HostTensor, Named, TensorInfo
-from aclpy.core.plan import Infos, Operands, Plan, Table, Target
+from aclpy.core.info import Array, DataType, Named, TensorInfo
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Table, Target
 from aclpy.core.quantization import QuantizationInfo, rescale, saturate
 from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import centered, requantized, scale_ratio, stored_value, zero_of
-from aclpy.ops.common.samples import SampledUniformly
 from aclpy.ops.common.techniques import plans_of
 from aclpy.ops.resize.plans import resize as plans
 
@@ -45,7 +44,7 @@ class Nearest(Named):
 
 
 @dataclass(frozen=True)
-class Resize(SampledUniformly):
+class Resize(Operator):
     """Resamples each image to `size`, which is (height, width)."""
 
     size: tuple[int, int]
@@ -60,6 +59,9 @@ class Resize(SampledUniformly):
     reciprocal: bool = False
     """Positions are float32, so a pixel on a boundary falls to either side. False divides by the scale, as
     ONNX Runtime does; true multiplies by its reciprocal, as TensorFlow Lite, PyTorch and ACL do."""
+
+    image_inputs = (0,)
+    has_8_bit_form = True
 
     def infer(self, inputs: Infos) -> tuple[TensorInfo, ...]:
         source = checks.image("input", inputs[0], _TYPES)
@@ -76,9 +78,8 @@ class Resize(SampledUniformly):
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         """Integers take the kernels' float32 steps: rescale, blend columns, blend rows, round."""
-        source = checks.instance("input", inputs[0], HostTensor)
-        info, (output,) = source.info, self.infer([source.info])
-        values = images.to_planar(source)
+        source, output = self.source_and_output(inputs)
+        info, values = source.info, images.to_planar(source)
         rows, columns = self.taps(0, values.shape[2]), self.taps(1, values.shape[3])
         if not self.linear:
             picked = values[:, :, rows["first"][:, None], columns["first"]]

@@ -4,11 +4,11 @@ import numpy as np
 
 from aclpy.core.info import DataType, TensorInfo
 from aclpy.core.quantization import QuantizationInfo
+from aclpy.core.samples import random_tensor
 from aclpy.graph.ir import Graph, Value
 from aclpy.graph.passes import optimize
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.common.images import sizes_of
-from aclpy.ops.common.samples import random_tensor
 from aclpy.ops.conv.convolution import Convolution
 from aclpy.ops.conv.deconvolution import Deconvolution
 from aclpy.ops.conv.depthwise import DepthwiseConvolution
