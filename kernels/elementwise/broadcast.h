@@ -1,37 +1,45 @@
-// Walking the output of inputs that broadcast, with a `cursor` for each: a pointer or an offset.
+// Broadcasting as in NumPy: from a position in the output to an offset in each of OPERANDS inputs.
+//
+// SPLAT  bit i is set if input i is broadcast along the output's fastest axis, so that one element fills a vector
 #pragma once
 #include "common/prelude.h"
 
 #define AXES 8
 #define MOST_OPERANDS 6
 
-#define EACH_OPERAND UNROLLED for (int i = 0; i < OPERANDS; i++)
 // A GPU keeps the walk in registers only if its indices are constants. A CPU builds a plain loop sooner.
 #if SERIAL
-#define EACH_AXIS ROLLED for (int axis = 0; axis < AXES; axis++)
+#define UNROLLED_UNLESS_SERIAL ROLLED
 #else
-#define EACH_AXIS UNROLLED for (int axis = 0; axis < AXES; axis++)
+#define UNROLLED_UNLESS_SERIAL UNROLLED
 #endif
 
+// An axis of the output, with each input's stride along it: 0 where that input is broadcast.
 typedef struct {
     FastDiv extent;
     int strides[MOST_OPERANDS];
 } WalkAxis;
 
-// Axes of the output, fastest first, with each input's strides.
+// The fastest axis comes first.
 typedef struct {
     int rank;
     WalkAxis axes[AXES];
 } Walk;
 
-// Moves the inputs on to a flat position in the walk, and gives its fastest coordinate.
-INLINE int seek(cursor *from, uint position, const Walk *walk)
+INLINE bool is_splat(const int input)
+{
+    return SPLAT >> input & 1;
+}
+
+// Finds each input's offset at a flat position in the walk. Returns the position's fastest coordinate.
+INLINE int find_offsets(int offsets[OPERANDS], uint position, const Walk *walk)
 {
     int fastest = 0;
-    EACH_AXIS {
+    UNROLLED for (int i = 0; i < OPERANDS; i++) offsets[i] = 0;
+    UNROLLED_UNLESS_SERIAL for (int axis = 0; axis < AXES; axis++) {
         if (axis >= walk->rank) break;
         const int coordinate = divmod(&position, walk->axes[axis].extent);
-        EACH_OPERAND from[i] += coordinate * walk->axes[axis].strides[i];
+        UNROLLED for (int i = 0; i < OPERANDS; i++) offsets[i] += coordinate * walk->axes[axis].strides[i];
         if (axis == 0) fastest = coordinate;
     }
     return fastest;

@@ -1,61 +1,76 @@
-// A formula of up to six inputs that broadcast. Along the output's fastest axis, a row, each input either
-// moves one element at a time or stands still.
+// Fused elementwise formula of up to six inputs that broadcast, for CPUs. A row is the output's fastest axis, and
+// holds a vector at least. A work-item computes some whole rows, or one piece of a long row, a vector at a time.
 //
-// SPREAD  bit i is set if input i stands still, so that one element fills a vector
-// CYCLIC  bit i is set if input i starts again every `period` elements, which is less than a vector
+// The defines are those of formula.h and broadcast.h, and:
+// PERIODIC  bit i is set if input i repeats along a row with a period shorter than a vector, like a bias for RGB
+#include "elementwise/broadcast.h"
 #include "elementwise/formula.h"
 
-typedef const __global element *cursor;
-#include "elementwise/broadcast.h"
-
-// A work-item takes `depth` rows, or one of a long row's pieces, of which the last is the widest.
+// How the output is shared among the work-items.
 typedef struct {
-    int rows, length;
-    int depth, pieces, width;
-    int period;
+    int rows, length;   // the output's shape
+    int depth;          // rows for each work-item
+    int pieces, width;  // of each row; the last piece also takes what is left over
+    int period;         // of the PERIODIC inputs
 } Split;
 
-// Rows hold a vector at least. The walk's axes are those outside a row.
+INLINE bool is_periodic(const int input)
+{
+    return PERIODIC >> input & 1;
+}
+
+// Repeats one period, so that a vector can be loaded from `tile` at any phase.
+INLINE void tile_period(element tile[2 * VEC], const __global element *src, const uint period)
+{
+    ROLLED for (uint k = 0; k < VEC + period; k++) tile[k] = k < period ? src[k] : tile[k - period];
+}
+
+// The walk's axes are those outside a row.
 KERNEL void elementwise_rows(
     const __global element *restrict src0, const __global element *restrict src1, const __global element *restrict src2,
     const __global element *restrict src3, const __global element *restrict src4, const __global element *restrict src5,
-    __global element *restrict dst, const __global entry *restrict table, const Epilogue e,
-    const Walk walk, const Split split)
+    __global element *restrict dst, const __global number *restrict table, const Epilogue e, const Walk walk,
+    const Split split)
 {
-    const int piece = (int)get_global_id(0) % split.pieces;
-    const uint begin = piece * split.width, end = piece == split.pieces - 1 ? split.length : begin + split.width;
-    const uint last = end - VEC, period = CYCLIC ? split.period : 1;
-    const uint first_phase = begin % period, last_phase = last % period, advance = VEC % period;
-    numberv n[NUMBERS + 1], x[OPERANDS];
-    read_numbers(n, table);
-
-    int row = (int)get_global_id(0) / split.pieces * split.depth;
+    const int item = get_global_id(0), piece = item % split.pieces;
+    int row = item / split.pieces * split.depth;
     const int end_row = row + min(split.depth, split.rows - row);
+    const uint begin = piece * split.width, end = piece == split.pieces - 1 ? split.length : begin + split.width;
+    const uint last = end - VEC;  // A ragged last vector steps back to here, and overlaps its neighbour.
+    const uint period = PERIODIC ? split.period : 1;
+    const uint first_phase = begin % period, last_phase = last % period, advance = VEC % period;
+
+    numberv c[CONSTANTS + 1], x[OPERANDS];
+    UNROLLED for (int i = 0; i < CONSTANTS; i++) c[i] = table[i];
+
     while (row < end_row) {
-        cursor from[] = {src0, src1, src2, src3, src4, src5};
-        // Up to the end of the walk's first axis, each row is one stride on from the one before.
-        const int stop = row + min(end_row - row, walk.axes[0].extent.size - seek(from, row, &walk));
+        // Offsets take divisions. So they serve up to the end of the walk's first axis, with one stride for each row.
+        int offsets[OPERANDS];
+        const int coordinate = find_offsets(offsets, row, &walk);
+        const int stop = row + min(end_row - row, walk.axes[0].extent.size - coordinate);
+        const __global element *src[] = {src0, src1, src2, src3, src4, src5};
+        UNROLLED for (int i = 0; i < OPERANDS; i++) src[i] += offsets[i];
+
         ROLLED for (; row < stop; row++) {
-            __global element *const line = dst + row * split.length;
-            element cycles[OPERANDS][2 * VEC];
-            EACH_OPERAND {
-                if (SPREAD >> i & 1) x[i] = number_of((elementv)*from[i]);
-                if (CYCLIC >> i & 1)
-                    ROLLED for (uint k = 0; k < VEC + period; k++)
-                        cycles[i][k] = k < period ? from[i][k] : cycles[i][k - period];
+            __global element *const dst_row = dst + row * split.length;
+            element tiles[OPERANDS][2 * VEC];
+            UNROLLED for (int i = 0; i < OPERANDS; i++) {
+                if (is_splat(i)) x[i] = decode((elementv)*src[i]);
+                if (is_periodic(i)) tile_period(tiles[i], src[i], period);
             }
-            uint phase = first_phase;
-            ROLLED for (uint start = begin; start < end; start += VEC) {
-                // A ragged last vector steps back over its neighbour.
-                const uint at = min(start, last), turn = start < last ? phase : last_phase;
-                EACH_OPERAND {
-                    if (CYCLIC >> i & 1) x[i] = number_of(LOAD_N(__private, ELEMENT, VEC, cycles[i] + turn));
-                    else if (!(SPREAD >> i & 1)) x[i] = number_of(LOAD(ELEMENT, from[i] + at));
+
+            uint next_phase = first_phase;
+            ROLLED for (uint next = begin; next < end; next += VEC) {
+                const uint at = min(next, last), phase = next < last ? next_phase : last_phase;
+                UNROLLED for (int i = 0; i < OPERANDS; i++) {
+                    if (is_periodic(i)) x[i] = decode(LOAD_N(__private, ELEMENT, VEC, tiles[i] + phase));
+                    else if (!is_splat(i)) x[i] = decode(LOAD(ELEMENT, src[i] + at));
                 }
-                EMIT(ELEMENT, line + at, result(x, n, table, e));
-                phase = min(phase + advance, phase + advance - period);  // Below zero, a uint wraps.
+                const numberv y = FORMULA;
+                EMIT(ELEMENT, dst_row + at, encode(y, e));
+                next_phase = min(next_phase + advance, next_phase + advance - period);  // modulo, as a uint wraps
             }
-            EACH_OPERAND from[i] += walk.axes[0].strides[i];
+            UNROLLED for (int i = 0; i < OPERANDS; i++) src[i] += walk.axes[0].strides[i];
         }
     }
     END_STREAM();

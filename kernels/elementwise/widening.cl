@@ -1,22 +1,25 @@
-// A formula of two integer inputs that broadcast, computed in a wider ELEMENT. One aligned vector for each work-item.
+// Widening arithmetic: a formula of two integer inputs that broadcast, computed in an ELEMENT that is wider than both.
+// A work-item computes one aligned vector of the output. The walk's first axis counts vectors.
 //
+// The defines are those of formula.h and broadcast.h, and:
 // FIRST, SECOND, RESULT  the types in memory
-// SPREAD                 bit i is set if one element of input i fills a vector
+#include "elementwise/broadcast.h"
 #include "elementwise/formula.h"
 
-typedef int cursor;
-#include "elementwise/broadcast.h"
-
-#define READ(type, i, src) CONVERT(NUMBER, (SPREAD >> i & 1) ? (VECTOR(type))src[at[i]] : LOAD(type, src + at[i]))
-
 KERNEL void widening(
-    const __global FIRST *restrict first, const __global SECOND *restrict second, __global RESULT *restrict dst,
-    const __global entry *restrict table, const Epilogue e, const Walk walk, const int count)
+    const __global FIRST *restrict src0, const __global SECOND *restrict src1, __global RESULT *restrict dst,
+    const __global number *restrict table, const Epilogue e, const Walk walk, const int count)
 {
-    if (get_global_id(0) >= (size_t)count) return;
-    cursor at[] = {0, 0};
-    seek(at, get_global_id(0), &walk);
-    numberv n[NUMBERS + 1], x[] = {READ(FIRST, 0, first), READ(SECOND, 1, second)};
-    read_numbers(n, table);
-    STORE(RESULT, dst + get_global_id(0) * VEC, CONVERT(RESULT, result(x, n, table, e)));
+    const size_t item = get_global_id(0);
+    if (item >= (size_t)count) return;
+    int offsets[OPERANDS];
+    find_offsets(offsets, item, &walk);
+
+    numberv c[CONSTANTS + 1], x[OPERANDS];
+    UNROLLED for (int i = 0; i < CONSTANTS; i++) c[i] = table[i];
+    x[0] = CONVERT(NUMBER, is_splat(0) ? (VECTOR(FIRST))src0[offsets[0]] : LOAD(FIRST, src0 + offsets[0]));
+    x[1] = CONVERT(NUMBER, is_splat(1) ? (VECTOR(SECOND))src1[offsets[1]] : LOAD(SECOND, src1 + offsets[1]));
+
+    const numberv y = FORMULA;
+    STORE(RESULT, dst + item * VEC, CONVERT(RESULT, encode(y, e)));
 }

@@ -64,7 +64,7 @@ def test_every_float_function_is_right_at_the_edges():
     for formula, actual in zip(formulas, planes, strict=True):
         (expected,) = Elementwise(formula).reference([x, y])
         np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-7, err_msg=repr(formula))
-    # A GELU that is spelled out multiplies 1 + erf by x, so the tails must be exact.
+    # A GELU that is written out multiplies 1 + erf by x, so the tails must be exact.
     tails = np.abs(x.array) >= 20
     assert_same(planes[formulas.index(apply(Unary.ERF, X)), 0, tails], np.sign(x.array[tails]))
 

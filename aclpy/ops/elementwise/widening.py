@@ -40,8 +40,8 @@ class Widened(Operator):
         return (wide.astype(self.data_type.dtype),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        work = self._in_wide_type.checked(self._widened(inputs))
-        return plans.widening(work, [*(info.data_type for info in inputs if info), self.data_type], target)
+        kinds = [*(info.data_type for info in inputs if info), self.data_type]
+        return plans.elementwise(self._in_wide_type.checked(self._widened(inputs))._replace(narrow_types=kinds), target)
 
     @property
     def _in_wide_type(self) -> Elementwise:

@@ -10,7 +10,7 @@ from aclpy.core.info import DataType
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise.formula import Apply, Binary, Formula, Operand
 
-_POWERS: dict[Formula, str] = {2.0: "squared", 3.0: "cubed"}
+_POWERS: dict[Formula, str] = {2.0: "SQUARE", 3.0: "CUBE"}
 _WITH_PARAMETERS = {ActivationFunction[name] for name in ("ELU", "LEAKY_RELU", "LINEAR", "SWISH", "TANH")}
 
 
@@ -21,16 +21,16 @@ def integer_bounds(bounds: tuple[float, float], kind: DataType) -> list[int]:
 
 
 def generate(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
-    """The expression for elements of `kind`, and the numbers that it refers to."""
-    numbers: list[float] = []
+    """The expression for elements of `kind`, and the constants that it refers to."""
+    constants: list[float] = []
     slots: dict[Hashable, int] = {}
 
     def slot(number: float) -> str:
-        # Equal numbers share a slot, so that the compiler sees repeats. Quantized formulas have none, and
+        # Equal constants share a slot, so that the compiler sees repeats. Quantized formulas have none, and
         # share one build whichever of their scales and offsets happen to be equal.
-        index = slots.setdefault(len(numbers) if kind.is_quantized else repr(number), len(numbers))
-        numbers[index : index + 1] = [number]
-        return f"n[{index}]"
+        index = slots.setdefault(len(constants) if kind.is_quantized else repr(number), len(constants))
+        constants[index : index + 1] = [number]
+        return f"c[{index}]"
 
     def emit(formula: Formula) -> str:
         if not isinstance(formula, Apply):
@@ -47,7 +47,8 @@ def generate(whole: Formula, kind: DataType) -> tuple[str, list[float]]:
         if function.bounds:
             low, high = function.bounds if kind.is_float else integer_bounds(function.bounds, kind)
             return f"CLAMP({first}, {slot(low)}, {slot(high)})"
-        parameters = (function.a, function.b) if function.function in _WITH_PARAMETERS else ()
-        return f"{function.function}({', '.join([first, *(slot(float(each)) for each in parameters)])})"
+        if function.function in _WITH_PARAMETERS:
+            first += f", curve_parameters({slot(float(function.a))}, {slot(float(function.b))})"
+        return f"{function.function}({first})"
 
-    return emit(whole), numbers
+    return emit(whole), constants

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aclpy.core.info import Array, DataType, TensorInfo
-from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target, struct
+from aclpy.core.plan import Defines, Input, Launch, Output, Plan, Table, Target, struct
 from aclpy.core.quantization import saturate
 from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
@@ -49,6 +49,8 @@ class Work(NamedTuple):
     axes: Sequence[Axis]
     saturate: bool
     steps: Steps | None
+    narrow_types: Sequence[DataType] = ()
+    """For `Widened`, whose infos have the wide type: the types in memory of both inputs and the output."""
 
     def quantized(self, arrays: Sequence[Array]) -> Array:
         """The stored results for stored inputs, by way of real numbers."""
@@ -103,109 +105,91 @@ def widest_vector(target: Target, width: int) -> int:
     return 8 if width <= 2 else 4
 
 
-class _Program(NamedTuple):
-    """The work, with the defines and the first arguments that all its techniques share."""
-
-    work: Work
-    defines: Defines
-    arguments: Mapping[str, Argument]
-    vectors_kernel: str = "elementwise/elementwise_vectors"
-
-
 def elementwise(work: Work, target: Target) -> Iterator[Plan]:
-    """The plans of `Elementwise`."""
-    sources = {f"src{index}": Input(index) if index < len(work.sources) else None for index in range(MOST_OPERANDS)}
-    return plans_of(ELEMENTWISE if work.output.size else EMPTY, _program(work, sources), target)
+    """The plans of `Elementwise` and `Widened`."""
+    return plans_of(EMPTY if not work.output.size else WIDENED if work.narrow_types else ELEMENTWISE, work, target)
 
 
-def widening(work: Work, kinds: Sequence[DataType], target: Target) -> Iterator[Plan]:
-    """The plans of `Widened`. `work` is in the wide type, and `kinds` are those of the two inputs and the output."""
-    _, defines, arguments, _ = _program(work, {"first": Input(0), "second": Input(1)})
-    types = dict(zip(("FIRST", "SECOND", "RESULT"), map(planning.c_type, kinds), strict=True))
-    program = _Program(work, {**defines, **types}, arguments, "elementwise/widening")
-    return plans_of(WIDENING if work.output.size else EMPTY, program, target)
-
-
-def _program(work: Work, sources: Mapping[str, Argument]) -> _Program:
-    """With the defines of formula.h."""
-    output, kind = work.output, work.output.data_type
-    defines = {**planning.element_defines(output), "OPERANDS": len(work.sources), "INTEGER": 0, "SATURATE": 0}
-    epilogue = planning.Epilogue.of(output, output, work.steps.clamp if work.steps else None)
+def _formula(work: Work) -> tuple[Defines, Table | None]:
+    """The defines that depend on formula.h's kind of arithmetic, and the kernel's `table`."""
+    kind = work.output.data_type
     if kind.is_quantized and not work.steps:
-        defines |= {"INTEGER": 32, "NUMBERS": 0}
-        return _Program(work, defines, {**sources, "dst": Output(0), "table": Table(work.table), "e": epilogue})
-    text, numbers = generate(work.steps.formula if work.steps else work.formula, kind)
-    if not kind.is_float and not kind.is_quantized:
-        defines |= {"INTEGER": 32 if planning.width_of(output) <= 2 else 64, "SATURATE": int(work.saturate)}
-
-    def table() -> Array:
-        with np.errstate(over="ignore"):
-            return np.array(numbers or [0], f"int{defines['INTEGER']}" if defines["INTEGER"] else np.float32)
-
-    arguments = {**sources, "dst": Output(0), "table": Table(table) if numbers else None, "e": epilogue}
-    return _Program(work, defines | {"FORMULA": text, "NUMBERS": len(numbers)}, arguments)
+        lookup: Defines = {"ARITHMETIC": "BY_LOOKUP", "FORMULA": "look_up(table, x)", "CONSTANTS": 0}
+        return {**lookup, "NUMBER": planning.c_type(kind)}, Table(work.table)
+    text, constants = generate(work.steps.formula if work.steps else work.formula, kind)
+    is_integer = not kind.is_float and not kind.is_quantized
+    number = (DataType.S32 if kind.dtype.itemsize <= 2 else DataType.S64) if is_integer else DataType.F32
+    arithmetic, saturates = "IN_INTEGERS" if is_integer else "IN_FLOATS", is_integer and work.saturate
+    table = Table(np.errstate(over="ignore")(lambda: np.array(constants, number.dtype))) if constants else None
+    defines: Defines = {"ARITHMETIC": arithmetic, "FORMULA": text, "CONSTANTS": len(constants)}
+    return {**defines, "NUMBER": planning.c_type(number), "SATURATE": int(saturates)}, table
 
 
-def _walk(axes: Sequence[Axis]) -> Struct:
-    """The `Walk` of broadcast.h."""
-    padding = (0,) * (MOST_OPERANDS - len(axes[0].strides))
+def _launch(work: Work, kernel: str, style: Defines, axes: list[Axis], items: int, group: int, **own: Any) -> Launch:
+    """Adds to a kernel's `style` and `own` arguments what formula.h and broadcast.h need."""
+    output, count = work.output, len(work.sources)
+    formula, table = _formula(work)
+    types = dict(zip(("FIRST", "SECOND", "RESULT"), map(planning.c_type, work.narrow_types), strict=False))
+    defines = {**planning.element_defines(output), "OPERANDS": count, **formula, **types, **style}
+    sources = {f"src{i}": Input(i) if i < count else None for i in range(count if types else MOST_OPERANDS)}
+    epilogue = planning.Epilogue.of(output, output, work.steps.clamp if work.steps else None)
+    padding = (0,) * (MOST_OPERANDS - count)
     used = [struct("WalkAxis", extent=planning.fast_div(size), strides=strides + padding) for size, strides in axes]
-    return struct("Walk", rank=len(axes), axes=(*used, *[_NO_AXIS] * (_MOST_AXES - len(axes))))
+    walk = struct("Walk", rank=len(axes), axes=(*used, *[_NO_AXIS] * (_MOST_AXES - len(axes))))
+    arguments = {**sources, "dst": Output(0), "table": table, "e": epilogue, "walk": walk, **own}
+    return Launch(f"elementwise/{kernel}", defines, arguments, items, group)
 
 
 def _bits(flags: Sequence[int]) -> int:
     return sum(bool(flag) << index for index, flag in enumerate(flags))
 
 
-def _vectors(program: _Program, lanes: int, group: int) -> Launch:
-    row, *outer = program.work.axes
-    axes = [Axis(row.size // lanes, tuple(stride * lanes for stride in row.strides)), *outer]
-    spread = _bits([lanes > 1 and not stride for stride in row.strides])
-    defines = {**program.defines, "VEC": lanes, "SERIAL": 0, "SPREAD": spread}
-    count = program.work.output.size // lanes
-    arguments = {**program.arguments, "walk": _walk(axes), "count": count}
-    return Launch(program.vectors_kernel, defines, arguments, count, group)
-
-
-def _cpu_rows(program: _Program, target: Target) -> Iterator[Plan]:
-    work, width = program.work, planning.width_of(program.work.output)
+def _vectors(work: Work, lanes: int, group: int) -> Launch:
     row, *outer = work.axes
-    widest, period, cyclic = widest_vector(target, width), 1, 0
+    axes = [Axis(row.size // lanes, tuple(stride * lanes for stride in row.strides)), *outer]
+    style = {"VEC": lanes, "SERIAL": 0, "SPLAT": _bits([lanes > 1 and not stride for stride in row.strides])}
+    kernel, count = "widening" if work.narrow_types else "elementwise_vectors", work.output.size // lanes
+    return _launch(work, kernel, style, axes, count, group, count=count)
+
+
+def _cpu_rows(work: Work, target: Target) -> Iterator[Plan]:
+    row, *outer = work.axes
+    widest, period, periodic = widest_vector(target, planning.width_of(work.output)), 1, 0
     if outer and row.size < widest <= row.size * outer[0].size:
         # Rows that are shorter than a vector join up, unless an input has one value for each of them.
         pairs = list(zip(row.strides, outer[0].strides, strict=True))
         if all(along or not across for along, across in pairs):
-            period, cyclic = row.size, _bits([along and not across for along, across in pairs])
+            period, periodic = row.size, _bits([along and not across for along, across in pairs])
             row = Axis(row.size * outer.pop(0).size, row.strides)
     lanes, share = planning.lanes_within(row.size, widest), share_of(work.output.size, target)
-    rows, (pieces, piece) = work.output.size // row.size, pieces_of(row.size, share)
+    rows, (pieces, width) = work.output.size // row.size, pieces_of(row.size, share)
     depth = ceil_div(rows, max(work.output.size // share, 1))
-    stream = planning.should_stream(target, [*work.sources, work.output], width, row.size)
-    spread = _bits([not stride for stride in row.strides])
-    defines = {**program.defines, "VEC": lanes, "SERIAL": 1, "STREAM": int(stream), "SPREAD": spread, "CYCLIC": cyclic}
-    split = struct("Split", rows=rows, length=row.size, depth=depth, pieces=pieces, width=piece, period=period)
-    arguments = {**program.arguments, "walk": _walk(outer or [Axis(1, ())]), "split": split}
-    launch = Launch("elementwise/elementwise_rows", defines, arguments, ceil_div(rows, depth) * pieces, 1)
+    stream = planning.should_stream(target, [*work.sources, work.output], planning.width_of(work.output), row.size)
+    splat = _bits([not stride for stride in row.strides])
+    style = {"VEC": lanes, "SERIAL": 1, "STREAM": int(stream), "SPLAT": splat, "PERIODIC": periodic}
+    split = struct("Split", rows=rows, length=row.size, depth=depth, pieces=pieces, width=width, period=period)
+    axes, items = outer or [Axis(1, (0,) * len(work.sources))], ceil_div(rows, depth) * pieces
+    launch = _launch(work, "elementwise_rows", style, axes, items, 1, split=split)
     yield Plan(planning.plan_name(target, "rows", lanes), [launch])
 
 
-def _gpu_vectors(program: _Program, target: Target) -> Iterator[Plan]:
-    widest = widest_vector(target, planning.width_of(program.work.output))
-    options = [planning.lanes_dividing([program.work.axes[0].size], lanes) for lanes in (widest, widest // 2)]
+def _gpu_vectors(work: Work, target: Target) -> Iterator[Plan]:
+    widest = widest_vector(target, planning.width_of(work.output))
+    options = [planning.lanes_dividing([work.axes[0].size], lanes) for lanes in (widest, widest // 2)]
     for lanes, group, effort in planning.with_groups(options, target):
-        yield Plan(planning.plan_name(target, "vectors", lanes, group=group), [_vectors(program, lanes, group)], effort)
+        yield Plan(planning.plan_name(target, "vectors", lanes, group=group), [_vectors(work, lanes, group)], effort)
 
 
-def _widened(program: _Program, target: Target) -> Iterator[Plan]:
-    lanes = planning.lanes_dividing([program.work.axes[0].size], 4)
-    yield Plan(f"{target.family}.widened", [_vectors(program, lanes, planning.group_size(target, 64))])
+def _widened(work: Work, target: Target) -> Iterator[Plan]:
+    lanes = planning.lanes_dividing([work.axes[0].size], 4)
+    yield Plan(f"{target.family}.widened", [_vectors(work, lanes, planning.group_size(target, 64))])
 
 
-def _general(program: _Program, target: Target) -> Iterator[Plan]:
-    yield Plan("general", [_vectors(program, 1, planning.group_size(target, 64))])
+def _general(work: Work, target: Target) -> Iterator[Plan]:
+    yield Plan("general", [_vectors(work, 1, planning.group_size(target, 64))])
 
 
 # The family is each technique's only condition: all of them take any shape and type.
 ELEMENTWISE = (Technique(CPU, _cpu_rows), Technique(GPU, _gpu_vectors), Technique(ANY, _general))
-WIDENING = (Technique(TUNED, _widened), Technique(ANY, _general))
+WIDENED = (Technique(TUNED, _widened), Technique(ANY, _general))
 EMPTY: tuple[Technique[Any]] = (Technique(ANY, lambda problem, target: [Plan("general", [])]),)
