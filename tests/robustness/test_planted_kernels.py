@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 CASES = "space_to_depth-dcr-qasymm8-nhwc|slice-channels-f32-nhwc|max_pooling-global-f32-nchw|cast-"
 PLANTED = {
-    "interleave.cl": "first_unknown_name; second_unknown_name;",
+    "interleave_planes.cl": "first_unknown_name; second_unknown_name;",
     "pooling_global.cl": "for (volatile int spins = 1; spins;) {}",
     "max_pooling_general.cl": "*(volatile __global int *)8 = 0;",
 }
@@ -39,7 +39,7 @@ def findings(tmp_path_factory):
 def test_every_error_of_the_compiler_is_listed(findings):
     report, records = findings
     failed = [record for record in records if record["stage"] == "build" and record["fault"]]
-    assert {record["name"].split()[0] for record in failed} == {"interleave"}
+    assert {record["name"].split()[0] for record in failed} == {"interleave_planes"}
     assert "first_unknown_name" in report
     assert "second_unknown_name" in report
 

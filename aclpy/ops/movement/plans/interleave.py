@@ -26,7 +26,7 @@ ONCE = Axis(1, 0, 0)
 
 
 class Interleaving(NamedTuple):
-    """The work as interleave.cl sees it: `ways` planes of `length` elements, in rows of `block`, along four axes."""
+    """The work as interleave_planes.cl sees it: `ways` planes of `length` elements, in rows of `block`, along four axes."""
 
     ways: int
     block: int
@@ -84,6 +84,6 @@ def plans(work: Interleaving, tensors: Sequence[TensorInfo], target: Target) -> 
         }
         items = math.prod(sizes[3:] if serial else sizes)
         launch = Launch(
-            "movement/interleave", defines, {"src": Input(0), "dst": Output(0), "work": shape}, items, group
+            "movement/interleave_planes", defines, {"src": Input(0), "dst": Output(0), "work": shape}, items, group
         )
         yield Plan(planning.plan_name(target, "weave", work.ways, lanes, group=group), [launch], effort)

@@ -40,7 +40,8 @@ INLINE void move(
 #endif
 }
 
-KERNEL void interleave(const __global ELEMENT *restrict src, __global ELEMENT *restrict dst, const Interleaving work)
+KERNEL void interleave_planes(
+    const __global ELEMENT *restrict src, __global ELEMENT *restrict dst, const Interleaving work)
 {
     uint position = get_global_id(0);
     int plane_at = 0, mixed_at = 0;
