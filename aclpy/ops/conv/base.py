@@ -37,7 +37,7 @@ class ConvOperator(Operator):
         return (self._checked([tensor and tensor.info for tensor in inputs]).reference(inputs),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
-        return plans.filtering(self._checked(inputs), target)
+        return plans.convolution(self._checked(inputs), target)
 
     def sample(self, inputs: Infos, seed: int) -> Operands:
         return self._checked(inputs).sample(inputs, seed)
@@ -55,4 +55,4 @@ class ConvOperator(Operator):
         raise NotImplementedError
 
     def _tail(self, activation: Activation) -> Tail:
-        return Tail(self.slopes, activation, float(self.gain), float(self.shift))
+        return Tail(activation, self.slopes, float(self.gain), float(self.shift))

@@ -96,12 +96,12 @@ def check_operands(inputs: Infos, order: WeightOrder, groups: int) -> tuple[Tens
 
 
 class Tail(NamedTuple):
-    """What follows the sums, in this order."""
+    """What follows the sums: `activation(prelu(sum, slopes)) * gain + shift`."""
 
-    slopes: tuple[float, ...]
     activation: Activation
-    gain: float
-    shift: float
+    slopes: tuple[float, ...] = ()
+    gain: float = 1.0
+    shift: float = 0.0
 
     @property
     def is_affine(self) -> bool:

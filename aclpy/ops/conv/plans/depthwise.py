@@ -18,9 +18,23 @@ from aclpy.ops.conv.plans import packing, sums, tail
 from aclpy.ops.conv.problem import ConvProblem
 
 
-def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    if not sums.are_exact_in_floats(work):
-        return
+def suits(work: ConvProblem, target: Target) -> bool:
+    return work.group_in == 1 and not work.has_residual and sums.are_exact_in_floats(work)
+
+
+def pays(work: ConvProblem, target: Target) -> bool:
+    """From eight outputs for each input on, a convolution fills a GEMM's vectors."""
+    return suits(work, target) and (work.transposed or work.group_out < 8)
+
+
+def suits_phases(work: ConvProblem, target: Target) -> bool:
+    """A deconvolution in NHWC. A GEMM suits very few channels better, or a vector of them for each input."""
+    y, x = work.window
+    is_plain = work.transposed and not is_planar(work.source) and (y.dilation, x.dilation) == (1, 1)
+    return is_plain and suits(work, target) and sizes_of(work.output).c >= 4 and work.group_out < 8
+
+
+def stencils(work: ConvProblem, target: Target) -> Iterator[Plan]:
     stencil = Stencil(
         work.source, work.output, work.window, work.transposed, not work.transposed, multiplier=work.group_out
     )
@@ -36,17 +50,13 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
 
 
 def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    """For depthwise_phases.cl. A matrix product suits very few channels better, or a vector of them for each input."""
-    (y, x), output = work.window, sizes_of(work.output)
-    if is_planar(work.source) or output.c < 4 or work.group_out >= 8 or (y.dilation, x.dilation) != (1, 1):
-        return
-    is_cpu = target.family == "cpu"
+    (y, x), output, is_cpu = work.window, sizes_of(work.output), target.family == "cpu"
     lanes = planning.lanes_within(output.c, target.vector_width) if is_cpu else planning.lanes_dividing([output.c], 4)
     rows = ceil_div(y.before % y.stride + output.h, y.stride)
     columns = ceil_div(x.before % x.stride + output.w, x.stride)
     # Whole periods and tiles overhang the output, and their tasks and positions must fit in 32 bits too.
     overhanging = output.n * output.c * rows * y.stride * columns * x.stride
-    if max(overhanging, y.span, x.span, y.before, x.before) >= checks.LIMIT // 4 or not sums.are_exact_in_floats(work):
+    if max(overhanging, y.span, x.span, y.before, x.before) >= checks.LIMIT // 4:
         return
 
     operands, e = packing.operands(work, _packed(work, lanes)), tail.epilogue_of(work, work.group_out)

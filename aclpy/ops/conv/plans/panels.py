@@ -13,8 +13,7 @@ from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
 from aclpy.ops.conv.plans import sums
 from aclpy.ops.conv.plans.phases import Phases
-from aclpy.ops.conv.plans.phases_gpu import registers
-from aclpy.ops.conv.plans.register_tile import Tile, tiles_for
+from aclpy.ops.conv.plans.register_tile import Tile, tiles_for, with_cache_budgets
 
 _CELL_BYTES = 16
 
@@ -32,24 +31,18 @@ class _Block(NamedTuple):
 
 
 def plans(phases: Phases, target: Target) -> Iterator[Plan]:
-    work, is_planned = phases.work, False
-    tiles = tiles_for(work, target, phases.lanes if phases.is_subpixel else 0)
+    """None if no patch fits in local memory."""
+    if phases.work.has_residual and is_planar(phases.work.source):
+        return
+    tiles, is_first = tiles_for(phases.work, target, phases.lanes if phases.is_subpixel else 0), True
     if _is_bound_by_stores(phases):
         tiles.sort(key=lambda tile: ceil_div(phases.lanes, tile.panel))
-    options = [(tiles[0], 192), (tiles[0], 96), (tiles[0], 320), *((tile, 192) for tile in tiles[1:])]
-    for (tile, kilobytes), effort in planning.by_effort(
-        () if work.has_residual and is_planar(work.source) else options
-    ):
+    for (tile, kilobytes), effort in with_cache_budgets(tiles):
         layout = _Layout(phases.cut(tile.panel), tile, target)
         if launch := layout.launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
-            yield Plan(
-                planning.plan_name(target, phases.technique("panels"), tile.cells, tile.panel, kilobytes),
-                [launch],
-                effort if is_planned else Effort.RAPID,
-            )
-            is_planned = True
-    if not is_planned:  # The mobile GPUs' kernel needs no patch.
-        yield from registers(phases, target)
+            name = planning.plan_name(target, phases.technique("panels"), tile.cells, tile.panel, kilobytes)
+            yield Plan(name, [launch], Effort.RAPID if is_first else effort)
+            is_first = False
 
 
 def _is_bound_by_stores(phases: Phases) -> bool:
@@ -69,7 +62,7 @@ class _Layout:
         are_neighbours = self.pitch == work.group_in and not work.transposed and work.window.x.dilation == 1
         self.merged = work.window.x.kernel if are_neighbours else 1
         self.depth = ceil_div(work.group_in * self.merged, pair)
-        self.unit_bytes, self.panel = 4 // pair, tile.panel
+        self.unit_bytes = 4 // pair
         rows, columns = zip(*phases.offsets, strict=True)
         self.halo_top, self.halo_left = -min(rows), -min(columns)
         self.halo_h, self.halo_w = max(rows) - min(rows), max(columns) - min(columns)
@@ -81,13 +74,13 @@ class _Layout:
     def local_bytes(self, block: _Block) -> tuple[int, int, int]:
         patch = (block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes) * self.unit_bytes
         is_held = is_planar(self.phases.work.source) and not self.phases.is_subpixel
-        held = block.cells * self.phases.count * self.panel * 4 if is_held else 4
+        held = block.cells * self.phases.count * self.tile.panel * 4 if is_held else 4
         return patch, round_up(block.cells, self.tile.cells) * _CELL_BYTES, held
 
     def launch(self, budget: int) -> Launch | None:
         phases, work = self.phases, self.phases.work
         whole = _Block(sizes_of(work.output).n, phases.cell_rows, phases.cell_columns)
-        panels = phases.panels(self.panel)
+        panels = phases.panels(self.tile.panel)
         choices = [
             (block, slices)
             for block in self._blocks(whole)
@@ -106,13 +99,9 @@ class _Layout:
             halo_top=self.halo_top, halo_left=self.halo_left, patch_h=patch_h, patch_w=patch_w, pitch=self.pitch,
         )  # fmt: skip
         patch, cells, held = map(Local, self.local_bytes(block))
-        packing = phases.packing(self.panel, self.tile.lanes, work.source.data_type.is_quantized)
+        packing = phases.packing(self.tile.panel, self.tile.lanes, work.source.data_type.is_quantized)
         arguments = phases.arguments(packing, self.depth, blocking, self.merged, patch=patch, cells=cells, held=held)
-        defines = {
-            **self.tile.defines(work),
-            "PLANAR": int(is_planar(work.source)),
-            "SUBPIXEL": int(phases.is_subpixel),
-        }
+        defines = self.tile.defines(work) | {"PLANAR": int(is_planar(work.source)), "SUBPIXEL": int(phases.is_subpixel)}
         items = images * rows * columns * slices * work.filters.groups
         return Launch("conv/convolution_panels", defines, arguments, items, 1)
 
@@ -128,7 +117,7 @@ class _Layout:
     def _cycles(self, whole: _Block, block: _Block, slices: int) -> float:
         """A rough time: the busiest core's products, and the copying and weight traffic around them."""
         work, units = self.phases.work, self.target.compute_units
-        panels = ceil_div(self.phases.panels(self.panel), slices)
+        panels = ceil_div(self.phases.panels(self.tile.panel), slices)
         items = math.prod(map(ceil_div, whole, block)) * slices * work.filters.groups
         rows = panels * self.phases.taps // self.merged * self.depth * self.tile.vectors
         products = rows * round_up(block.cells, self.tile.cells) / 2

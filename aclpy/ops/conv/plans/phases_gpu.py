@@ -14,11 +14,6 @@ from aclpy.ops.conv.plans import tail
 from aclpy.ops.conv.plans.phases import Phases
 
 
-def plans(phases: Phases, target: Target) -> Iterator[Plan]:
-    for technique in (_tiles, registers) if target.has_fast_local_memory else (registers, _tiles):
-        yield from technique(phases, target)
-
-
 def _defines(phases: Phases) -> Defines:
     work = phases.work
     interleaved = not is_planar(work.source)
@@ -85,7 +80,7 @@ _BLOCKS = {
 }
 
 
-def _tiles(phases: Phases, target: Target) -> Iterator[Plan]:
+def tiles(phases: Phases, target: Target) -> Iterator[Plan]:
     work = phases.work
 
     def cost(block: _Block) -> float:

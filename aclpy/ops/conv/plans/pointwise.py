@@ -11,13 +11,12 @@ from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.conv.plans.phases import Phases
 from aclpy.ops.conv.plans.register_tile import Tile, tiles_for
-from aclpy.ops.conv.problem import ConvProblem
 
 
-def suits(work: ConvProblem) -> bool:
+def suits(phases: Phases, target: Target) -> bool:
     """Whether its input is dense rows, one for each output pixel."""
-    is_dense = not is_planar(work.source) and work.filters.groups == 1
-    return is_dense and all((s.kernel, s.stride, s.before, s.after) == (1, 1, 0, 0) for s in work.window)
+    is_dense = not is_planar(phases.work.source) and phases.work.filters.groups == 1
+    return is_dense and all((s.kernel, s.stride, s.before, s.after) == (1, 1, 0, 0) for s in phases.work.window)
 
 
 def plans(phases: Phases, target: Target) -> Iterator[Plan]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from aclpy.core.plan import Defines, Target
+from aclpy.core.plan import Effort, Target
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.conv.plans import tail
@@ -26,7 +27,7 @@ class Tile(NamedTuple):
     def packing(self, work: ConvProblem) -> Packing:
         return Packing.of(work, self.panel, self.lanes, pairs=work.source.data_type.is_quantized)
 
-    def defines(self, work: ConvProblem) -> Defines:
+    def defines(self, work: ConvProblem) -> dict[str, int | str]:
         sizes = {"TILE_CELLS": self.cells, "TILE_VECTORS": self.vectors, "VEC": self.lanes}
         return {**planning.element_defines(work.source), **tail.staged_defines(work), **sizes, "SERIAL": 1}
 
@@ -50,3 +51,8 @@ def tiles_for(work: ConvProblem, target: Target, subpixels: int = 0) -> list[Til
         return ceil_div(outputs, tile.panel) * slots / tile.cells
 
     return sorted(map(tile_of, (2, 3, 4, 1) if outputs >= lanes else (1,)), key=cost)
+
+
+def with_cache_budgets(tiles: list[Tile]) -> Iterator[tuple[tuple[Tile, int], Effort]]:
+    """As `by_effort`, each tile with the kilobytes that a work-item's block may take."""
+    return planning.by_effort([(tiles[0], 192), (tiles[0], 96), (tiles[0], 320), *((tile, 192) for tile in tiles[1:])])

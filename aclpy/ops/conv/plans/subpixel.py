@@ -8,10 +8,27 @@ import math
 import numpy as np
 
 from aclpy.core import checks
+from aclpy.core.plan import Target
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
 from aclpy.ops.conv.plans.packing import Packing
 from aclpy.ops.conv.plans.phases import Columns, Phases, taps_by_phase
 from aclpy.ops.conv.problem import ConvProblem
+
+
+def suits(work: ConvProblem, target: Target) -> bool:
+    x = work.window.x
+    has_few_channels = is_planar(work.source) or work.group_out < 8
+    is_wide = x.dilation == 1 and 4 <= x.stride < checks.LIMIT // 2 // max(strides_of(work.output).x, 1)
+    return work.transposed and has_few_channels and is_wide and Phases.suit(work, width=16)
+
+
+def pays(work: ConvProblem, target: Target) -> bool:
+    """Whether columns fill more lanes than channels do, or NCHW has too many phases to stage and transpose."""
+    if not suits(work, target):
+        return False
+    phases = Subpixels(work)
+    has_many_phases = is_planar(work.source) and math.prod(phases.cell) >= 256
+    return has_many_phases or phases.cell[1] * phases.pixel_lanes > len(phases.columns) * work.group_out
 
 
 class Subpixels(Phases):
@@ -27,18 +44,6 @@ class Subpixels(Phases):
         self._most_columns = panel // self.pixel_lanes
         super().__init__(work)
         self.lanes = max(columns.width for columns in self.columns) * self.pixel_lanes
-
-    @staticmethod
-    def suit(work: ConvProblem, width: int = 16) -> bool:
-        x = work.window.x
-        has_few_channels = is_planar(work.source) or work.group_out < 8
-        is_wide = x.dilation == 1 and 4 <= x.stride < checks.LIMIT // 2 // max(strides_of(work.output).x, 1)
-        return work.transposed and has_few_channels and is_wide and Phases.suit(work, width)
-
-    def pays(self) -> bool:
-        """Whether columns fill more lanes than channels do, or NCHW has too many phases to hold and transpose."""
-        has_many_phases = is_planar(self.work.source) and math.prod(self.cell) >= 256
-        return has_many_phases or self.cell[1] * self.pixel_lanes > len(self.columns) * self.work.group_out
 
     def cut(self, panel: int) -> Phases:
         return Subpixels(self.work, panel)

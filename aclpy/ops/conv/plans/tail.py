@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.core.info import Array, TensorInfo
+from aclpy.core.info import Array, DataType, TensorInfo
 from aclpy.core.plan import Argument, Defines, Packed, Table
 from aclpy.ops.common.activation import Activation, ActivationFunction, staircase
 from aclpy.ops.common.elements import zero_of
@@ -25,6 +25,11 @@ class _Stage(enum.IntEnum):
     HARD_SWISH = 8
     AFFINE = 16
     LONG_SUMS = 32
+
+
+def suits_tuned_kernels(activation: Activation, output: TensorInfo) -> bool:
+    """64-bit sums and activation tables are left to the general kernels."""
+    return output.data_type.is_float or (output.data_type is not DataType.QSYMM16 and activation.bounds is not None)
 
 
 def curve_defines(activation: Activation, output: TensorInfo) -> Defines:

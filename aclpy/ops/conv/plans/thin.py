@@ -12,13 +12,24 @@ from aclpy.core.sizes import ceil_div
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.common.stencil import Stencil, Tile
 from aclpy.ops.conv.plans import packing, sums, tail
-from aclpy.ops.conv.plans.sums import EXACT_FLOAT_PRODUCTS
 from aclpy.ops.conv.problem import ConvProblem
+
+_MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
+
+
+def suits(work: ConvProblem, target: Target) -> bool:
+    """A GEMM fills its vectors with output channels, and wastes them if there are so few."""
+    is_thin = work.group_out <= 4 if work.transposed else work.group_out <= 2 and work.window.taps > 1
+    is_exact = sums.are_exact_in_floats(work) and sums.are_exact_in_integers(work)
+    return is_thin and is_exact and work.group_in > 1 and not work.has_residual
+
+
+def pays(work: ConvProblem, target: Target) -> bool:
+    """The kernel is built anew for each window, which work that is over within a launch's time cannot repay."""
+    return suits(work, target) and work.source.size * work.group_out * work.window.taps >= _MULTIPLY_ADDS_IN_A_LAUNCH
 
 
 def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    if not (sums.are_exact_in_floats(work) and sums.are_exact_in_integers(work)):
-        return
     stencil = Stencil(work.source, work.output, work.window, work.transposed, summed_channels=work.group_in)
     channels, e = {"group_in": work.group_in, "group_out": work.group_out}, tail.epilogue_of(work, work.group_out)
 
@@ -33,7 +44,7 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
         defines = {
             **tail.defines(work),
             "RAGGED": int(work.group_in % lanes > 0),
-            "EXACT_FILTERS": max(EXACT_FLOAT_PRODUCTS // sums.most_taps(work), 1),
+            "EXACT_FILTERS": max(sums.EXACT_FLOAT_PRODUCTS // sums.most_taps(work), 1),
         }
         operands = packing.operands(work, Packed(1, pack))
         return defines, {**operands, "dst": Output(0), "g": geometry, "walk": walk, **channels, "e": e}
@@ -41,6 +52,5 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
     # About eight sums keep the multiply-add units busy.
     cells = ceil_div(8, work.window.y.stride * work.window.x.stride) if work.transposed else 4
     counts = (cells, 2 * cells, 1) if target.family == "cpu" else (2 * cells, cells, 4 * cells)
-    lanes = stencil.lanes(target)
-    tiles = [Tile(count, 1, lanes) for count in counts]
+    tiles = [Tile(count, 1, stencil.lanes(target)) for count in counts]
     yield from stencil.plans(target, "thin", tiles, "conv/convolution_thin", bind)

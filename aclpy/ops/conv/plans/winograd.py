@@ -10,8 +10,10 @@ from aclpy.core.plan import Input, Launch, Local, Output, Plan, Table, Target, s
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
-from aclpy.ops.conv.plans import packing, tail
-from aclpy.ops.conv.plans.register_tile import Tile, tiles_for
+from aclpy.ops.conv.plans import tail
+from aclpy.ops.conv.plans.packing import operands
+from aclpy.ops.conv.plans.phases import Phases
+from aclpy.ops.conv.plans.register_tile import Tile, tiles_for, with_cache_budgets
 from aclpy.ops.conv.problem import ConvProblem
 
 _POINTS = 16
@@ -19,23 +21,23 @@ _TAPS_TO_POINTS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0,
 _FILTER_TO_SPECTRUM = np.kron(_TAPS_TO_POINTS, _TAPS_TO_POINTS)
 
 
-def suits(work: ConvProblem, target: Target) -> bool:
+def suits(phases: Phases, target: Target) -> bool:
+    work = phases.work
     is_dense = work.source.data_type.is_float and not is_planar(work.source) and work.filters.groups == 1
     is_plain = not work.transposed and all((s.kernel, s.stride, s.dilation) == (3, 1, 1) for s in work.window)
     return is_dense and is_plain and work.group_in >= target.vector_width
 
 
-def pays(work: ConvProblem) -> bool:
+def pays(phases: Phases, target: Target) -> bool:
     """Whether the products outweigh the transforms, and the reading of 16 weights in place of 9."""
-    weights_stay_cached = work.group_in * work.group_out <= 64 * 64
-    return min(work.group_in, work.group_out) >= 12 and (weights_stay_cached or _cells(work) >= 32)
+    fewer, more = sorted((phases.work.group_in, phases.work.group_out))
+    weights_stay_cached = fewer * more <= 64 * 64
+    return suits(phases, target) and fewer >= 12 and (weights_stay_cached or _cells(phases.work) >= 32)
 
 
-def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    first, *others = tiles_for(work, target)
-    options = [(first, 192), (first, 96), (first, 320), *((tile, 192) for tile in others)]
-    for (tile, kilobytes), effort in planning.by_effort(options):
-        if launch := _launch(work, tile, kilobytes << 10, target):
+def plans(phases: Phases, target: Target) -> Iterator[Plan]:
+    for (tile, kilobytes), effort in with_cache_budgets(tiles_for(phases.work, target)):
+        if launch := _launch(phases.work, tile, kilobytes << 10, target):
             yield Plan(planning.plan_name(target, "winograd", tile.cells, tile.panel, kilobytes), [launch], effort)
 
 
@@ -59,7 +61,7 @@ def _launch(work: ConvProblem, tile: Tile, budget: int, target: Target) -> Launc
     pitch = block_cells * work.group_in + planning.LINE_LANES
     counts = planning.fast_divs(blocks=blocks, columns=ceil_div(output.w, 2), rows=ceil_div(output.h, 2))
     arguments = {
-        **packing.operands(work, panels.weights(_FILTER_TO_SPECTRUM, work.group_in), panels.channels),
+        **operands(work, panels.weights(_FILTER_TO_SPECTRUM, work.group_in), panels.channels),
         "residual": Input(3) if work.has_residual else None,
         "zeros": Table(lambda: np.zeros(work.group_in, np.float32)),
         "dst": Output(0),

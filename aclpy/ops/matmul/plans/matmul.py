@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aclpy.core import checks
-from aclpy.core.info import Array, DataLayout, DataType, TensorInfo
+from aclpy.core.info import Array, DataLayout, TensorInfo
 from aclpy.core.plan import (
     Argument,
     Defines,
@@ -29,10 +30,12 @@ from aclpy.ops.common import planning
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import scale_of, zero_of
 from aclpy.ops.common.images import Strides
+from aclpy.ops.common.techniques import ANY, CPU, GPU, Technique, plans_of
 from aclpy.ops.common.window import NO_PADDING, Window
-from aclpy.ops.conv.plans import phases_gpu, pointwise, tail
+from aclpy.ops.conv.plans import pointwise, tail
 from aclpy.ops.conv.plans.packing import Packing
 from aclpy.ops.conv.plans.phases import Phases
+from aclpy.ops.conv.plans.techniques import IGEMM_KERNELS
 from aclpy.ops.conv.problem import ConvProblem, Filters, Tail
 
 
@@ -78,6 +81,18 @@ class Products(NamedTuple):
         offsets = [np.arange(math.prod(s[:-2]), dtype=np.int32).reshape(s[:-2]) * s[-2] * s[-1] for s in shapes]
         return np.stack([np.broadcast_to(each, self.output.shape[:-2]) for each in offsets]).astype(np.int32)
 
+    def as_convolution(self) -> ConvProblem:
+        """A 1x1 convolution with a group for each product. Products that share b are one taller product."""
+        groups, columns = 1 if math.prod(self.b.shape[:-2]) == 1 else self.batch, self.output.shape[-1]
+        rows = self.output.size // (groups * columns)
+        source, output = (
+            TensorInfo((1, 1, rows, groups * channels), info.data_type, info.quantization_info, DataLayout.NHWC)
+            for info, channels in ((self.a, self.depth), (self.output, columns))
+        )
+        filters = Filters(self.b.set_tensor_shape((groups * columns, self.depth, 1, 1)), "OIHW", groups)
+        window, has_residual = Window.of((1, 1), (1, 1), (1, 1), NO_PADDING), bool(self.c and self.c.data_type.is_float)
+        return ConvProblem(source, filters, False, output, window, Tail(self.activation), False, has_residual)
+
     def _shape(self, index: int) -> tuple[int, ...]:
         info = (self.a, self.b, self.c)[index]
         shape = info.shape if info else ()
@@ -85,42 +100,37 @@ class Products(NamedTuple):
 
 
 def matmul(work: Products, target: Target) -> Iterator[Plan]:
-    kind = work.output.data_type
-    is_simple = kind.is_float or (kind is not DataType.QSYMM16 and work.activation.bounds is not None)
-    # Spread or packed, an operand must still be addressable.
+    return plans_of(TECHNIQUES, work, target)
+
+
+def _is_packable(work: Products, target: Target) -> bool:
+    """Spread or packed, an operand must still be addressable."""
     fits = work.batch * (work.depth + 16) * (max(work.output.shape[-2:]) + 128) < checks.LIMIT
-    if target.family != "general" and work.depth and work.output.size and is_simple and fits:
+    is_tuned = work.depth > 0 and work.output.size > 0 and tail.suits_tuned_kernels(work.activation, work.output)
+    return fits and is_tuned and Phases.suit(work.as_convolution())
+
+
+def _after_packing(kernels: Callable[[Phases, Target], Iterator[Plan]]) -> Callable[..., Iterator[Plan]]:
+    """A convolution's plans, each led by the launches that prepare its operands."""
+
+    def plans(work: Products, target: Target) -> Iterator[Plan]:
         phases = _Matrices(work, target)
-        if Phases.suit(phases.work):
-            for plan in (pointwise.plans if target.family == "cpu" else phases_gpu.plans)(phases, target):
-                arguments = plan.launches[0].arguments.values()
-                fillers = [phases.fillers[a] for a in arguments if isinstance(a, Scratch)]
-                yield replace(plan, launches=[*fillers, *plan.launches])
-    yield _general(work, target)
+        for plan in kernels(phases, target):
+            fillers = [phases.fillers[memory] for memory in plan.memories if isinstance(memory, Scratch)]
+            yield replace(plan, launches=[*fillers, *plan.launches])
+
+    return plans
 
 
 class _Matrices(Phases):
-    """Each product is a group, whose rows are the pixels."""
+    """The GEMM of `as_convolution`, in which each group's rows lie together as a matrix's do."""
 
     def __init__(self, products: Products, target: Target) -> None:
+        super().__init__(products.as_convolution())
         self._products, self._target = products, target
-        a, b, c, output = products[:4]
-        # Products that share their right operand are one taller product.
-        groups = 1 if math.prod(b.shape[:-2]) == 1 else products.batch
-        depth, columns = products.depth, output.shape[-1]
-        rows = output.size // (groups * columns)
-
-        def image(info: TensorInfo, channels: int) -> TensorInfo:
-            return TensorInfo((1, 1, rows, groups * channels), info.data_type, info.quantization_info, DataLayout.NHWC)
-
-        filters = Filters(b.set_tensor_shape((groups * columns, depth, 1, 1)), "OIHW", groups)
-        window, tail = Window.of((1, 1), (1, 1), (1, 1), NO_PADDING), Tail((), products.activation, 1.0, 0.0)
-        has_residual = c is not None and c.data_type.is_float
-        super().__init__(
-            ConvProblem(image(a, depth), filters, False, image(output, columns), window, tail, False, has_residual)
-        )
+        depth, columns = self.work.group_in, self.work.group_out
         self.frame |= {"in": Strides(0, 1, 0, depth), "out": Strides(0, 1, 0, columns)}
-        self.group_strides = rows * depth, rows * columns
+        self.group_strides = self.cells * depth, self.cells * columns
         self.fillers: dict[Scratch, Launch] = {}
         """The launch that fills each piece of scratch memory."""
         self._starts = Table(products.starts)
@@ -181,7 +191,7 @@ def _launch(
     return planning.general_launch(f"matmul/{kernel}", defines, arguments, items, target)
 
 
-def _general(work: Products, target: Target) -> Plan:
+def _general(work: Products, target: Target) -> Iterator[Plan]:
     output, e = work.output, planning.Epilogue.of(work.a, work.output, work.activation)
     arguments = {
         "a": Input(0),
@@ -198,4 +208,11 @@ def _general(work: Products, target: Target) -> Plan:
         "e": e._replace(weight_zero=zero_of(work.b), residual_gain=work.beta),
     }
     defines = tail.curve_defines(work.activation, output)
-    return Plan("general", [_launch("matmul_general", work, defines, arguments, output.size, target)])
+    yield Plan("general", [_launch("matmul_general", work, defines, arguments, output.size, target)])
+
+
+TECHNIQUES: list[Technique[Products]] = [
+    Technique(CPU, _after_packing(pointwise.plans), _is_packable),
+    Technique(GPU, _after_packing(functools.partial(plans_of, IGEMM_KERNELS)), _is_packable),
+    Technique(ANY, _general),
+]
