@@ -1,7 +1,7 @@
-// From a sum to a stored element: bias, activation and requantizing.
+// The epilogue, from a sum to a stored element: bias, activation and requantizing.
 //
-// For floats only, each defined only where it applies:
-// SLOPED  negative sums are multiplied by their channel's slope (PReLU)
+// Defines: those of element.h, and for floats, each only where it applies:
+// PRELU   negative sums are multiplied by their channel's slope
 // CURVE   the activation, as an expression in x, if it is more than a clamp
 // AFFINE  the activation is followed by a gain and a shift
 #pragma once
@@ -12,9 +12,9 @@ typedef struct {
     float a, b;       // the curve's parameters
     float rescale;    // input scale over output scale
     int in_zero, weight_zero, out_zero;
-    int pitch;        // floats in each row of the table of terms
+    int pitch;        // floats in each row of the table of ChannelParams
     float gain, shift, residual_gain;
-    int stages;       // for panels.h, which chooses its stages as it runs
+    int stages;       // STAGE_ flags, for microkernel.h, which chooses its epilogue at run time
 } Epilogue;
 
 INLINE floatv hard_swish(const floatv x)
@@ -83,11 +83,11 @@ INLINE elementv requantized(const floatv widened, const Epilogue e)
     return to_element(rescaled(widened, e), e);
 }
 
-#ifndef SLOPED
-#define SLOPED 0
+#ifndef PRELU
+#define PRELU 0
 #endif
 
-INLINE floatv sloped(const floatv x, const floatv slope)
+INLINE floatv apply_prelu(const floatv x, const floatv slope)
 {
     return AS(int, x) < 0 ? x * slope : x;  // by the sign bit, which a blend reads without a comparison
 }
@@ -97,37 +97,37 @@ INLINE floatv sloped(const floatv x, const floatv slope)
 // For floats, the multiplier is the slope.
 typedef struct {
     floatv bias, bias_rest, multiplier;
-} Terms;
+} ChannelParams;
 
 // For a vector whose lanes are consecutive channels.
-INLINE Terms terms_from(const __global float *table, const int channel, const Epilogue e)
+INLINE ChannelParams load_params(const __global float *table, const int channel, const Epilogue e)
 {
-    Terms terms = {LOAD(float, table + channel), 0, 0};
-    if (QUANTIZED | SLOPED) terms.multiplier = LOAD(float, table + e.pitch + channel);
-    if (QUANTIZED) terms.bias_rest = LOAD(float, table + 2 * e.pitch + channel);
-    return terms;
+    ChannelParams params = {LOAD(float, table + channel), 0, 0};
+    if (QUANTIZED | PRELU) params.multiplier = LOAD(float, table + e.pitch + channel);
+    if (QUANTIZED) params.bias_rest = LOAD(float, table + 2 * e.pitch + channel);
+    return params;
 }
 
 // For a vector whose lanes are all in one channel.
-INLINE Terms terms_of(const __global float *table, const int channel, const Epilogue e)
+INLINE ChannelParams broadcast_params(const __global float *table, const int channel, const Epilogue e)
 {
-    Terms terms = {table[channel], 0, 0};
-    if (QUANTIZED | SLOPED) terms.multiplier = table[e.pitch + channel];
-    if (QUANTIZED) terms.bias_rest = table[2 * e.pitch + channel];
-    return terms;
+    ChannelParams params = {table[channel], 0, 0};
+    if (QUANTIZED | PRELU) params.multiplier = table[e.pitch + channel];
+    if (QUANTIZED) params.bias_rest = table[2 * e.pitch + channel];
+    return params;
 }
 
 // A quantized sum must be under 2^24 - 255.
-INLINE elementv finish(const floatv sum, const Terms terms, const Epilogue e)
+INLINE elementv finish(const floatv sum, const ChannelParams params, const Epilogue e)
 {
-    const floatv biased = sum + terms.bias;
-    if (QUANTIZED) return to_element((biased + terms.bias_rest) * terms.multiplier, e);
-    return to_element(SLOPED ? sloped(biased, terms.multiplier) : biased, e);
+    const floatv biased = sum + params.bias;
+    if (QUANTIZED) return to_element((biased + params.bias_rest) * params.multiplier, e);
+    return to_element(PRELU ? apply_prelu(biased, params.multiplier) : biased, e);
 }
 
 // For a quantized sum of any size.
-INLINE elementv finish_integer(const intv sum, Terms terms, const Epilogue e)
+INLINE elementv finish_integer(const intv sum, ChannelParams params, const Epilogue e)
 {
-    terms.bias_rest += CONVERT(float, sum & ~255);
-    return finish(CONVERT(float, sum & 255), terms, e);
+    params.bias_rest += CONVERT(float, sum & ~255);
+    return finish(CONVERT(float, sum & 255), params, e);
 }

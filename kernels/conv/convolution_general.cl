@@ -1,6 +1,7 @@
-// The general kernel of all convolutions: one output element for each work-item, in any layout and
-// weight order, with nothing packed.
+// Direct convolution and deconvolution, the general kernel: any layout and weight order, with nothing packed.
+// A work-item computes one output element.
 //
+// Defines: those of epilogue.h, and
 // WEIGHT      the weights' type in memory
 // TRANSPOSED  1 for deconvolution
 #include "common/general_sum.h"
@@ -24,7 +25,7 @@ INLINE int source_of(const int out, const int k, const int stride, const int dil
 KERNEL void convolution_general(
     const __global element *restrict src, const __global WEIGHT *restrict weights,
     const __global bias_type *restrict bias, const __global float *restrict multipliers,
-    const __global float *restrict stairs, const int stair_count, const __global element *restrict residual,
+    const __global float *restrict activation_table, const int table_rows, const __global element *restrict residual,
     __global element *restrict dst, const Geometry g, const Strides in, const Strides out,
     const FilterStrides filter, const int groups, const Epilogue e)
 {
@@ -48,9 +49,9 @@ KERNEL void convolution_general(
 
 #if QUANTIZED
     const float steps = (float)(sum + (bias ? bias[p.c] : 0)) * multipliers[p.c];
-    dst[at] = from_steps(steps, stairs, stair_count, e);
+    dst[at] = activate_by_table(steps, activation_table, table_rows, e);
 #else
-    const Terms terms = {bias ? widen(bias[p.c]) : 0, 0, SLOPED ? multipliers[p.c] : 0};
-    dst[at] = finish(residual ? sum + widen(residual[at]) : sum, terms, e);
+    const ChannelParams params = {bias ? widen(bias[p.c]) : 0, 0, PRELU ? multipliers[p.c] : 0};
+    dst[at] = finish(residual ? sum + widen(residual[at]) : sum, params, e);
 #endif
 }

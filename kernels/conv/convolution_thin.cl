@@ -1,9 +1,10 @@
-// Convolution and deconvolution to few channels. A tile belongs to one output channel and sums over all
-// the input channels of its group. A work-item computes such tiles, with the defines of stencil.h and:
+// Direct convolution and deconvolution for at most four output channels in a group. A work-item computes register
+// tiles of one output channel, each summed over all the input channels of its group.
 //
+// Defines: those of direct.h, and
 // EXACT_FILTERS  how many filters' quantized products a float sums exactly
 // RAGGED         1 if a group's input channels do not fill whole vectors (NHWC only)
-#include "conv/stencil_filter.h"
+#include "conv/direct.h"
 
 #if QUANTIZED
 typedef intv totalv;
@@ -36,15 +37,15 @@ INLINE void thin_tile(
         FOR_EACH_OUTPUT(ty, tx) totals[ty][tx] += CONVERT(TOTAL, sums[ty][tx]);
     }
 
-    const Terms terms = terms_of(table, tile.c, e);
+    const ChannelParams params = broadcast_params(table, tile.c, e);
     FOR_EACH_OUTPUT(ty, tx) {
         totalv total = totals[ty][tx];
         if (!PLANAR) FOLD_LANES(TOTAL, total, SUM_OF)  // In NHWC the lanes are input channels.
         const int lanes = output_lanes(g, tile, ty, tx, checked);
 #if QUANTIZED
-        const elementv value = finish_integer(total, terms, e);
+        const elementv value = finish_integer(total, params, e);
 #else
-        const elementv value = finish(total, terms, e);
+        const elementv value = finish(total, params, e);
 #endif
         put(dst + output_offset(g, tile, ty, tx), value, PLANAR ? lanes : min(lanes, 1));
     }
@@ -52,8 +53,8 @@ INLINE void thin_tile(
 
 KERNEL void convolution_thin(
     const __global element *restrict src, const __global float *restrict weights,
-    const __global float *restrict terms, __global element *restrict dst, const Geometry g, const Walk walk,
+    const __global float *restrict params, __global element *restrict dst, const Geometry g, const Walk walk,
     const int group_in, const int group_out, const Epilogue e)
 {
-    FOR_EACH_TILE(walk, g, thin_tile(tile, checked, g, src, weights, terms, dst, group_in, group_out, e))
+    FOR_EACH_TILE(walk, g, thin_tile(tile, checked, g, src, weights, params, dst, group_in, group_out, e))
 }

@@ -1,25 +1,28 @@
-// A dense 3x3 convolution in NHWC for a CPU, by Winograd's F(2x2, 3x3): a cell of 2x2 outputs takes 16 products
-// of transformed inputs and weights in place of 36. Larger cells save more, but let an input's rounding error,
+// Winograd's F(2x2, 3x3) for a CPU, for a dense 3x3 convolution in NHWC: a tile of 2x2 outputs takes 16 products
+// of transformed inputs and weights in place of 36. Larger tiles save more, but let an input's rounding error,
 // or its NaN, reach outputs whose window does not hold it.
 //
-// A work-item transforms the input under a block of cells, and takes it through a slice of the panels.
+// Each of the 16 points is a GEMM whose M runs over the tiles.
+// A work-item computes `mc` tiles by a slice of the N tiles.
+//
+// Defines: those of microkernel.h.
 #define ROWS __local
-#include "conv/panels.h"
+#include "conv/microkernel.h"
 
 enum { SIDE = 4, POINTS = SIDE * SIDE };
 
 typedef struct {
-    FastDiv blocks, columns, rows;  // then slices; and the cells of one image
-    int cells, block_cells, slice_panels;
+    FastDiv blocks, columns, rows;  // then slices; and the tiles of one image
+    int m, mc, slice_n_tiles;
     int pitch;  // floats from one point's rows to the next's
 } Blocking;
 
-INLINE Place corner_of(uint cell, const Blocking b)
+INLINE Place corner_of(uint tile, const Blocking b)
 {
     Place corner = {0, 0, 0, 0};
-    corner.x = 2 * divmod(&cell, b.columns);
-    corner.y = 2 * divmod(&cell, b.rows);
-    corner.n = cell;
+    corner.x = 2 * divmod(&tile, b.columns);
+    corner.y = 2 * divmod(&tile, b.rows);
+    corner.n = tile;
     return corner;
 }
 
@@ -29,7 +32,7 @@ INLINE void transform_line(floatv *d, const int step)
     d[0] = d0 - d2, d[step] = d1 + d2, d[2 * step] = d2 - d1, d[3 * step] = d1 - d3;
 }
 
-INLINE void transform_cell(
+INLINE void transform_input(
     __local float *row, const __global element *src, const __global element *zeros, const Place corner,
     const Geometry g, const Blocking b)
 {
@@ -50,35 +53,35 @@ INLINE void transform_cell(
 }
 
 KERNEL void convolution_winograd(
-    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict terms,
+    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict params,
     const __global element *restrict residual, const __global element *restrict zeros, __global element *restrict dst,
-    __local float *restrict spectra, __local float *restrict products, const Geometry g, const int panels,
+    __local float *restrict transformed, __local float *restrict products, const Geometry g, const int n_tiles,
     const Blocking b, const Epilogue e)
 {
     uint position = get_global_id(0);
-    const int first_cell = divmod(&position, b.blocks) * b.block_cells, count = min(b.block_cells, b.cells - first_cell);
-    const int first_panel = position * b.slice_panels;
-    ROLLED for (int cell = 0; cell < count; cell++)
-        transform_cell(spectra + cell * g.in_c, src, zeros, corner_of(first_cell + cell, b), g, b);
+    const int first_tile = divmod(&position, b.blocks) * b.mc, count = min(b.mc, b.m - first_tile);
+    const int first_n_tile = position * b.slice_n_tiles;
+    ROLLED for (int tile = 0; tile < count; tile++)
+        transform_input(transformed + tile * g.in_c, src, zeros, corner_of(first_tile + tile, b), g, b);
 
-    ROLLED for (int panel = first_panel; panel < min(first_panel + b.slice_panels, panels); panel++) {
-        floatv sums[TILE_CELLS][TILE_VECTORS];
+    ROLLED for (int n_tile = first_n_tile; n_tile < min(first_n_tile + b.slice_n_tiles, n_tiles); n_tile++) {
+        floatv sums[MR][NR_VECTORS];
         ROLLED for (int point = 0; point < POINTS; point++) {
-            ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
-                const __local float *rows[TILE_CELLS];
-                FOR_EACH_CELL(m) rows[m] = spectra + point * b.pitch + min(first + m, count - 1) * g.in_c;
+            ROLLED for (int first = 0; first < count; first += MR) {
+                const __local float *rows[MR];
+                FOR_EACH_M(m) rows[m] = transformed + point * b.pitch + min(first + m, count - 1) * g.in_c;
                 FOR_EACH_SUM(m, v) sums[m][v] = 0;
-                multiply(sums, rows, weights + (size_t)(panel * POINTS + point) * g.in_c * PANEL, g.in_c);
-                __local float *tile = products + (first * POINTS + point * TILE_CELLS) * PANEL;
-                FOR_EACH_SUM(m, v) STORE_LOCAL(float, tile + m * PANEL + v * VEC, sums[m][v]);
+                microkernel(sums, rows, weights + (size_t)(n_tile * POINTS + point) * g.in_c * NR, g.in_c);
+                __local float *product = products + (first * POINTS + point * MR) * NR;
+                FOR_EACH_SUM(m, v) STORE_LOCAL(float, product + m * NR + v * VEC, sums[m][v]);
             }
         }
 
-        const __global float *table = terms + panel * PANEL;
-        ROLLED for (int first = 0; first < count; first += TILE_CELLS) {
-            int corners[TILE_CELLS], down[TILE_CELLS], across[TILE_CELLS];
-            ROLLED for (int m = 0; m < TILE_CELLS; m++) {
-                const Place corner = corner_of(first_cell + min(first + m, count - 1), b);
+        const __global float *table = params + n_tile * NR;
+        ROLLED for (int first = 0; first < count; first += MR) {
+            int corners[MR], down[MR], across[MR];
+            ROLLED for (int m = 0; m < MR; m++) {
+                const Place corner = corner_of(first_tile + min(first + m, count - 1), b);
                 corners[m] = ((corner.n * g.out_h + corner.y) * g.out_w + corner.x) * g.out_c;
                 down[m] = corner.y + 1 < g.out_h ? g.out_w * g.out_c : 0;
                 across[m] = corner.x + 1 < g.out_w ? g.out_c : 0;
@@ -86,18 +89,18 @@ KERNEL void convolution_winograd(
             // An output past the image lands on its neighbour, which comes later and overwrites it.
             ROLLED for (int output = 3; output >= 0; output--) {
                 const int y = output / 2, x = output % 2;
-                start(sums, table);
+                init_sums(sums, table);
                 ROLLED for (int i = 0; i < 3; i++) {
                     UNROLLED for (int j = 0; j < 3; j++) {
                         const float sign = (y * i > 0) == (x * j > 0) ? 1 : -1;
                         const int point = (y + i) * SIDE + x + j;
-                        const __local float *tile = products + (first * POINTS + point * TILE_CELLS) * PANEL;
-                        FOR_EACH_SUM(m, v) sums[m][v] += sign * LOAD_LOCAL(float, tile + m * PANEL + v * VEC);
+                        const __local float *product = products + (first * POINTS + point * MR) * NR;
+                        FOR_EACH_SUM(m, v) sums[m][v] += sign * LOAD_LOCAL(float, product + m * NR + v * VEC);
                     }
                 }
-                int pixels[TILE_CELLS];
-                FOR_EACH_CELL(m) pixels[m] = corners[m] + y * down[m] + x * across[m];
-                write_tile(dst, residual, pixels, sums, table, panel, g.out_c, e);
+                int offsets[MR];
+                FOR_EACH_M(m) offsets[m] = corners[m] + y * down[m] + x * across[m];
+                write_tile(dst, residual, offsets, sums, table, n_tile, g.out_c, e);
             }
         }
     }

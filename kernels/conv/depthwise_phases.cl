@@ -1,11 +1,13 @@
-// Depthwise deconvolution in NHWC, for windows and strides too large to unroll as a stencil. A task is a vector of
-// channels in TILE neighbouring stride phases, which all read the same inputs. A last vector or tile moves back
-// until it fits. Weights are packed as [vector][tap][lane].
+// Polyphase depthwise deconvolution in NHWC, for windows and strides too large to unroll as a stencil. A work-item
+// computes `tasks_each` tasks. Each is a vector of channels in TILE neighbouring output columns, which all read the
+// same inputs. A last vector or tile moves back until it fits. Weights are packed as [vector][tap][lane].
 //
+// Defines: those of epilogue.h, and
+// TILE        a task's columns, at most the stride
 // MULTIPLIER  output channels for each input channel
 #include "common/epilogue.h"
 
-// A period starts where an input's filter does, and has that input's number.
+// The output is cut into periods of the stride. Period i starts where the filter of input pixel i does.
 typedef struct {
     FastDiv vectors, tiles, periods_x, phases_y, periods_y;  // then the batch
     int first_y, first_x;                                   // the first period that reaches the output
@@ -25,7 +27,7 @@ INLINE floatv inputs_of(const __global element *pixel, const int c, const Epilog
 }
 
 KERNEL void depthwise_phases(
-    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict terms,
+    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict params,
     __global element *restrict dst, const Geometry g, const Strides in, const Strides out, const Periods periods,
     const Epilogue e)
 {
@@ -54,7 +56,7 @@ KERNEL void depthwise_phases(
                 }
             }
         }
-        const Terms own = terms_from(terms, c, e);
+        const ChannelParams own = load_params(params, c, e);
         __global element *line = dst + offset_of(out, n, c, y, 0);
         UNROLLED for (int m = 0; m < TILE; m++)
             if (inside(x + m, g.out_w)) STORE(ELEMENT, line + (x + m) * out.x, finish(sums[m], own, e));

@@ -1,11 +1,13 @@
-// Depthwise convolution in NHWC for a CPU, with the tiles of stencil.h. For each place on the image, a work-item
-// lists the pixels under a tile, with a pixel of zeros for the padding, and then goes through the channels.
+// Depthwise convolution through an indirection buffer, in NHWC for a CPU. A work-item computes a band of register
+// tiles in all channels. For each tile it lists pointers to the input pixels, with a pixel of zeros for the padding.
 // So the borders cost no more than the interior, and one copy of the unrolled tile serves both.
+//
+// Defines: those of stencil.h and epilogue.h.
 #include "common/epilogue.h"
 #include "common/stencil.h"
 
 KERNEL void depthwise_pixels(
-    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict terms,
+    const __global element *restrict src, const __global float *restrict weights, const __global float *restrict params,
     const __global element *restrict padding, __global element *restrict dst, const Geometry g, const Walk walk,
     const Epilogue e)
 {
@@ -41,7 +43,7 @@ KERNEL void depthwise_pixels(
                     }
                 }
             }
-            const Terms own = terms_from(terms, c, e);
+            const ChannelParams own = load_params(params, c, e);
             FOR_EACH_OUTPUT(up, back) {
                 const int ty = TILE_H - 1 - up, tx = TILE_W - 1 - back;
                 STORE(ELEMENT, outputs[ty][tx] + c, finish(sums[ty][tx], own, e));

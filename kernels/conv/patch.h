@@ -1,40 +1,42 @@
-// A CPU work-item's block of cells, and its patch: the input under them, padded, in NHWC order and in units.
+// Input packing for convolution_panels.cl. A work-item copies the input under its block of output pixels into a
+// patch in local memory: zero-padded, in NHWC order, and in the micro-kernel's operand type.
 //
+// Defines: those of microkernel.h, and
 // PLANAR  1 for NCHW
 #pragma once
 #define ROWS __local
-#include "conv/panels.h"
+#include "conv/microkernel.h"
 
 typedef struct {
-    FastDiv columns, rows, images, slices;  // blocks along each axis; a slice is a run of panels
-    int block_n, block_h, block_w, slice_panels;
+    FastDiv columns, rows, images, slices;  // blocks along each axis; a slice is a run of N tiles
+    int block_n, block_h, block_w, slice_n_tiles;
     int halo_top, halo_left, patch_h, patch_w;
-    int pitch;  // units from one pixel of the patch to the next
+    int pitch;  // operands from one pixel of the patch to the next
 } Blocking;
 
 typedef struct {
-    int n, y, x;                // the first cell
+    int n, y, x;                // the first output pixel, counted within its phase
     int images, rows, columns;  // how many there are
-    int group, first_panel, end_panel;
+    int group, first_n_tile, end_n_tile;
 } Block;
 
-INLINE Block block_of_item(uint position, const Geometry g, const Product product, const Blocking b)
+INLINE Block block_of_item(uint position, const Geometry g, const Igemm gemm, const Blocking b)
 {
     Block block;
     block.x = divmod(&position, b.columns) * b.block_w;
     block.y = divmod(&position, b.rows) * b.block_h;
     block.n = divmod(&position, b.images) * b.block_n;
-    block.first_panel = divmod(&position, b.slices) * b.slice_panels;
-    block.end_panel = min(block.first_panel + b.slice_panels, product.panels);
+    block.first_n_tile = divmod(&position, b.slices) * b.slice_n_tiles;
+    block.end_n_tile = min(block.first_n_tile + b.slice_n_tiles, gemm.n_tiles);
     block.group = position;
-    block.columns = min(b.block_w, CEIL_DIV(product.lead + g.out_w, product.cell_w) - block.x);
-    block.rows = min(b.block_h, CEIL_DIV(g.out_h, product.cell_h) - block.y);
+    block.columns = min(b.block_w, CEIL_DIV(gemm.lead + g.out_w, gemm.period_w) - block.x);
+    block.rows = min(b.block_h, CEIL_DIV(g.out_h, gemm.period_h) - block.y);
     block.images = min(b.block_n, g.batch - block.n);
     return block;
 }
 
 #if PLANAR
-INLINE intv number_bits(const elementv even, const elementv odd, const Epilogue e)
+INLINE intv operand_bits(const elementv even, const elementv odd, const Epilogue e)
 {
 #if QUANTIZED
     return ((CONVERT(int, even) - e.in_zero) & 0xffff) | (CONVERT(int, odd) - e.in_zero) << 16;
@@ -44,12 +46,12 @@ INLINE intv number_bits(const elementv even, const elementv odd, const Epilogue 
 }
 
 INLINE void fill_pixels(
-    __local unit *patch, const __global element *src, const int pixels, const Strides in, const int channels,
+    __local operand *patch, const __global element *src, const int pixels, const Strides in, const int channels,
     const int pitch, const Epilogue e)
 {
     if (pixels < VEC || channels < VEC) {
         ROLLED for (int c = 0; c < channels; c++)
-            ROLLED for (int x = 0; x < pixels; x++) patch[x * pitch + c] = to_unit(src[c * in.c + x], e);
+            ROLLED for (int x = 0; x < pixels; x++) patch[x * pitch + c] = to_operand(src[c * in.c + x], e);
         return;
     }
     ROLLED for (int c = 0; c < channels; c += VEC * PAIR) {
@@ -58,17 +60,17 @@ INLINE void fill_pixels(
             intv square[VEC];
             UNROLLED for (int i = 0; i < VEC; i++) {
                 const int even = min(c + i * PAIR, channels - 1), odd = min(even + 1, channels - 1);
-                square[i] = number_bits(LOAD(ELEMENT, src + even * in.c + x), LOAD(ELEMENT, src + odd * in.c + x), e);
+                square[i] = operand_bits(LOAD(ELEMENT, src + even * in.c + x), LOAD(ELEMENT, src + odd * in.c + x), e);
             }
             transpose(square);
             UNROLLED for (int i = 0; i < VEC; i++)
-                STORE_LOCAL(NUMBER, patch + (x + i) * pitch + c, AS(NUMBER, square[i]));
+                STORE_LOCAL(ACC, patch + (x + i) * pitch + c, AS(ACC, square[i]));
         }
     }
 }
 #else
 INLINE void fill_pixels(
-    __local unit *patch, const __global element *src, const int pixels, const Strides in, const int channels,
+    __local operand *patch, const __global element *src, const int pixels, const Strides in, const int channels,
     const int pitch, const Epilogue e)
 {
     const int runs = in.x == pitch ? 1 : pixels, run = in.x == pitch ? pixels * channels : channels;
@@ -77,25 +79,25 @@ INLINE void fill_pixels(
 #endif
 
 // It clears whole vectors, so what follows is written later, and the patch ends in a spare one.
-INLINE void clear(__local unit *start, const int count)
+INLINE void clear(__local operand *start, const int count)
 {
-    ROLLED for (int i = 0; i < count; i += VEC) STORE_LOCAL(UNIT, start + i, (VECTOR(UNIT))0);
+    ROLLED for (int i = 0; i < count; i += VEC) STORE_LOCAL(OPERAND, start + i, (VECTOR(OPERAND))0);
 }
 
 INLINE void fill_patch(
-    __local unit *patch, const __global element *src, const Block block, const Geometry g, const Strides in,
-    const Product product, const Blocking b, const Epilogue e)
+    __local operand *patch, const __global element *src, const Block block, const Geometry g, const Strides in,
+    const Igemm gemm, const Blocking b, const Epilogue e)
 {
-    const int top = block.y * product.step_h - b.halo_top, left = block.x * product.step_w - b.halo_left;
+    const int top = block.y * gemm.step_h - b.halo_top, left = block.x * gemm.step_w - b.halo_left;
     const int begin = clamp(-left, 0, b.patch_w), end = clamp(g.in_w - left, begin, b.patch_w);
-    src += block.group * product.in_group;
+    src += block.group * gemm.in_group;
     ROLLED for (int image = 0; image < block.images; image++) {
         ROLLED for (int row = 0; row < b.patch_h; row++, patch += b.patch_w * b.pitch) {
             const int pixels = inside(top + row, g.in_h) ? end - begin : 0;
             clear(patch, begin * b.pitch);
             if (pixels > 0) {
                 const int at = offset_of(in, block.n + image, 0, top + row, left + begin);
-                fill_pixels(patch + begin * b.pitch, src + at, pixels, in, product.group_in, b.pitch, e);
+                fill_pixels(patch + begin * b.pitch, src + at, pixels, in, gemm.group_in, b.pitch, e);
             }
             clear(patch + (begin + pixels) * b.pitch, (b.patch_w - begin - pixels) * b.pitch);
         }

@@ -1,10 +1,12 @@
-// The general kernel of matrix products: one output element for each work-item, with nothing packed.
+// Naive batched matrix product, the general kernel, with nothing packed. A work-item computes one output element.
+//
+// Defines: those of epilogue.h.
 #include "common/general_sum.h"
 #include "matmul/matrices.h"
 
 KERNEL void matmul_general(
     const __global element *restrict a, const __global element *restrict b, const __global bias_type *restrict c,
-    const __global int *restrict starts, const __global float *restrict stairs, const int stair_count,
+    const __global int *restrict starts, const __global float *restrict activation_table, const int table_rows,
     __global element *restrict dst, const int count, const FastDiv columns, const FastDiv rows, const int depth,
     const Matrix in_a, const Matrix in_b, const Matrix in_c, const float alpha, const Epilogue e)
 {
@@ -18,7 +20,8 @@ KERNEL void matmul_general(
     sum_type sum = 0;
     for (int k = 0; k < depth; k++) sum += PRODUCT(a[k * in_a.column], b[k * in_b.row]);
 #if QUANTIZED
-    dst[get_global_id(0)] = from_steps((float)(sum + (c ? c[addend] : 0)) * alpha, stairs, stair_count, e);
+    const float steps = (float)(sum + (c ? c[addend] : 0)) * alpha;
+    dst[get_global_id(0)] = activate_by_table(steps, activation_table, table_rows, e);
 #else
     dst[get_global_id(0)] = to_element(alpha * sum + (c ? e.residual_gain * widen(c[addend]) : 0), e);
 #endif

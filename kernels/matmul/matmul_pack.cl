@@ -1,12 +1,12 @@
-// Packing of the right operand on the device, in the order in which phases.h has a convolution's weights.
+// Packing of the right operand on the device, in the order in which igemm.h has a convolution's weights.
 // A work-item packs `run` lanes of one step along K. `columns` lists the matrix's column for each lane.
 //
 // Defines: those of element.h, and
 // PAIRS  1 if each 32 bits hold two 16-bit integers, neighbours along K
-#include "conv/phases.h"
+#include "conv/igemm.h"
 #include "matmul/matrices.h"
 
-INLINE number weight_at(
+INLINE acc weight_at(
     const __global element *src, const int k, const int rows, const Matrix in, const float alpha, const int zero)
 {
 #if QUANTIZED
@@ -18,14 +18,14 @@ INLINE number weight_at(
 
 KERNEL void matmul_pack(
     const __global element *restrict src, const __global int *restrict starts, const __global int *restrict columns,
-    __global number *restrict dst, const int count, const int run, const FastDiv runs, const FastDiv depth,
-    const FastDiv panels, const int rows, const Matrix in, const float alpha, const int zero)
+    __global acc *restrict dst, const int count, const int run, const FastDiv runs, const FastDiv depth,
+    const FastDiv n_tiles, const int rows, const Matrix in, const float alpha, const int zero)
 {
     if (get_global_id(0) >= (size_t)count) return;
     uint position = get_global_id(0);
-    const int part = divmod(&position, runs), k = divmod(&position, depth), panel = divmod(&position, panels);
+    const int part = divmod(&position, runs), k = divmod(&position, depth), n_tile = divmod(&position, n_tiles);
     src += offset_in(in, starts, position, 0, 0);
-    columns += (panel * runs.size + part) * run;
+    columns += (n_tile * runs.size + part) * run;
     dst += get_global_id(0) * run;
     for (int lane = 0; lane < run; lane++) {
         const __global element *column = src + columns[lane] * in.column;

@@ -3,7 +3,7 @@
 #include "common/prelude.h"
 
 typedef struct {
-    int table;        // where its matrices' offsets begin in the table of starts
+    int table;        // its first entry in `starts`, which holds the offset of each product's matrix
     int row, column;  // strides
 } Matrix;
 

@@ -22,7 +22,7 @@ CLAMPS = [Activation(), Activation(F.RELU), Activation(F.LU_BOUNDED_RELU, 0.5, -
 KINDS = pytest.mark.parametrize("kind", [DataType.F32, DataType.QASYMM8_SIGNED], ids=str)
 
 
-def is_a_product(plan):
+def is_a_gemm(plan):
     return plan.technique in ("cpu.panels", "cpu.pointwise", "cpu.winograd", "gpu.registers", "general")
 
 
@@ -60,7 +60,7 @@ def test_random_convolutions(kind):
             operands = operator.sample(infos, checked)
         except acl.ArgumentError:  # The window does not fit.
             continue
-        check_plans(operator, operands, lambda plan: is_a_product(plan) and not plan.name.startswith("gpu."))
+        check_plans(operator, operands, lambda plan: is_a_gemm(plan) and not plan.name.startswith("gpu."))
         checked += 1
 
 
@@ -121,7 +121,7 @@ def test_random_matrix_products(kind):
         else:
             operator = MatMul(*flips, pick(rng, 1.0, -0.5), pick(rng, 1.0, 2.0, 0.0))
             c = TensorInfo(pick(rng, (), (columns,), (rows, 1), (rows, columns)), kind)
-        check_plans(operator, operator.sample([a, b, pick(rng, c, None)], seed), is_a_product)
+        check_plans(operator, operator.sample([a, b, pick(rng, c, None)], seed), is_a_gemm)
 
 
 def test_matrix_products_broadcast_more_axes_than_numpys_function_does():

@@ -96,12 +96,12 @@ class Activation:
         if self.bounds:
             low, high = self.stored_bounds(output)
             return np.asarray(np.minimum(np.maximum(saturate(steps, zero_of(output), dtype), low), high))
-        starts, levels = staircase(self, output).T
+        starts, levels = activation_table(self, output).T
         return np.asarray(levels[np.searchsorted(starts, steps, side="right") - 1], dtype)
 
 
 @functools.lru_cache(maxsize=16)
-def staircase(activation: Activation, output: TensorInfo) -> Array:
+def activation_table(activation: Activation, output: TensorInfo) -> Array:
     """A quantized activation as rows of (first argument, stored result), in rising order.
 
     The argument is not rounded to the output's scale first, which would clip it to the output's range.
@@ -122,6 +122,6 @@ def staircase(activation: Activation, output: TensorInfo) -> Array:
         width //= 2
         starts = np.stack([starts, starts + width], axis=1).ravel()
     edges = np.append(-largest, starts[level_at(starts) != level_at(starts + 1)] + 1)
-    stairs = np.stack([value_at(edges), level_at(edges)], axis=1).astype(np.float32)
-    stairs[0, 0] = -np.inf
-    return stairs
+    table = np.stack([value_at(edges), level_at(edges)], axis=1).astype(np.float32)
+    table[0, 0] = -np.inf
+    return table

@@ -10,7 +10,7 @@ from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.images import sizes_of
 from aclpy.ops.conv.plans import techniques as plans
-from aclpy.ops.conv.problem import ConvProblem, Tail
+from aclpy.ops.conv.problem import ConvEpilogue, ConvProblem
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,5 +54,5 @@ class ConvOperator(Operator):
     def _checked(self, inputs: Infos) -> ConvProblem:
         raise NotImplementedError
 
-    def _tail(self, activation: Activation) -> Tail:
-        return Tail(activation, self.slopes, float(self.gain), float(self.shift))
+    def _epilogue(self, activation: Activation) -> ConvEpilogue:
+        return ConvEpilogue(activation, self.slopes, float(self.gain), float(self.shift))

@@ -39,7 +39,5 @@ class Convolution(ConvOperator):
             checks.tensor("residual", residual, [source.data_type])
             if residual.shape != output.shape:
                 raise ArgumentError(f"residual has shape {residual.shape}, but must have the output's, {output.shape}")
-        has_bias = inputs[2] is not None
-        return ConvProblem(
-            source, filters, has_bias, output, window, self._tail(self.activation), False, bool(residual)
-        )
+        has_bias, epilogue = inputs[2] is not None, self._epilogue(self.activation)
+        return ConvProblem(source, filters, has_bias, output, window, epilogue, False, bool(residual))

@@ -40,17 +40,16 @@ class Deconvolution(ConvOperator):
         top = _below("inner_border_top", self.inner_border_top, "stride_y", y.stride)
         right = _below("inner_border_right", self.inner_border_right, "stride_x", x.stride)
         more_y, more_x = (
-            _below(f"output_padding {slide.name}", more, "stride or dilation", max(slide.stride, slide.dilation))
-            for slide, more in zip((y, x), self.output_padding, strict=True)
+            _below(f"output_padding {axis.name}", more, "stride or dilation", max(axis.stride, axis.dilation))
+            for axis, more in zip((y, x), self.output_padding, strict=True)
         )
         y = y._replace(before=y.before - top, after=y.after - more_y)
         x = x._replace(after=x.after - right - more_x)
         n, _, h, w = sizes_of(source)
         sizes = Axes(n, filters.channels("O"), y.spread(h), x.spread(w))
         output = output_like(source, sizes, self.output_quantization)
-        return ConvProblem(
-            source, filters, inputs[2] is not None, output, Window(y, x), self._tail(self.activation), True
-        )
+        epilogue = self._epilogue(self.activation)
+        return ConvProblem(source, filters, inputs[2] is not None, output, Window(y, x), epilogue, True)
 
 
 def _below(name: str, value: int, limit_name: str, limit: int) -> int:

@@ -43,4 +43,5 @@ class DepthwiseConvolution(ConvOperator):
         window = Window.of(filters.kernel, self.stride, self.dilation, self.padding)
         sizes = window.steps(source, self.rounding)._replace(c=filters.channels("O"))
         output = output_like(source, sizes, self.output_quantization)
-        return ConvProblem(source, filters, inputs[2] is not None, output, window, self._tail(self.activation), False)
+        epilogue = self._epilogue(self.activation)
+        return ConvProblem(source, filters, inputs[2] is not None, output, window, epilogue, False)

@@ -1,4 +1,4 @@
-"""What all convolutions share: weights, a bias, and the way from sums to elements."""
+"""What all convolutions share: weights, a bias, and the epilogue."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ def check_operands(inputs: Infos, order: WeightOrder, groups: int) -> tuple[Tens
     return source, filters
 
 
-class Tail(NamedTuple):
+class ConvEpilogue(NamedTuple):
     """What follows the sums: `activation(prelu(sum, slopes)) * gain + shift`."""
 
     activation: Activation
@@ -124,7 +124,7 @@ class ConvProblem:
     has_bias: bool
     output: TensorInfo
     window: Window
-    tail: Tail
+    epilogue: ConvEpilogue
     transposed: bool
     has_residual: bool = False
 
@@ -132,14 +132,14 @@ class ConvProblem:
         self.activation.check()
         if self.source.data_type.is_quantized:
             checks.multiplier(self.multipliers.max(), "input scale * weight scale / output scale")
-            if self.tail.slopes or self.tail.is_affine:
+            if self.epilogue.slopes or self.epilogue.is_affine:
                 raise ArgumentError(f"input is {self.source.data_type}, but slopes, gain and shift need floats")
-        if len(self.tail.slopes) not in (0, self.filters.channels("O")):
-            raise ArgumentError(f"there are {len(self.tail.slopes)} slopes, but {self.filters} need one a channel")
+        if len(self.epilogue.slopes) not in (0, self.filters.channels("O")):
+            raise ArgumentError(f"there are {len(self.epilogue.slopes)} slopes, but {self.filters} need one a channel")
 
     @property
     def activation(self) -> Activation:
-        return self.tail.activation
+        return self.epilogue.activation
 
     @property
     def group_in(self) -> int:
@@ -195,7 +195,7 @@ class ConvProblem:
                 totals = totals + to_planar(HostTensor(residual.array, self.output))
 
         if self.output.data_type.is_float:
-            return from_planar(self.tail(totals), self.output)
+            return from_planar(self.epilogue(totals), self.output)
         steps = rescale(totals, self.multipliers[:, None, None])
         return from_planar(self.activation.quantized(steps, self.output), self.output)
 

@@ -16,7 +16,7 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import centered
 from aclpy.ops.matmul.plans import matmul as plans
-from aclpy.ops.matmul.plans.matmul import Products
+from aclpy.ops.matmul.plans.matmul import MatMulProblem
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class MatMul(Operator):
         work = self._checked(inputs)
         return work.output.size * work.depth
 
-    def _checked(self, inputs: Infos) -> Products:
+    def _checked(self, inputs: Infos) -> MatMulProblem:
         a = checks.tensor("a", inputs[0], checks.WINDOW_TYPES)
         b, c = checks.tensor("b", inputs[1], [a.data_type]), inputs[2] if len(inputs) > 2 else None
         self.activation.check()
@@ -81,7 +81,7 @@ class MatMul(Operator):
                 raise ArgumentError(f"c has shape {c.shape}, but as a bias must have shape {output.shape[-1:]}")
             if checks.broadcast(c.shape, output.shape) != output.shape:
                 raise ArgumentError(f"c has shape {c.shape}, but must broadcast to the output's, {output.shape}")
-        work = Products(
+        work = MatMulProblem(
             a,
             b,
             c if self.beta else None,

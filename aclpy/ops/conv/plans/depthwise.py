@@ -14,7 +14,7 @@ from aclpy.ops.common import planning
 from aclpy.ops.common.elements import zero_of
 from aclpy.ops.common.images import is_planar, sizes_of
 from aclpy.ops.common.stencil import Stencil, Tile
-from aclpy.ops.conv.plans import packing, sums, tail
+from aclpy.ops.conv.plans import epilogue, packing, sums
 from aclpy.ops.conv.problem import ConvProblem
 
 
@@ -38,13 +38,13 @@ def stencils(work: ConvProblem, target: Target) -> Iterator[Plan]:
     stencil = Stencil(
         work.source, work.output, work.window, work.transposed, not work.transposed, multiplier=work.group_out
     )
-    technique = "pixels" if _lists_pixels(work, target) else "stencil"
+    technique = "pixels" if _is_indirect(work, target) else "stencil"
     zeros = Table(lambda: np.full(sizes_of(work.output).c, zero_of(work.source), work.source.data_type.dtype))
-    padding, e = {"padding": zeros} if technique == "pixels" else {}, tail.epilogue_of(work, work.group_out)
+    padding, e = {"padding": zeros} if technique == "pixels" else {}, epilogue.struct_of(work, work.group_out)
 
     def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, dict[str, Argument]]:
         operands = packing.operands(work, _packed(work, 1 if is_planar(work.source) else tile.lanes))
-        return tail.defines(work), {**operands, **padding, "dst": Output(0), "g": geometry, "walk": walk, "e": e}
+        return epilogue.defines(work), {**operands, **padding, "dst": Output(0), "g": geometry, "walk": walk, "e": e}
 
     yield from stencil.plans(target, technique, _tiles(work, stencil, target), f"conv/depthwise_{technique}", bind)
 
@@ -59,9 +59,9 @@ def phases(work: ConvProblem, target: Target) -> Iterator[Plan]:
     if max(overhanging, y.span, x.span, y.before, x.before) >= checks.LIMIT // 4:
         return
 
-    operands, e = packing.operands(work, _packed(work, lanes)), tail.epilogue_of(work, work.group_out)
+    operands, e = packing.operands(work, _packed(work, lanes)), epilogue.struct_of(work, work.group_out)
     frame = work.window.frame(work.source, work.output)
-    defines = {**planning.element_defines(work.source), **tail.defines(work), "MULTIPLIER": work.group_out}
+    defines = {**planning.element_defines(work.source), **epilogue.defines(work), "MULTIPLIER": work.group_out}
     widths = [min(width, x.stride) for width in ((8, 4) if is_cpu else (4, 8))]
     for width, group, effort in planning.with_groups(widths, target):
         vectors, tiles = ceil_div(output.c, lanes), ceil_div(x.stride, width)
@@ -112,9 +112,9 @@ def _gpu_shape(work: ConvProblem, target: Target) -> tuple[int, int]:
     return (1, 2 * width) if work.window.y.kernel > 3 else (2, width)
 
 
-def _lists_pixels(work: ConvProblem, target: Target) -> bool:
-    """Whether a tile's list of pixels is short, and each is used often enough to repay its place in it."""
+def _is_indirect(work: ConvProblem, target: Target) -> bool:
+    """Whether a tile's indirection buffer is short, and each pixel is used often enough to repay its place in it."""
     y, x = work.window
     is_plain = target.family == "cpu" and not is_planar(work.source) and not work.transposed and work.group_out == 1
-    is_short = all(s.kernel <= 5 and (s.stride == 1 or s.dilation == 1) for s in work.window)
+    is_short = all(axis.kernel <= 5 and (axis.stride == 1 or axis.dilation == 1) for axis in work.window)
     return is_plain and is_short and work.window.taps >= 4 * y.stride * x.stride

@@ -1,4 +1,4 @@
-"""Sub-pixel convolution: a deconvolution whose products have the stride's columns in place of output channels."""
+"""Sub-pixel convolution: a deconvolution whose GEMM has the stride's columns in place of output channels."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import numpy as np
 from aclpy.core import checks
 from aclpy.core.plan import Target
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
+from aclpy.ops.conv.plans.igemm import Columns, Igemm, taps_by_phase
 from aclpy.ops.conv.plans.packing import Packing
-from aclpy.ops.conv.plans.phases import Columns, Phases, taps_by_phase
 from aclpy.ops.conv.problem import ConvProblem
 
 
@@ -19,41 +19,41 @@ def suits(work: ConvProblem, target: Target) -> bool:
     x = work.window.x
     has_few_channels = is_planar(work.source) or work.group_out < 8
     is_wide = x.dilation == 1 and 4 <= x.stride < checks.LIMIT // 2 // max(strides_of(work.output).x, 1)
-    return work.transposed and has_few_channels and is_wide and Phases.suit(work, width=16)
+    return work.transposed and has_few_channels and is_wide and Igemm.suits(work, width=16)
 
 
 def pays(work: ConvProblem, target: Target) -> bool:
     """Whether columns fill more lanes than channels do, or NCHW has too many phases to stage and transpose."""
     if not suits(work, target):
         return False
-    phases = Subpixels(work)
-    has_many_phases = is_planar(work.source) and math.prod(phases.cell) >= 256
-    return has_many_phases or phases.cell[1] * phases.pixel_lanes > len(phases.columns) * work.group_out
+    gemm = SubpixelIgemm(work)
+    has_many_phases = is_planar(work.source) and math.prod(gemm.period) >= 256
+    return has_many_phases or gemm.period[1] * gemm.pixel_lanes > len(gemm.columns) * work.group_out
 
 
-class Subpixels(Phases):
-    """Phases that are as many columns wide as `panel` lanes hold. Until it is cut, they are as wide as can be."""
+class SubpixelIgemm(Igemm):
+    """Its phases are as many columns wide as `nr` lanes hold. Until it is cut, they are as wide as can be."""
 
     is_subpixel = True
 
-    def __init__(self, work: ConvProblem, panel: int = checks.LIMIT) -> None:
+    def __init__(self, work: ConvProblem, nr: int = checks.LIMIT) -> None:
         is_dense = not is_planar(work.source) and work.filters.groups == 1
-        self.pixel_lanes = work.group_out if is_dense and work.group_out <= panel else 1
-        # Cells start where an input's filter does, so their columns differ only in whether a last tap reaches them.
+        self.pixel_lanes = work.group_out if is_dense and work.group_out <= nr else 1
+        # Periods start where an input's filter does, so their columns differ only in whether a last tap reaches them.
         self.lead = work.window.x.before % work.window.x.stride
-        self._most_columns = panel // self.pixel_lanes
+        self._most_columns = nr // self.pixel_lanes
         super().__init__(work)
-        self.lanes = max(columns.width for columns in self.columns) * self.pixel_lanes
+        self.n = max(columns.width for columns in self.columns) * self.pixel_lanes
 
-    def cut(self, panel: int) -> Phases:
-        return Subpixels(self.work, panel)
+    def cut(self, nr: int) -> Igemm:
+        return SubpixelIgemm(self.work, nr)
 
-    def panels(self, panel: int) -> int:
+    def n_tiles(self, nr: int) -> int:
         return self.work.group_out // self.pixel_lanes
 
-    def packing(self, panel: int, vector: int, pairs: bool) -> Packing:
-        columns, channels = np.divmod(np.arange(panel), self.pixel_lanes)
-        return Packing(self.work, np.arange(self.panels(panel))[:, None] + channels, pairs, columns)
+    def packing(self, nr: int, vector: int = 1, pairs: bool = False) -> Packing:
+        columns, channels = np.divmod(np.arange(nr), self.pixel_lanes)
+        return Packing(self.work, np.arange(self.n_tiles(nr))[:, None] + channels, pairs, columns)
 
     def stores_whole(self, lanes: int) -> bool:
         widths = self.lead, sizes_of(self.work.output).w, *(columns.width for columns in self.columns)

@@ -17,7 +17,7 @@ def most_taps(work: ConvProblem) -> int:
     """The most taps that reach one output."""
     if not work.transposed:
         return work.window.taps
-    return math.prod(ceil_div(s.kernel, s.stride // math.gcd(s.stride, s.dilation)) for s in work.window)
+    return math.prod(ceil_div(a.kernel, a.stride // math.gcd(a.stride, a.dilation)) for a in work.window)
 
 
 def are_exact_in_floats(work: ConvProblem) -> bool:

@@ -9,37 +9,37 @@ import numpy as np
 from aclpy.core.plan import Argument, Input, Output, Plan, Table, Target
 from aclpy.ops.common import planning
 from aclpy.ops.common.techniques import ANY, CPU, GPU, TUNED, Technique, plans_of
-from aclpy.ops.conv.plans import depthwise, panels, phases_gpu, pointwise, subpixel, tail, thin, winograd
-from aclpy.ops.conv.plans.phases import Phases
+from aclpy.ops.conv.plans import depthwise, direct, epilogue, igemm_cpu, igemm_gpu, pointwise, subpixel, winograd
+from aclpy.ops.conv.plans.igemm import Igemm
 from aclpy.ops.conv.problem import ConvProblem
 
 
 def convolution(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    if not tail.suits_tuned_kernels(work.activation, work.output):
+    if not epilogue.suits_tuned_kernels(work.activation, work.output):
         return _general(work, target)
     return plans_of(TECHNIQUES, work, target)
 
 
 def _igemm(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    return plans_of(IGEMM_KERNELS, Phases(work), target)
+    return plans_of(IGEMM_KERNELS, Igemm(work), target)
 
 
 def _subpixel(work: ConvProblem, target: Target) -> Iterator[Plan]:
-    return plans_of(IGEMM_KERNELS, subpixel.Subpixels(work), target)
+    return plans_of(IGEMM_KERNELS, subpixel.SubpixelIgemm(work), target)
 
 
 def _suits_igemm(work: ConvProblem, target: Target) -> bool:
     """Not a depthwise convolution, unless each input channel fills a vector of outputs."""
-    return Phases.suit(work) and (work.group_in > 1 or work.transposed or work.group_out >= 8 or work.has_residual)
+    return Igemm.suits(work) and (work.group_in > 1 or work.transposed or work.group_out >= 8 or work.has_residual)
 
 
 def _general(work: ConvProblem, target: Target) -> Iterator[Plan]:
     quantized = work.source.data_type.is_quantized
-    multipliers = work.multipliers if quantized else work.tail.slopes
+    multipliers = work.multipliers if quantized else work.epilogue.slopes
     defines = {
         **planning.SCALAR,
         **planning.element_defines(work.source),
-        **tail.defines(work),
+        **epilogue.defines(work),
         "WEIGHT": planning.c_type(work.filters.info.data_type),
         "TRANSPOSED": int(work.transposed),
     }
@@ -48,13 +48,13 @@ def _general(work: ConvProblem, target: Target) -> Iterator[Plan]:
         "weights": Input(1),
         "bias": Input(2),
         "multipliers": Table(lambda: np.asarray(multipliers, np.float32)) if len(multipliers) else None,
-        **tail.stairs(work.activation, work.output),
+        **epilogue.table_arguments(work.activation, work.output),
         "residual": Input(3) if work.has_residual else None,
         "dst": Output(0),
         **work.window.frame(work.source, work.output),
         "filter": work.filters.strides(),
         "groups": work.filters.groups,
-        "e": tail.epilogue_of(work, 0),
+        "e": epilogue.struct_of(work, 0),
     }
     launch = planning.general_launch("conv/convolution_general", defines, arguments, work.output.size, target)
     yield Plan("general", [launch])
@@ -63,23 +63,23 @@ def _general(work: ConvProblem, target: Target) -> Iterator[Plan]:
 TECHNIQUES: list[Technique[ConvProblem]] = [
     Technique(TUNED, depthwise.stencils, depthwise.pays),
     Technique(TUNED, depthwise.phases, depthwise.suits_phases),
-    Technique(TUNED, thin.plans, thin.pays),
+    Technique(TUNED, direct.plans, direct.pays),
     Technique(TUNED, _subpixel, subpixel.pays),
     Technique(TUNED, _igemm, _suits_igemm),
     Technique(TUNED, _subpixel, subpixel.suits),
     Technique(TUNED, depthwise.stencils, depthwise.suits),
-    Technique(TUNED, thin.plans, thin.suits),
+    Technique(TUNED, direct.plans, direct.suits),
     Technique(ANY, _general),
 ]
 """A technique `suits` what it can run, and `pays` where it beats the implicit GEMM."""
 
-IGEMM_KERNELS: list[Technique[Phases]] = [
+IGEMM_KERNELS: list[Technique[Igemm]] = [
     Technique(CPU, pointwise.plans, pointwise.suits),
     Technique(CPU, winograd.plans, winograd.pays),
-    Technique(CPU, panels.plans),
-    Technique(CPU, phases_gpu.registers, lambda phases, target: not any(panels.plans(phases, target))),
+    Technique(CPU, igemm_cpu.plans),
+    Technique(CPU, igemm_gpu.registers, lambda gemm, target: not any(igemm_cpu.plans(gemm, target))),
     Technique(CPU, winograd.plans, winograd.suits),
-    Technique(GPU, phases_gpu.tiles, lambda _, target: target.has_fast_local_memory),
-    Technique(GPU, phases_gpu.registers),
-    Technique(GPU, phases_gpu.tiles),
+    Technique(GPU, igemm_gpu.tiles, lambda _, target: target.has_fast_local_memory),
+    Technique(GPU, igemm_gpu.registers),
+    Technique(GPU, igemm_gpu.tiles),
 ]

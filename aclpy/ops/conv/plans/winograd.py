@@ -1,4 +1,4 @@
-"""Plans for convolution_winograd.cl."""
+"""Plans for convolution_winograd.cl: F(2x2, 3x3), in Lavin and Gray's notation."""
 
 from __future__ import annotations
 
@@ -6,71 +6,71 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aclpy.core.plan import Input, Launch, Local, Output, Plan, Table, Target, struct
+from aclpy.core.plan import Launch, Local, Output, Plan, Table, Target, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
-from aclpy.ops.conv.plans import tail
+from aclpy.ops.conv.plans.igemm import Igemm
+from aclpy.ops.conv.plans.microkernel import Tile, tiles_for, with_cache_budgets
 from aclpy.ops.conv.plans.packing import operands
-from aclpy.ops.conv.plans.phases import Phases
-from aclpy.ops.conv.plans.register_tile import Tile, tiles_for, with_cache_budgets
 from aclpy.ops.conv.problem import ConvProblem
 
 _POINTS = 16
-_TAPS_TO_POINTS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
-_FILTER_TO_SPECTRUM = np.kron(_TAPS_TO_POINTS, _TAPS_TO_POINTS)
+_G = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
+_WEIGHT_TRANSFORM = np.kron(_G, _G)
 
 
-def suits(phases: Phases, target: Target) -> bool:
-    work = phases.work
+def suits(gemm: Igemm, target: Target) -> bool:
+    work = gemm.work
     is_dense = work.source.data_type.is_float and not is_planar(work.source) and work.filters.groups == 1
-    is_plain = not work.transposed and all((s.kernel, s.stride, s.dilation) == (3, 1, 1) for s in work.window)
+    is_plain = not work.transposed and all((a.kernel, a.stride, a.dilation) == (3, 1, 1) for a in work.window)
     return is_dense and is_plain and work.group_in >= target.vector_width
 
 
-def pays(phases: Phases, target: Target) -> bool:
+def pays(gemm: Igemm, target: Target) -> bool:
     """Whether the products outweigh the transforms, and the reading of 16 weights in place of 9."""
-    fewer, more = sorted((phases.work.group_in, phases.work.group_out))
+    fewer, more = sorted((gemm.work.group_in, gemm.work.group_out))
     weights_stay_cached = fewer * more <= 64 * 64
-    return suits(phases, target) and fewer >= 12 and (weights_stay_cached or _cells(phases.work) >= 32)
+    return suits(gemm, target) and fewer >= 12 and (weights_stay_cached or _output_tiles(gemm.work) >= 32)
 
 
-def plans(phases: Phases, target: Target) -> Iterator[Plan]:
-    for (tile, kilobytes), effort in with_cache_budgets(tiles_for(phases.work, target)):
-        if launch := _launch(phases.work, tile, kilobytes << 10, target):
-            yield Plan(planning.plan_name(target, "winograd", tile.cells, tile.panel, kilobytes), [launch], effort)
+def plans(gemm: Igemm, target: Target) -> Iterator[Plan]:
+    for (tile, kilobytes), effort in with_cache_budgets(tiles_for(gemm, target)):
+        if launch := _launch(gemm, tile, kilobytes << 10, target):
+            yield Plan(planning.plan_name(target, "winograd", tile.mr, tile.nr, kilobytes), [launch], effort)
 
 
-def _cells(work: ConvProblem) -> int:
+def _output_tiles(work: ConvProblem) -> int:
     n, _, h, w = sizes_of(work.output)
     return n * ceil_div(h, 2) * ceil_div(w, 2)
 
 
-def _launch(work: ConvProblem, tile: Tile, budget: int, target: Target) -> Launch | None:
-    output, cells, panels = sizes_of(work.output), _cells(work), tile.packing(work)
-    tile_bytes = 4 * _POINTS * tile.cells * (work.group_in + tile.panel)
+def _launch(gemm: Igemm, tile: Tile, budget: int, target: Target) -> Launch | None:
+    work, packing = gemm.work, gemm.packing(tile.nr, tile.lanes)
+    output, m = sizes_of(work.output), _output_tiles(work)
+    tile_bytes = 4 * _POINTS * tile.mr * (work.group_in + tile.nr)
     # Fewer than three tiles would wait for the weights.
     most_tiles = min(max(budget // tile_bytes, 3), (target.local_bytes - (4 << 10)) // tile_bytes)
     if most_tiles < 1:
         return None
-    tiles, units = ceil_div(cells, tile.cells), target.compute_units
-    block_cells = ceil_div(tiles, ceil_div(tiles, most_tiles)) * tile.cells
-    blocks = ceil_div(cells, block_cells)
-    slice_panels = ceil_div(panels.count, 1 if blocks >= 8 * units or blocks % units == 0 else units)
+    tiles, units = ceil_div(m, tile.mr), target.compute_units
+    mc = ceil_div(tiles, ceil_div(tiles, most_tiles)) * tile.mr
+    blocks = ceil_div(m, mc)
+    slice_n_tiles = ceil_div(packing.count, 1 if blocks >= 8 * units or blocks % units == 0 else units)
     # The spare line spreads the points over the cache's sets.
-    pitch = block_cells * work.group_in + planning.LINE_LANES
+    pitch = mc * work.group_in + planning.LINE_LANES
     counts = planning.fast_divs(blocks=blocks, columns=ceil_div(output.w, 2), rows=ceil_div(output.h, 2))
     arguments = {
-        **operands(work, panels.weights(_FILTER_TO_SPECTRUM, work.group_in), panels.channels),
-        "residual": Input(3) if work.has_residual else None,
+        **operands(work, packing.weights(_WEIGHT_TRANSFORM, work.group_in), packing.channels),
+        "residual": gemm.residual(),
         "zeros": Table(lambda: np.zeros(work.group_in, np.float32)),
         "dst": Output(0),
-        "spectra": Local(4 * _POINTS * pitch),
-        "products": Local(4 * _POINTS * block_cells * tile.panel),
+        "transformed": Local(4 * _POINTS * pitch),
+        "products": Local(4 * _POINTS * mc * tile.nr),
         "g": work.window.geometry(work.source, work.output),
-        "panels": panels.count,
-        "b": struct("Blocking", **counts, cells=cells, block_cells=block_cells, slice_panels=slice_panels, pitch=pitch),
-        "e": tail.epilogue_of(work, panels.channels.size),
+        "n_tiles": packing.count,
+        "b": struct("Blocking", **counts, m=m, mc=mc, slice_n_tiles=slice_n_tiles, pitch=pitch),
+        "e": gemm.epilogue(packing),
     }
-    items = blocks * ceil_div(panels.count, slice_panels)
+    items = blocks * ceil_div(packing.count, slice_n_tiles)
     return Launch("conv/convolution_winograd", tile.defines(work), arguments, items, 1)

@@ -1,4 +1,4 @@
-"""Plans for matrix products: a grouped 1x1 convolution, whose weights a first launch packs on the device."""
+"""Plans for matrix problem: a grouped 1x1 convolution, whose weights a first launch packs on the device."""
 
 from __future__ import annotations
 
@@ -32,15 +32,15 @@ from aclpy.ops.common.elements import scale_of, zero_of
 from aclpy.ops.common.images import Strides
 from aclpy.ops.common.techniques import ANY, CPU, GPU, Technique, plans_of
 from aclpy.ops.common.window import NO_PADDING, Window
-from aclpy.ops.conv.plans import pointwise, tail
+from aclpy.ops.conv.plans import epilogue, pointwise
+from aclpy.ops.conv.plans.igemm import Igemm
 from aclpy.ops.conv.plans.packing import Packing
-from aclpy.ops.conv.plans.phases import Phases
 from aclpy.ops.conv.plans.techniques import IGEMM_KERNELS
-from aclpy.ops.conv.problem import ConvProblem, Filters, Tail
+from aclpy.ops.conv.problem import ConvEpilogue, ConvProblem, Filters
 
 
-class Products(NamedTuple):
-    """A batch of products whose operands have passed all checks."""
+class MatMulProblem(NamedTuple):
+    """A batch of problem whose operands have passed all checks."""
 
     a: TensorInfo
     b: TensorInfo
@@ -82,7 +82,7 @@ class Products(NamedTuple):
         return np.stack([np.broadcast_to(each, self.output.shape[:-2]) for each in offsets]).astype(np.int32)
 
     def as_convolution(self) -> ConvProblem:
-        """A 1x1 convolution with a group for each product. Products that share b are one taller product."""
+        """A 1x1 convolution with a group for each product. MatMulProblem that share b are one taller product."""
         groups, columns = 1 if math.prod(self.b.shape[:-2]) == 1 else self.batch, self.output.shape[-1]
         rows = self.output.size // (groups * columns)
         source, output = (
@@ -91,7 +91,7 @@ class Products(NamedTuple):
         )
         filters = Filters(self.b.set_tensor_shape((groups * columns, self.depth, 1, 1)), "OIHW", groups)
         window, has_residual = Window.of((1, 1), (1, 1), (1, 1), NO_PADDING), bool(self.c and self.c.data_type.is_float)
-        return ConvProblem(source, filters, False, output, window, Tail(self.activation), False, has_residual)
+        return ConvProblem(source, filters, False, output, window, ConvEpilogue(self.activation), False, has_residual)
 
     def _shape(self, index: int) -> tuple[int, ...]:
         info = (self.a, self.b, self.c)[index]
@@ -99,106 +99,106 @@ class Products(NamedTuple):
         return (1,) * (2 - len(shape)) + shape
 
 
-def matmul(work: Products, target: Target) -> Iterator[Plan]:
+def matmul(work: MatMulProblem, target: Target) -> Iterator[Plan]:
     return plans_of(TECHNIQUES, work, target)
 
 
-def _is_packable(work: Products, target: Target) -> bool:
+def _is_packable(work: MatMulProblem, target: Target) -> bool:
     """Spread or packed, an operand must still be addressable."""
     fits = work.batch * (work.depth + 16) * (max(work.output.shape[-2:]) + 128) < checks.LIMIT
-    is_tuned = work.depth > 0 and work.output.size > 0 and tail.suits_tuned_kernels(work.activation, work.output)
-    return fits and is_tuned and Phases.suit(work.as_convolution())
+    is_tuned = work.depth > 0 and work.output.size > 0 and epilogue.suits_tuned_kernels(work.activation, work.output)
+    return fits and is_tuned and Igemm.suits(work.as_convolution())
 
 
-def _after_packing(kernels: Callable[[Phases, Target], Iterator[Plan]]) -> Callable[..., Iterator[Plan]]:
+def _after_packing(kernels: Callable[[Igemm, Target], Iterator[Plan]]) -> Callable[..., Iterator[Plan]]:
     """A convolution's plans, each led by the launches that prepare its operands."""
 
-    def plans(work: Products, target: Target) -> Iterator[Plan]:
-        phases = _Matrices(work, target)
-        for plan in kernels(phases, target):
-            fillers = [phases.fillers[memory] for memory in plan.memories if isinstance(memory, Scratch)]
+    def plans(work: MatMulProblem, target: Target) -> Iterator[Plan]:
+        gemm = _BatchedGemm(work, target)
+        for plan in kernels(gemm, target):
+            fillers = [gemm.fillers[memory] for memory in plan.memories if isinstance(memory, Scratch)]
             yield replace(plan, launches=[*fillers, *plan.launches])
 
     return plans
 
 
-class _Matrices(Phases):
+class _BatchedGemm(Igemm):
     """The GEMM of `as_convolution`, in which each group's rows lie together as a matrix's do."""
 
-    def __init__(self, products: Products, target: Target) -> None:
-        super().__init__(products.as_convolution())
-        self._products, self._target = products, target
+    def __init__(self, problem: MatMulProblem, target: Target) -> None:
+        super().__init__(problem.as_convolution())
+        self._problem, self._target = problem, target
         depth, columns = self.work.group_in, self.work.group_out
         self.frame |= {"in": Strides(0, 1, 0, depth), "out": Strides(0, 1, 0, columns)}
-        self.group_strides = self.cells * depth, self.cells * columns
+        self.group_strides = self.m * depth, self.m * columns
         self.fillers: dict[Scratch, Launch] = {}
         """The launch that fills each piece of scratch memory."""
-        self._starts = Table(products.starts)
+        self._starts = Table(problem.starts)
 
-    def operands(self, panels: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
-        products, groups, channels = self._products, self.work.filters.groups, panels.channels.ravel()
-        rows = products.output.shape[-2]
-        is_dense = not products.transpose_a and products.a.size == products.batch * rows * products.depth
-        source = Input(0) if is_dense else self._spread(0, rows, products.depth)
-        terms = tail.terms(self.work, channels)
-        if products.c and not self.work.has_residual:
-            terms = Packed(2, lambda bias: tail.table_of(self.work, np.tile(bias, groups), channels))
-        return {"src": source, "weights": self._packed(panels, depth), "terms": terms}
+    def operands(self, packing: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
+        problem, groups, channels = self._problem, self.work.filters.groups, packing.channels.ravel()
+        rows = problem.output.shape[-2]
+        is_dense = not problem.transpose_a and problem.a.size == problem.batch * rows * problem.depth
+        source = Input(0) if is_dense else self._spread(0, rows, problem.depth)
+        params = epilogue.params(self.work, channels)
+        if problem.c and not self.work.has_residual:
+            params = Packed(2, lambda bias: epilogue.params_table(self.work, np.tile(bias, groups), channels))
+        return {"src": source, "weights": self._packed(packing, depth), "params": params}
 
     def residual(self) -> Argument:
-        c, output = self._products.c, self._products.output
+        c, output = self._problem.c, self._problem.output
         if not (c and self.work.has_residual):
             return None
         return Input(2) if c.size == output.size else self._spread(2, *output.shape[-2:])
 
-    def epilogue(self, panels: Packing) -> planning.Epilogue:
-        return super().epilogue(panels)._replace(residual_gain=self._products.beta)
+    def epilogue(self, packing: Packing) -> planning.Epilogue:
+        return super().epilogue(packing)._replace(residual_gain=self._problem.beta)
 
     def _spread(self, index: int, rows: int, columns: int) -> Scratch:
-        count = self._products.batch * rows * columns
-        dst, matrix = Scratch(count * planning.width_of(self.work.source)), self._products.matrix(index)
+        count = self._problem.batch * rows * columns
+        dst, matrix = Scratch(count * planning.width_of(self.work.source)), self._problem.matrix(index)
         sizes = planning.fast_divs(columns=columns, rows=rows)
         arguments = {"src": Input(index), "starts": self._starts, "dst": dst, "count": count, **sizes, "in": matrix}
-        self.fillers[dst] = _launch("matmul_spread", self._products, {}, arguments, count, self._target)
+        self.fillers[dst] = _launch("matmul_spread", self._problem, {}, arguments, count, self._target)
         return dst
 
-    def _packed(self, panels: Packing, depth: int) -> Scratch:
-        products, lanes = self._products, panels.channels.shape[1]
+    def _packed(self, packing: Packing, depth: int) -> Scratch:
+        problem, lanes = self._problem, packing.channels.shape[1]
         run = lanes if self._target.family == "cpu" else 1
-        count = self.work.filters.groups * panels.count * depth * lanes // run
-        dst, defines = Scratch(4 * count * run), {"PAIRS": int(panels.pairs)}
+        count = self.work.filters.groups * packing.count * depth * lanes // run
+        dst, defines = Scratch(4 * count * run), {"PAIRS": int(packing.pairs)}
         arguments = {
             "src": Input(1),
             "starts": self._starts,
-            "columns": Table(lambda: panels.channels.astype(np.int32)),
+            "columns": Table(lambda: packing.channels.astype(np.int32)),
             "dst": dst,
             "count": count,
             "run": run,
-            **planning.fast_divs(runs=lanes // run, depth=depth, panels=panels.count),
-            "rows": products.depth,
-            "in": products.matrix(1),
-            "alpha": products.alpha,
-            "zero": zero_of(products.b),
+            **planning.fast_divs(runs=lanes // run, depth=depth, n_tiles=packing.count),
+            "rows": problem.depth,
+            "in": problem.matrix(1),
+            "alpha": problem.alpha,
+            "zero": zero_of(problem.b),
         }
-        self.fillers[dst] = _launch("matmul_pack", products, defines, arguments, count, self._target)
+        self.fillers[dst] = _launch("matmul_pack", problem, defines, arguments, count, self._target)
         return dst
 
 
 def _launch(
-    kernel: str, work: Products, defines: Defines, arguments: Mapping[str, Any], items: int, target: Target
+    kernel: str, work: MatMulProblem, defines: Defines, arguments: Mapping[str, Any], items: int, target: Target
 ) -> Launch:
     defines = {**planning.SCALAR, **planning.element_defines(work.output), **defines}
     return planning.general_launch(f"matmul/{kernel}", defines, arguments, items, target)
 
 
-def _general(work: Products, target: Target) -> Iterator[Plan]:
+def _general(work: MatMulProblem, target: Target) -> Iterator[Plan]:
     output, e = work.output, planning.Epilogue.of(work.a, work.output, work.activation)
     arguments = {
         "a": Input(0),
         "b": Input(1),
         "c": Input(2) if work.c else None,
         "starts": Table(work.starts),
-        **tail.stairs(work.activation, output),
+        **epilogue.table_arguments(work.activation, output),
         "dst": Output(0),
         "count": output.size,
         **planning.fast_divs(columns=max(output.shape[-1], 1), rows=max(output.shape[-2], 1)),
@@ -207,11 +207,11 @@ def _general(work: Products, target: Target) -> Iterator[Plan]:
         "alpha": work.multiplier if output.data_type.is_quantized else work.alpha,
         "e": e._replace(weight_zero=zero_of(work.b), residual_gain=work.beta),
     }
-    defines = tail.curve_defines(work.activation, output)
+    defines = epilogue.curve_defines(work.activation, output)
     yield Plan("general", [_launch("matmul_general", work, defines, arguments, output.size, target)])
 
 
-TECHNIQUES: list[Technique[Products]] = [
+TECHNIQUES: list[Technique[MatMulProblem]] = [
     Technique(CPU, _after_packing(pointwise.plans), _is_packable),
     Technique(GPU, _after_packing(functools.partial(plans_of, IGEMM_KERNELS)), _is_packable),
     Technique(ANY, _general),

@@ -1,4 +1,4 @@
-"""The host's side of phases.h: a convolution as one matrix product for each phase."""
+"""The host's side of igemm.h: a convolution as an implicit GEMM for each phase of its stride."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.plan import Argument, Input, Local, Output, Struct, Table, struct
-from aclpy.core.sizes import ceil_div
+from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
 from aclpy.ops.common.window import WindowAxis
-from aclpy.ops.conv.plans import sums, tail
+from aclpy.ops.conv.plans import epilogue, sums
 from aclpy.ops.conv.plans.packing import Packing, operands
 from aclpy.ops.conv.problem import ConvProblem
 
@@ -21,30 +21,30 @@ _MOST_PHASES = 1024
 _MOST_REACH = 4096
 
 Taps = list[tuple[int, int]]
-"""Taps along one axis, each with the offset from the cell of the input that it reads."""
+"""Taps along one axis, each with the offset of the input that it reads from the output pixel's own."""
 
 
-def taps_by_phase(slide: WindowAxis, transposed: bool) -> list[Taps]:
-    """For each place in a cell."""
+def taps_by_phase(axis: WindowAxis, transposed: bool) -> list[Taps]:
+    """A deconvolution has a phase for each place in a period of its stride. A convolution has one."""
     if not transposed:
-        return [[(tap, tap * slide.dilation - slide.before) for tap in range(slide.kernel)]]
-    phases: list[Taps] = [[] for _ in range(slide.stride)]
-    for tap in range(slide.kernel):
-        cells, phase = divmod(tap * slide.dilation - slide.before, slide.stride)
-        phases[phase].append((tap, -cells))
+        return [[(tap, tap * axis.dilation - axis.before) for tap in range(axis.kernel)]]
+    phases: list[Taps] = [[] for _ in range(axis.stride)]
+    for tap in range(axis.kernel):
+        periods, phase = divmod(tap * axis.dilation - axis.before, axis.stride)
+        phases[phase].append((tap, -periods))
     return phases
 
 
 class Columns(NamedTuple):
-    """A phase's columns of a cell, and the taps of the first."""
+    """A phase's columns of a period, and the taps of the first."""
 
     first: int
     width: int
     taps: Taps
 
 
-class Phases:
-    """A convolution's phases, and the arguments that all their kernels take."""
+class Igemm:
+    """The GEMMs of a convolution's phases, each with `m` rows, and the arguments that all their kernels take."""
 
     is_subpixel = False
     lead = 0
@@ -52,10 +52,9 @@ class Phases:
 
     def __init__(self, work: ConvProblem) -> None:
         self.work = work
-        self.lanes = work.group_out
-        """The most that one phase can fill."""
+        self.n = work.group_out
         rows, self.columns = taps_by_phase(work.window.y, work.transposed), self._columns()
-        self.cell = len(rows), sum(columns.width for columns in self.columns)
+        self.period = len(rows), sum(columns.width for columns in self.columns)
         self.step = (1, 1) if work.transposed else (work.window.y.stride, work.window.x.stride)
         self._table: list[tuple[int, int, int, int, int]] = []
         self._order: list[int] = []
@@ -65,76 +64,78 @@ class Phases:
             self._order += [ky * work.window.x.kernel + kx for ky, _ in rows[y] for kx, _ in taps]
             self.offsets += [(dy, dx) for _, dy in rows[y] for _, dx in taps]
             self._table.append((y, x, width, first, len(self._order)))
-        self.count, self.taps = len(self._table), len(self._order)
+        self.phases, self.taps = len(self._table), len(self._order)
         output = sizes_of(work.output)
-        self.cell_rows, self.cell_columns = map(ceil_div, (output.h, self.lead + output.w), self.cell)
-        self.cells = output.n * self.cell_rows * self.cell_columns
+        self.phase_h, self.phase_w = map(ceil_div, (output.h, self.lead + output.w), self.period)
+        self.m = output.n * self.phase_h * self.phase_w
         self.frame = work.window.frame(work.source, work.output)
         self.group_strides = work.group_in * strides_of(work.source).c, work.group_out * strides_of(work.output).c
 
     @staticmethod
-    def suit(work: ConvProblem, width: int = 1) -> bool:
+    def suits(work: ConvProblem, width: int = 1) -> bool:
         """For phases of about `width` columns."""
         y, x = work.window
         is_small = y.stride * x.stride <= _MOST_PHASES * width and work.output.size < checks.LIMIT // 2
-        reach_y, reach_x = (max(slide.span, abs(slide.before), abs(slide.after)) for slide in work.window)
+        reach_y, reach_x = (max(axis.span, abs(axis.before), abs(axis.after)) for axis in work.window)
         is_near = reach_y <= _MOST_REACH and reach_x <= _MOST_REACH * width
         return is_near and is_small and sums.are_exact_in_integers(work)
 
     def technique(self, kernel: str) -> str:
         return f"subpixel_{kernel}" if self.is_subpixel else kernel
 
-    def cut(self, panel: int) -> Phases:
-        """The phases for a kernel whose panels have so many lanes."""
+    def cut(self, nr: int) -> Igemm:
+        """The same, for a kernel whose N tiles have `nr` lanes."""
         return self
 
-    def panels(self, panel: int) -> int:
+    def n_tiles(self, nr: int) -> int:
         """How many a group has."""
-        return ceil_div(self.work.group_out, panel)
+        return ceil_div(self.n, nr)
 
-    def packing(self, panel: int, vector: int, pairs: bool) -> Packing:
-        return Packing.of(self.work, panel, vector, pairs)
+    def packing(self, nr: int, vector: int = 1, pairs: bool = False) -> Packing:
+        """Each `vector` lanes that would pass the last channel move back, as far as they can."""
+        starts = np.arange(0, round_up(self.n, nr), vector).clip(max=max(self.n - vector, 0))
+        return Packing(self.work, (starts[:, None] + np.arange(vector)).clip(max=self.n - 1).reshape(-1, nr), pairs)
 
     def stores_whole(self, lanes: int) -> bool:
         """Whether each vector of outputs is one aligned store."""
         return not is_planar(self.work.output) and self.work.group_out % lanes == 0
 
-    def operands(self, panels: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
-        """For `depth` numbers a tap. Each `merged` neighbouring taps of a convolution count as one."""
-        return operands(self.work, panels.weights(np.array(self._order), depth, merged), panels.channels)
+    def operands(self, packing: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
+        """For `depth` steps along K a tap. Each `merged` neighbouring taps of a convolution count as one."""
+        return operands(self.work, packing.weights(np.array(self._order), depth, merged), packing.channels)
 
     def residual(self) -> Argument:
         return Input(3) if self.work.has_residual else None
 
-    def epilogue(self, panels: Packing) -> planning.Epilogue:
-        return tail.epilogue_of(self.work, panels.channels.size)
+    def epilogue(self, packing: Packing) -> planning.Epilogue:
+        return epilogue.struct_of(self.work, packing.channels.size)
 
-    def product(self, panels: Packing, depth: int, merged: int = 1) -> Struct:
+    def sizes(self, packing: Packing, depth: int, merged: int = 1) -> Struct:
         return struct(
-            "Product",
+            "Igemm",
             group_in=self.work.group_in, group_out=self.work.group_out,
-            depth=depth, taps=self.taps // merged, panels=panels.count, phases=self.count,
-            cell_h=self.cell[0], cell_w=self.cell[1],
+            depth=depth, taps=self.taps // merged, n_tiles=packing.count, phases=self.phases,
+            period_h=self.period[0], period_w=self.period[1],
             step_h=self.step[0], step_w=self.step[1],
             in_group=self.group_strides[0], out_group=self.group_strides[1],
             lead=self.lead, pixel_lanes=self.pixel_lanes,
         )  # fmt: skip
 
     def arguments(
-        self, panels: Packing, depth: int, blocking: Struct, merged: int = 1, **local: Local
+        self, packing: Packing, depth: int, blocking: Struct, merged: int = 1, **local: Local
     ) -> dict[str, Argument]:
         table = [(*place, first // merged, end // merged) for *place, first, end in self._table]
         return {
-            **self.operands(panels, depth, merged),
+            **self.operands(packing, depth, merged),
             "phases": Table(lambda: np.array(table, np.int32)),
             "taps": Table(lambda: np.array(self.offsets[::merged], np.int32)),
             "residual": self.residual(),
             "dst": Output(0),
             **local,
             **self.frame,
-            "product": self.product(panels, depth, merged),
+            "gemm": self.sizes(packing, depth, merged),
             "b": blocking,
-            "e": self.epilogue(panels),
+            "e": self.epilogue(packing),
         }
 
     def _columns(self) -> list[Columns]:

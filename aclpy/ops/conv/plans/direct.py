@@ -1,4 +1,4 @@
-"""Plans for convolution_thin.cl."""
+"""Plans for convolution_thin.cl: direct convolution for at most four output channels in a group."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from aclpy.core.plan import Argument, Defines, Output, Packed, Plan, Struct, Tar
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.common.stencil import Stencil, Tile
-from aclpy.ops.conv.plans import packing, sums, tail
+from aclpy.ops.conv.plans import epilogue, packing, sums
 from aclpy.ops.conv.problem import ConvProblem
 
 _MULTIPLY_ADDS_IN_A_LAUNCH = 1 << 18
@@ -31,7 +31,7 @@ def pays(work: ConvProblem, target: Target) -> bool:
 
 def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
     stencil = Stencil(work.source, work.output, work.window, work.transposed, summed_channels=work.group_in)
-    channels, e = {"group_in": work.group_in, "group_out": work.group_out}, tail.epilogue_of(work, work.group_out)
+    channels, e = {"group_in": work.group_in, "group_out": work.group_out}, epilogue.struct_of(work, work.group_out)
 
     def bind(tile: Tile, geometry: Struct, walk: Struct) -> tuple[Defines, dict[str, Argument]]:
         lanes = 1 if is_planar(work.source) else tile.lanes
@@ -42,7 +42,7 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
             return filters[:, vectors].transpose(0, 1, 3, 2).astype(np.float32)
 
         defines = {
-            **tail.defines(work),
+            **epilogue.defines(work),
             "RAGGED": int(work.group_in % lanes > 0),
             "EXACT_FILTERS": max(sums.EXACT_FLOAT_PRODUCTS // sums.most_taps(work), 1),
         }
@@ -50,7 +50,7 @@ def plans(work: ConvProblem, target: Target) -> Iterator[Plan]:
         return defines, {**operands, "dst": Output(0), "g": geometry, "walk": walk, **channels, "e": e}
 
     # About eight sums keep the multiply-add units busy.
-    cells = ceil_div(8, work.window.y.stride * work.window.x.stride) if work.transposed else 4
-    counts = (cells, 2 * cells, 1) if target.family == "cpu" else (2 * cells, cells, 4 * cells)
+    rows = ceil_div(8, work.window.y.stride * work.window.x.stride) if work.transposed else 4
+    counts = (rows, 2 * rows, 1) if target.family == "cpu" else (2 * rows, rows, 4 * rows)
     tiles = [Tile(count, 1, stencil.lanes(target)) for count in counts]
     yield from stencil.plans(target, "thin", tiles, "conv/convolution_thin", bind)

@@ -1,4 +1,4 @@
-"""Plans for convolution_panels.cl: blocks of cells that stay in a core's cache."""
+"""Plans for convolution_panels.cl: an implicit GEMM on blocks of output pixels that stay in a core's cache."""
 
 from __future__ import annotations
 
@@ -12,80 +12,80 @@ from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
 from aclpy.ops.conv.plans import sums
-from aclpy.ops.conv.plans.phases import Phases
-from aclpy.ops.conv.plans.register_tile import Tile, tiles_for, with_cache_budgets
+from aclpy.ops.conv.plans.igemm import Igemm
+from aclpy.ops.conv.plans.microkernel import Tile, tiles_for, with_cache_budgets
 
-_CELL_BYTES = 16
+_PIXEL_BYTES = 16
 
 
 class _Block(NamedTuple):
-    """A work-item's cells."""
+    """A work-item's pixels."""
 
     images: int
     rows: int
     columns: int
 
     @property
-    def cells(self) -> int:
+    def pixels(self) -> int:
         return self.images * self.rows * self.columns
 
 
-def plans(phases: Phases, target: Target) -> Iterator[Plan]:
-    """None if no patch fits in local memory."""
-    if phases.work.has_residual and is_planar(phases.work.source):
+def plans(gemm: Igemm, target: Target) -> Iterator[Plan]:
+    """There is none if no patch fits in local memory."""
+    if gemm.work.has_residual and is_planar(gemm.work.source):
         return
-    tiles, is_first = tiles_for(phases.work, target, phases.lanes if phases.is_subpixel else 0), True
-    if _is_bound_by_stores(phases):
-        tiles.sort(key=lambda tile: ceil_div(phases.lanes, tile.panel))
+    tiles, is_first = tiles_for(gemm, target), True
+    if _is_bound_by_stores(gemm):
+        tiles.sort(key=lambda tile: ceil_div(gemm.n, tile.nr))
     for (tile, kilobytes), effort in with_cache_budgets(tiles):
-        layout = _Layout(phases.cut(tile.panel), tile, target)
+        layout = _Layout(gemm.cut(tile.nr), tile, target)
         if launch := layout.launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
-            name = planning.plan_name(target, phases.technique("panels"), tile.cells, tile.panel, kilobytes)
+            name = planning.plan_name(target, gemm.technique("panels"), tile.mr, tile.nr, kilobytes)
             yield Plan(name, [launch], Effort.RAPID if is_first else effort)
             is_first = False
 
 
-def _is_bound_by_stores(phases: Phases) -> bool:
+def _is_bound_by_stores(gemm: Igemm) -> bool:
     """Short sums of sub-pixels. Their output is best written in order: a row at a time, in the fewest passes."""
-    return phases.is_subpixel and phases.work.group_in * sums.most_taps(phases.work) <= 32
+    return gemm.is_subpixel and gemm.work.group_in * sums.most_taps(gemm.work) <= 32
 
 
 class _Layout:
-    """Where a work-item keeps its patch, cells and held sums."""
+    """A work-item's local memory: its patch of input, its list of output pixels, and NCHW outputs to transpose."""
 
-    def __init__(self, phases: Phases, tile: Tile, target: Target) -> None:
-        self.phases, self.tile, self.target = phases, tile, target
-        work = phases.work
+    def __init__(self, gemm: Igemm, tile: Tile, target: Target) -> None:
+        self.gemm, self.tile, self.target = gemm, tile, target
+        work = gemm.work
         pair = 2 if work.source.data_type.is_quantized else 1
         is_transposed_in = is_planar(work.source) and work.group_in >= tile.lanes
         self.pitch = round_up(work.group_in, tile.lanes * pair if is_transposed_in else 1)
         are_neighbours = self.pitch == work.group_in and not work.transposed and work.window.x.dilation == 1
         self.merged = work.window.x.kernel if are_neighbours else 1
         self.depth = ceil_div(work.group_in * self.merged, pair)
-        self.unit_bytes = 4 // pair
-        rows, columns = zip(*phases.offsets, strict=True)
+        self.operand_bytes = 4 // pair
+        rows, columns = zip(*gemm.offsets, strict=True)
         self.halo_top, self.halo_left = -min(rows), -min(columns)
         self.halo_h, self.halo_w = max(rows) - min(rows), max(columns) - min(columns)
 
     def patch_size(self, block: _Block) -> tuple[int, int]:
-        step_h, step_w = self.phases.step
+        step_h, step_w = self.gemm.step
         return (block.rows - 1) * step_h + 1 + self.halo_h, (block.columns - 1) * step_w + 1 + self.halo_w
 
     def local_bytes(self, block: _Block) -> tuple[int, int, int]:
-        patch = (block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes) * self.unit_bytes
-        is_held = is_planar(self.phases.work.source) and not self.phases.is_subpixel
-        held = block.cells * self.phases.count * self.tile.panel * 4 if is_held else 4
-        return patch, round_up(block.cells, self.tile.cells) * _CELL_BYTES, held
+        patch = (block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes) * self.operand_bytes
+        is_staged = is_planar(self.gemm.work.source) and not self.gemm.is_subpixel
+        staged = block.pixels * self.gemm.phases * self.tile.nr * 4 if is_staged else 4
+        return patch, round_up(block.pixels, self.tile.mr) * _PIXEL_BYTES, staged
 
     def launch(self, budget: int) -> Launch | None:
-        phases, work = self.phases, self.phases.work
-        whole = _Block(sizes_of(work.output).n, phases.cell_rows, phases.cell_columns)
-        panels = phases.panels(self.tile.panel)
+        gemm, work = self.gemm, self.gemm.work
+        whole = _Block(sizes_of(work.output).n, gemm.phase_h, gemm.phase_w)
+        n_tiles = gemm.n_tiles(self.tile.nr)
         choices = [
             (block, slices)
             for block in self._blocks(whole)
             if sum(self.local_bytes(block)) <= budget
-            for slices in {ceil_div(panels, size) for size in _divisions(panels, 2 * self.target.compute_units)}
+            for slices in {ceil_div(n_tiles, size) for size in _divisions(n_tiles, 2 * self.target.compute_units)}
         ]
         if not choices:
             return None
@@ -95,19 +95,19 @@ class _Layout:
         blocking = struct(
             "Blocking",
             **planning.fast_divs(columns=columns, rows=rows, images=images, slices=slices),
-            block_n=block.images, block_h=block.rows, block_w=block.columns, slice_panels=ceil_div(panels, slices),
+            block_n=block.images, block_h=block.rows, block_w=block.columns, slice_n_tiles=ceil_div(n_tiles, slices),
             halo_top=self.halo_top, halo_left=self.halo_left, patch_h=patch_h, patch_w=patch_w, pitch=self.pitch,
         )  # fmt: skip
-        patch, cells, held = map(Local, self.local_bytes(block))
-        packing = phases.packing(self.tile.panel, self.tile.lanes, work.source.data_type.is_quantized)
-        arguments = phases.arguments(packing, self.depth, blocking, self.merged, patch=patch, cells=cells, held=held)
-        defines = self.tile.defines(work) | {"PLANAR": int(is_planar(work.source)), "SUBPIXEL": int(phases.is_subpixel)}
+        local = dict(zip(("patch", "pixels", "staged"), map(Local, self.local_bytes(block)), strict=True))
+        packing = gemm.packing(self.tile.nr, self.tile.lanes, work.source.data_type.is_quantized)
+        arguments = gemm.arguments(packing, self.depth, blocking, self.merged, **local)
+        defines = self.tile.defines(work) | {"PLANAR": int(is_planar(work.source)), "SUBPIXEL": int(gemm.is_subpixel)}
         items = images * rows * columns * slices * work.filters.groups
         return Launch("conv/convolution_panels", defines, arguments, items, 1)
 
     def _blocks(self, whole: _Block) -> Iterator[_Block]:
         """Whole images, or bands of rows, or pieces of a few rows."""
-        if _is_bound_by_stores(self.phases):
+        if _is_bound_by_stores(self.gemm):
             whole = whole._replace(images=1, rows=1)
         yield from (whole._replace(images=images) for images in _divisions(whole.images))
         for rows, columns in itertools.product(_divisions(whole.rows), _divisions(whole.columns)):
@@ -116,11 +116,11 @@ class _Layout:
 
     def _cycles(self, whole: _Block, block: _Block, slices: int) -> float:
         """A rough time: the busiest core's products, and the copying and weight traffic around them."""
-        work, units = self.phases.work, self.target.compute_units
-        panels = ceil_div(self.phases.panels(self.tile.panel), slices)
+        work, units = self.gemm.work, self.target.compute_units
+        n_tiles = ceil_div(self.gemm.n_tiles(self.tile.nr), slices)
         items = math.prod(map(ceil_div, whole, block)) * slices * work.filters.groups
-        rows = panels * self.phases.taps // self.merged * self.depth * self.tile.vectors
-        products = rows * round_up(block.cells, self.tile.cells) / 2
+        rows = n_tiles * self.gemm.taps // self.merged * self.depth * self.tile.vectors
+        products = rows * round_up(block.pixels, self.tile.mr) / 2
         copying = self.local_bytes(block)[0] / 16 + 200 * block.images * block.rows + 500
         # Cores do not keep pace with each other, so the last item is partly waited for.
         return (ceil_div(items, units) + 0.1) * (products + rows + copying)

@@ -1,6 +1,7 @@
-// Filtering a tile: for convolutions that have too few channels in a group for a matrix product.
-//
+// Direct convolution on a register tile of stencil.h, for groups with too few channels for a GEMM.
 // Quantized products are summed as floats, which is exact for up to 256 of them.
+//
+// Defines: those of stencil.h and epilogue.h.
 #pragma once
 #include "common/epilogue.h"
 #include "common/stencil.h"

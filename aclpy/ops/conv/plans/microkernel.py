@@ -1,0 +1,54 @@
+"""The host's side of microkernel.h: which register tile suits a GEMM on a CPU."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aclpy.core.plan import Effort, Target
+from aclpy.core.sizes import ceil_div
+from aclpy.ops.common import planning
+from aclpy.ops.conv.plans import epilogue
+from aclpy.ops.conv.plans.igemm import Igemm
+from aclpy.ops.conv.problem import ConvProblem
+
+
+class Tile(NamedTuple):
+    """MR output pixels by NR output channels, which are `vectors` registers of `lanes` each."""
+
+    mr: int
+    vectors: int
+    lanes: int
+
+    @property
+    def nr(self) -> int:
+        return self.vectors * self.lanes
+
+    def defines(self, work: ConvProblem) -> dict[str, int | str]:
+        sizes = {"MR": self.mr, "NR": self.nr, "VEC": self.lanes}
+        return {**planning.element_defines(work.source), **epilogue.staged_defines(work), **sizes, "SERIAL": 1}
+
+
+def tiles_for(gemm: Igemm, target: Target) -> list[Tile]:
+    """Tiles that fill the registers, those that pad N least first."""
+    work = gemm.work
+    spare = 1 if work.source.data_type.is_float else 2  # the input, and an integer product on its way
+    # A residual is read in whole vectors, and sub-pixels are stored so.
+    is_whole = work.has_residual or gemm.is_subpixel
+    lanes = planning.lanes_within(gemm.n, target.vector_width) if is_whole else target.vector_width
+
+    def tile_of(vectors: int) -> Tile:
+        return Tile(min((target.vector_registers - vectors - spare) // vectors, 8), vectors, lanes)
+
+    def cost(tile: Tile) -> float:
+        """A core issues about two loads or two multiply-adds a cycle, and needs eight sums in flight."""
+        sums = tile.mr * tile.vectors
+        slots = max(sums, tile.mr + tile.vectors, 8) + 0.5
+        return ceil_div(gemm.n, tile.nr) * slots / tile.mr
+
+    return sorted(map(tile_of, (2, 3, 4, 1) if gemm.n >= lanes else (1,)), key=cost)
+
+
+def with_cache_budgets(tiles: list[Tile]) -> Iterator[tuple[tuple[Tile, int], Effort]]:
+    """As `by_effort`, each tile with the kilobytes that a work-item's block may take."""
+    return planning.by_effort([(tiles[0], 192), (tiles[0], 96), (tiles[0], 320), *((tile, 192) for tile in tiles[1:])])

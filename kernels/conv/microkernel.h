@@ -1,0 +1,159 @@
+// The GEMM micro-kernel of the CPU's convolutions, and its epilogue. It keeps MR x NR sums in registers, and reads
+// MR rows of input through pointers, as XNNPACK's igemm does, and one N tile of packed weights.
+//
+// A vector that would pass its group's last channel moves back until it fits, and repeats a few.
+//
+// Defines: those of igemm.h, and
+// MR, NR  the register tile: output pixels by output channels. NR is a multiple of VEC
+// ROWS    the address space of the input rows, which the including file defines
+#pragma once
+#include "conv/igemm.h"
+
+// The micro-kernel's inputs. Quantized ones are 16-bit distances from real zero, and a step along K takes a pair.
+#if QUANTIZED
+#define OPERAND short
+#else
+#define OPERAND float
+#endif
+typedef OPERAND operand;
+enum { PAIR = QUANTIZED ? 2 : 1, NR_VECTORS = NR / VEC };
+
+#define FOR_EACH_M(m) UNROLLED for (int m = 0; m < MR; m++)
+#define FOR_EACH_VECTOR(v) UNROLLED for (int v = 0; v < NR_VECTORS; v++)
+#define FOR_EACH_SUM(m, v) FOR_EACH_M(m) FOR_EACH_VECTOR(v)
+
+#define LOAD_LOCAL(type, p) LOAD_N(__local, type, VEC, p)
+#define STORE_LOCAL(type, p, v) STORE_N(__local, type, VEC, p, v)
+
+INLINE VECTOR(OPERAND) to_operands(const elementv stored, const Epilogue e)
+{
+#if QUANTIZED
+    return CONVERT(short, stored) - (short)e.in_zero;
+#else
+    return widen(stored);
+#endif
+}
+
+INLINE operand to_operand(const element stored, const Epilogue e)
+{
+    VECTOR(OPERAND) operands = to_operands(stored, e);
+    return LANE(operand, operands, 0);
+}
+
+INLINE void copy_run(__local operand *to, const __global element *from, const int count, const Epilogue e)
+{
+    if (count < VEC) {
+        ROLLED for (int i = 0; i < count; i++) to[i] = to_operand(from[i], e);
+        return;
+    }
+    ROLLED for (ptrdiff_t i = 0; i < count - VEC; i += VEC)
+        STORE_LOCAL(OPERAND, to + i, to_operands(LOAD(ELEMENT, from + i), e));
+    STORE_LOCAL(OPERAND, to + count - VEC, to_operands(LOAD(ELEMENT, from + count - VEC), e));
+}
+
+INLINE acc load_input(const ROWS operand *row, const ptrdiff_t k)
+{
+#if !QUANTIZED
+    return row[k];
+#elif NATIVE_CPU
+    return LOAD_N(ROWS, int, 1, row + 2 * k);
+#else
+    return (ushort)row[2 * k] | row[2 * k + 1] << 16;
+#endif
+}
+
+INLINE void microkernel(
+    accv sums[MR][NR_VECTORS], const ROWS operand *rows[MR], const __global acc *weights, const int depth)
+{
+#if !QUANTIZED  // a loop with SETTLE cannot be unrolled by a count
+    UNROLLED_BY_4
+#endif
+    for (ptrdiff_t k = 0; k < depth; k++, weights += NR) {
+        accv weight[NR_VECTORS];
+        FOR_EACH_VECTOR(v) weight[v] = LOAD(ACC, weights + v * VEC);
+        FOR_EACH_M(m) {
+            const accv input = load_input(rows[m], k);
+            FOR_EACH_VECTOR(v) {
+#if QUANTIZED
+                sums[m][v] += dot_pairs(input, weight[v]);
+                SETTLE(sums[m][v]);
+#else
+                sums[m][v] += input * weight[v];
+#endif
+            }
+        }
+    }
+}
+
+// ---- The epilogue
+
+// These kernels are costly to build and a model's layers differ in their epilogues, so one build serves them all.
+// Each stage covers a whole tile, which leaves its test next to no cost.
+enum { STAGE_PRELU = 1, STAGE_LOW = 2, STAGE_HIGH = 4, STAGE_HARD_SWISH = 8, STAGE_AFFINE = 16, STAGE_LONG_SUMS = 32 };
+
+// A float sum starts from its bias.
+INLINE void init_sums(accv sums[MR][NR_VECTORS], const __global float *table)
+{
+    FOR_EACH_SUM(m, v) sums[m][v] = QUANTIZED ? (accv)0 : CONVERT(ACC, LOAD(float, table + v * VEC));
+}
+
+INLINE void tile_epilogue(
+    elementv values[MR][NR_VECTORS], accv sums[MR][NR_VECTORS], const __global float *table, const Epilogue e)
+{
+#if QUANTIZED
+    if (e.stages & STAGE_LONG_SUMS) {
+        FOR_EACH_SUM(m, v) values[m][v] = finish_integer(sums[m][v], load_params(table, v * VEC, e), e);
+    } else {
+        FOR_EACH_SUM(m, v) values[m][v] = finish(CONVERT(float, sums[m][v]), load_params(table, v * VEC, e), e);
+    }
+#else
+    const __global float *slopes = table + e.pitch;
+    if (e.stages & STAGE_PRELU) FOR_EACH_SUM(m, v) sums[m][v] = apply_prelu(sums[m][v], LOAD(float, slopes + v * VEC));
+    if (e.stages & STAGE_LOW) FOR_EACH_SUM(m, v) sums[m][v] = sums[m][v] < e.low ? (floatv)e.low : sums[m][v];
+    if (e.stages & STAGE_HIGH) FOR_EACH_SUM(m, v) sums[m][v] = sums[m][v] > e.high ? (floatv)e.high : sums[m][v];
+#ifdef CURVE
+    FOR_EACH_SUM(m, v) {
+        const floatv x = sums[m][v];
+        sums[m][v] = CURVE;
+    }
+#endif
+    if (e.stages & STAGE_HARD_SWISH) FOR_EACH_SUM(m, v) sums[m][v] = hard_swish(sums[m][v]);
+    if (e.stages & STAGE_AFFINE) FOR_EACH_SUM(m, v) sums[m][v] = sums[m][v] * e.gain + e.shift;
+    FOR_EACH_SUM(m, v) values[m][v] = narrow(sums[m][v]);
+#endif
+}
+
+// The first of a group's `channels` that vector v of an N tile holds.
+INLINE int channel_of(const int n_tile, const int v, const int channels)
+{
+    return max(min(n_tile * NR + v * VEC, channels - VEC), 0);
+}
+
+// `offsets` are the pixels' in `dst`, and in `residual` unless that is null.
+INLINE void write_tile(
+    __global element *dst, const __global element *residual, const int offsets[MR],
+    accv sums[MR][NR_VECTORS], const __global float *table, const int n_tile, const int channels,
+    const Epilogue e)
+{
+#if !QUANTIZED
+    if (residual) {
+        FOR_EACH_SUM(m, v) sums[m][v] +=
+            e.residual_gain * widen(LOAD(ELEMENT, residual + offsets[m] + channel_of(n_tile, v, channels)));
+    }
+#endif
+    elementv values[MR][NR_VECTORS];
+    tile_epilogue(values, sums, table, e);
+    if ((NR_VECTORS > 1) | (channels >= VEC)) {  // a tile of several vectors gets no fewer channels
+        FOR_EACH_SUM(m, v) STORE(ELEMENT, dst + offsets[m] + channel_of(n_tile, v, channels), values[m][v]);
+        return;
+    }
+    element lanes[MR][VEC];
+    FOR_EACH_M(m) STORE_N(__private, ELEMENT, VEC, lanes[m], values[m][0]);
+    int c = 0;
+#if VEC > 4
+    ROLLED for (; c + 4 <= channels; c += 4)
+        FOR_EACH_M(m)
+            STORE_N(__global, ELEMENT, 4, dst + offsets[m] + c, LOAD_N(__private, ELEMENT, 4, lanes[m] + c));
+#endif
+    ROLLED for (; c < channels; c++) FOR_EACH_M(m) dst[offsets[m] + c] = lanes[m][c];
+}
