@@ -26,7 +26,7 @@ ONCE = Axis(1, 0, 0)
 
 
 class Interleaving(NamedTuple):
-    """The work as interleave_planes.cl sees it: `ways` planes of `length` elements, in rows of `block`, along four axes."""
+    """For interleave_planes.cl: `ways` planes of `length` elements, in rows of `block`, along four axes."""
 
     ways: int
     block: int
