@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from aclpy.core.info import Array, DataLayout, DataType, HostTensor, TensorInfo
+from aclpy.core.info import Array, DataLayout, DataType, HostTensor, TensorInfo, as_stored
 from aclpy.core.plan import Infos, Operator
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
@@ -94,6 +94,12 @@ class Node:
         return self.operator.reference(
             [None if a is None or not i else HostTensor(a.reshape(i.shape), i) for a, i in pairs]
         )
+
+    def folded(self) -> tuple[Value, ...]:
+        """The outputs as constants, if all inputs are."""
+        arrays = self.evaluate(value.contents if value else None for value in self.inputs)
+        pairs = zip(arrays, self.outputs, strict=True)
+        return tuple(Value(Storage(as_stored(array, value.info.data_type)), value.info) for array, value in pairs)
 
 
 @dataclass

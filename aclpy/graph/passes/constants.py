@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from aclpy.core.info import Array, as_stored
+from aclpy.core.info import Array
 from aclpy.graph.ir import Graph, Node, Storage, Value
 from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of
 from aclpy.ops.elementwise.cast import Cast
@@ -34,11 +34,7 @@ class Folding:
         read, made = sum(value.info.size for value in node.operands), node.outputs[0]
         if made.info.size > max(read, _MOST_SPREAD) and made.storage not in self._weights:
             return None
-        arrays = node.evaluate(value.contents if value else None for value in node.inputs)
-        return [
-            Value(Storage(as_stored(array, output.info.data_type)), output.info)
-            for array, output in zip(arrays, node.outputs, strict=True)
-        ]
+        return node.folded()
 
     def but_dequantizing(self, sweep: Sweep, node: Node) -> Replacement:
         """Leaves 8-bit constants as they are, for the 8-bit layers that may yet read them."""

@@ -1,12 +1,13 @@
 """The table of operators. A converter's signature says all that its operator takes, so `read` can check a node unrun.
 
-After the `Site` come the node's inputs. The annotation says how each arrives:
+After the `OnnxNode` come the node's inputs. The annotation says how each arrives:
 
 - `Value`: as a tensor of the graph;
 - `Array`: as its elements, because it decides a shape or an operator's field;
 - `TensorInfo`: as its shape and type alone.
 
 Keyword-only parameters are the attributes. `Literal` and `Annotated[..., Rule]` narrow their values.
+A converter that passes `**attributes` on names the functions that take them in `attributes_of`.
 """
 
 from __future__ import annotations
@@ -66,10 +67,11 @@ class Converter:
     most_outputs: int | None
     former_attributes: tuple[str, ...]
     """Inputs that early opsets give as attributes."""
+    attributes_of: Sequence[Callable[..., Any]]
 
     @functools.cached_property
     def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.function, eval_str=True).parameters.values())[1:]
+        return _parameters(self.function)[1:]
 
     @functools.cached_property
     def inputs(self) -> list[Input]:
@@ -77,7 +79,7 @@ class Converter:
         return [
             Input(p.name, _kind(p.annotation), p.default is p.empty and type(None) not in typing.get_args(p.annotation))
             for p in self._parameters
-            if p.kind is not p.KEYWORD_ONLY
+            if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)
         ]
 
     @functools.cached_property
@@ -88,7 +90,8 @@ class Converter:
     @functools.cached_property
     def attributes(self) -> dict[str, inspect.Parameter]:
         """The attributes that it reads."""
-        return {p.name: p for p in self._parameters if p.kind is p.KEYWORD_ONLY}
+        shared = [p for function in self.attributes_of for p in _parameters(function)]
+        return {p.name: p for p in (*shared, *self._parameters) if p.kind is p.KEYWORD_ONLY}
 
 
 CONVERTERS: dict[str, Converter] = {}
@@ -96,15 +99,23 @@ CONVERTERS: dict[str, Converter] = {}
 
 
 def converts(
-    *names: str, role: Role = Role.LAYER, outputs: int | None = 1, former: tuple[str, ...] = ()
+    *names: str,
+    role: Role = Role.LAYER,
+    outputs: int | None = 1,
+    former: tuple[str, ...] = (),
+    attributes_of: Sequence[Callable[..., Any]] = (),
 ) -> Callable[[_F], _F]:
     """Enters a function in the table."""
 
     def enter(function: _F) -> _F:
-        CONVERTERS.update(dict.fromkeys(names, Converter(function, role, outputs, former)))
+        CONVERTERS.update(dict.fromkeys(names, Converter(function, role, outputs, former, attributes_of)))
         return function
 
     return enter
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function, eval_str=True).parameters.values())
 
 
 def _kind(annotation: Any) -> type:

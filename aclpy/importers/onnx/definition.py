@@ -12,10 +12,10 @@ from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.definition import Port, SignatureDef
 from aclpy.graph.ir import Graph, Node, Storage, Value
+from aclpy.importers.builder import plain
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import known
-from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
-from aclpy.importers.onnx.tensors import plain
 
 
 @dataclass
@@ -41,7 +41,7 @@ class OnnxDefinition:
             for step in self.steps:
                 operands = [values[name] if name else None for name in step.inputs]
                 try:
-                    results = _convert(Site(graph, step, self.opset, pools), operands)
+                    results = _convert(OnnxNode(graph, step, self.opset, pools), operands)
                 except (ValueError, ArithmeticError) as error:  # NumPy's objections to shape arithmetic, too.
                     shapes = ", ".join(str(value.shape) for value in operands if value)
                     raise self._blamed(f"{step}, given {shapes}: {error}") from None
@@ -54,9 +54,9 @@ class OnnxDefinition:
         return ModelError(message) if is_fixed and not self.host_inputs else ArgumentError(message)
 
 
-def _convert(site: Site, operands: list[Value | None]) -> list[Value | None]:
-    arguments = [_taken_as(kind, value) for value, kind in zip(operands, site.step.kinds, strict=True)]
-    result = site.step.converter.function(site, *arguments, **site.step.attributes)
+def _convert(node: OnnxNode, operands: list[Value | None]) -> list[Value | None]:
+    arguments = [_taken_as(kind, value) for value, kind in zip(operands, node.step.kinds, strict=True)]
+    result = node.step.converter.function(node, *arguments, **node.step.attributes)
     if isinstance(result, np.ndarray):
         return [Value.constant(result.astype(np.uint8) if result.dtype == bool else result)]
     return [result] if isinstance(result, Value) else list(result)

@@ -12,8 +12,8 @@ import numpy as np
 from aclpy.errors import ModelError
 from aclpy.graph.definition import Port
 from aclpy.graph.ir import Value
+from aclpy.importers.builder import FEW
 from aclpy.importers.onnx.converters import Role
-from aclpy.importers.onnx.site import FEW
 from aclpy.importers.onnx.steps import Step
 
 

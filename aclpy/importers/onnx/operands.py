@@ -10,7 +10,7 @@ import numpy as np
 from aclpy.core.info import Array
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Value
-from aclpy.importers.axes import axis_of
+from aclpy.importers.builder import axis_of
 from aclpy.importers.onnx.converters import Ints
 
 MOST_MADE = 1 << 26

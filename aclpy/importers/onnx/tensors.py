@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from aclpy.core.info import PLAIN_TYPES, Array, DataType
+from aclpy.core.info import Array, DataType
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ModelError
 from aclpy.graph.definition import Port, Size
@@ -40,11 +40,6 @@ _LISTS: dict[int, tuple[str, type]] = {
     TensorProto.UINT64: ("uint64_data", np.uint64),
 }
 """The field that lists a tensor's elements, and its type. All others are in `int32_data`."""
-
-
-def plain(x: Value) -> Value:
-    """The stored integers of a quantized value."""
-    return x.quantized(PLAIN_TYPES[x.info.data_type.dtype], None) if x.info.data_type.is_quantized else x
 
 
 def in_unit_steps(x: Value) -> Value:

@@ -8,9 +8,10 @@ from aclpy.core.info import DataLayout, DataType
 from aclpy.errors import ArgumentError, ModelError
 from aclpy.graph.definition import Definition, SignatureDef
 from aclpy.graph.ir import Graph, Value
+from aclpy.importers.builder import FEW
 from aclpy.importers.tflite import arithmetic, shapes, windows  # noqa: F401  (They enter their converters.)
 from aclpy.importers.tflite.file import ModelFile, Operation
-from aclpy.importers.tflite.layer import CONVERTERS, MOST_KNOWN, SIGNATURES, Layer, Trace, as_declared
+from aclpy.importers.tflite.layer import CONVERTERS, SIGNATURES, Layer, Trace, as_declared
 from aclpy.importers.tflite.tensors import Tensor, check_shape
 
 
@@ -21,8 +22,6 @@ def read(data: bytes) -> Definition:
 
 class TfliteDefinition:
     """A file's main subgraph. Its inputs and outputs bear their tensors' names."""
-
-    signature_defs: tuple[SignatureDef, ...] = ()
 
     def __init__(self, file: ModelFile) -> None:
         self._file = file
@@ -38,7 +37,7 @@ class TfliteDefinition:
         )
         deciding = _deciding_shapes(file)
         self.host_inputs = frozenset(
-            name for name, at in self._inputs.items() if at in deciding and file.tensors[at].info.size <= MOST_KNOWN
+            name for name, at in self._inputs.items() if at in deciding and file.tensors[at].info.size <= FEW
         )
 
     def trace(self, graph: Graph, inputs: Mapping[str, Value]) -> Mapping[str, Value]:

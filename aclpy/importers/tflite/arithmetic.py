@@ -6,16 +6,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aclpy.core.info import Array, DataType
+from aclpy.core.info import PLAIN_TYPES, Array
 from aclpy.errors import ModelError
 from aclpy.graph.ir import Value
-from aclpy.importers.axes import axis_of
-from aclpy.importers.tflite.layer import ACTIVATIONS, Layer, converts
-from aclpy.importers.tflite.tensors import QUANTIZED_TYPES
+from aclpy.importers.builder import axis_of, plain
+from aclpy.importers.tflite.layer import ACTIVATIONS, SIZE_TYPES, Layer, converts
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise.cast import Cast
-from aclpy.ops.elementwise.elementwise import Elementwise
-from aclpy.ops.elementwise.formula import Binary, Formula, Unary, X, Y, apply, curve, tanh_gelu
+from aclpy.ops.elementwise.formula import Binary, Unary, X, Y, apply, curve, tanh_gelu
 from aclpy.ops.matmul.matmul import MatMul
 from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.reduce.softmax import Softmax
@@ -41,28 +39,21 @@ _SIZE_REDUCTIONS: dict[str, np.ufunc] = {
     "REDUCE_MAX": np.maximum,
     "REDUCE_MIN": np.minimum,
 }
-_STORED_TYPES = {quantized: plain for plain, quantized in QUANTIZED_TYPES.items()}
-_SIZE_TYPES = (DataType.S32, DataType.S64)
-
-
-def _elementwise(layer: Layer, formula: Formula, *others: Value) -> Value:
-    wraps = layer.result.data_type in _SIZE_TYPES
-    return layer.add(Elementwise(formula, layer.quantization, saturate=not wraps), layer[0], *others)
 
 
 @converts(*_UNARY)
 def _unary(layer: Layer) -> Value:
-    return _elementwise(layer, apply(_UNARY[layer.kind], X))
+    return layer.map(apply(_UNARY[layer.kind], X), layer[0])
 
 
 @converts("LEAKY_RELU", options="LeakyReluOptions")
 def _leaky_relu(layer: Layer) -> Value:
-    return _elementwise(layer, curve(_F.LEAKY_RELU, X, layer.options["Alpha"]))
+    return layer.map(curve(_F.LEAKY_RELU, X, layer.options["Alpha"]), layer[0])
 
 
 @converts("GELU", options="GeluOptions")
 def _gelu(layer: Layer) -> Value:
-    return _elementwise(layer, tanh_gelu() if layer.options["Approximate"] else curve(_F.GELU))
+    return layer.map(tanh_gelu() if layer.options["Approximate"] else curve(_F.GELU), layer[0])
 
 
 @converts("ADD", inputs=2, options="AddOptions")
@@ -74,7 +65,7 @@ def _binary(layer: Layer) -> Value:
     formula = apply(_BINARY[layer.kind], X, Y)
     if layer.activation != Activation():
         formula = apply(layer.activation, formula)
-    return _elementwise(layer, formula, layer.weights(layer[0]))
+    return layer.map(formula, layer[0], layer.weights(layer[0]))
 
 
 @converts("FLOOR_DIV", "FLOOR_MOD", inputs=2)
@@ -84,12 +75,12 @@ def _floor_division(layer: Layer) -> Value:
         raise ModelError(f"input 0 is {kind}, but must have no scale")
     if not kind.is_float and divisor is not None and not divisor.all():
         raise ModelError("it divides integers by zero")
-    return _elementwise(layer, apply(_BINARY[layer.kind], X, Y), layer[1])
+    return layer.map(apply(_BINARY[layer.kind], X, Y), *layer.inputs)
 
 
 def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
     """Integer arithmetic that no kernel does, but that models use on sizes."""
-    if layer[0].info.data_type not in _SIZE_TYPES:
+    if layer[0].info.data_type not in SIZE_TYPES:
         raise ModelError(f"input 0 is {layer[0].info.data_type}, but must be S32 or S64")
     try:
         with np.errstate(all="raise"):
@@ -102,7 +93,7 @@ def _on_sizes(layer: Layer, compute: Callable[[], Array]) -> Value:
 def _reduce(layer: Layer) -> Value:
     source, keep = layer[0], layer.options["KeepDims"]
     axes = tuple(sorted({axis_of(axis, len(source.shape)) for axis in layer.integers(1)}))
-    if layer.kind not in _REDUCTIONS or (layer.kind in _SIZE_REDUCTIONS and source.info.data_type in _SIZE_TYPES):
+    if layer.kind not in _REDUCTIONS or (layer.kind in _SIZE_REDUCTIONS and source.info.data_type in SIZE_TYPES):
         return _on_sizes(layer, lambda: _SIZE_REDUCTIONS[layer.kind].reduce(layer.known(0), axes, keepdims=keep))
     return layer.add(Reduce(_REDUCTIONS[layer.kind], axes, keep, layer.quantization), source)
 
@@ -139,7 +130,4 @@ def _requantize(layer: Layer) -> Value:
 @converts("CAST")
 def _cast(layer: Layer) -> Value:
     """It converts stored numbers, whatever scales the tensors have."""
-    source, to = layer[0], _STORED_TYPES.get(layer.result.data_type, layer.result.data_type)
-    if source.info.data_type in _STORED_TYPES:
-        source = source.quantized(_STORED_TYPES[source.info.data_type], None)
-    return source if source.info.data_type is to else layer.add(Cast(to, saturate=False), source)
+    return layer.cast(plain(layer[0]), PLAIN_TYPES[layer.result.data_type.dtype])

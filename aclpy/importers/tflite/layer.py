@@ -8,19 +8,15 @@ from typing import Any
 import numpy as np
 
 from aclpy.core.info import Array, DataLayout, DataType, TensorInfo
-from aclpy.core.plan import Operator
-from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ModelError
 from aclpy.graph.ir import Graph, Node, Storage, Value
+from aclpy.importers.builder import FEW, NodeBuilder
 from aclpy.importers.tflite.file import ABSENT, ModelFile, Operation, Signature
 from aclpy.importers.tflite.tensors import Tensor, check_shape
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.elementwise import Elementwise
 from aclpy.ops.elementwise.formula import Operand, apply
-
-MOST_KNOWN = 64
-"""Arithmetic on constants of at most this many elements is done while tracing, since it may decide a shape."""
 
 ACTIVATIONS = {
     "NONE": Activation(),
@@ -30,6 +26,8 @@ ACTIVATIONS = {
     "TANH": Activation(ActivationFunction.TANH, 1.0, 1.0),
 }
 """The activations that can be fused, in the order of their codes."""
+
+SIZE_TYPES = (DataType.S32, DataType.S64)
 
 Converter = Callable[["Layer"], Value | Sequence[Value]]
 CONVERTERS: dict[str, Converter] = {}
@@ -66,14 +64,19 @@ class Trace:
         return value
 
 
-class Layer:
-    """One operation's inputs and options, and the means to add its nodes."""
+class Layer(NodeBuilder):
+    """One operation, with its inputs and options."""
+
+    separator, counts_folded = "/", True
 
     def __init__(self, trace: Trace, operation: Operation) -> None:
-        self._trace, self._operation, self._nodes = trace, operation, 0
+        self._trace, self._operation = trace, operation
         self.kind, self.options = operation.kind, operation.options
         self.results = [trace.tensors[index] for index in operation.outputs]
         self.result: TensorInfo = self.results[0].info
+        super().__init__(trace.graph, self.results[0].name)
+        self.quantization = self.result.quantization_info if self.result.data_type.is_quantized else None
+        self.saturates = self.result.data_type not in SIZE_TYPES
 
     def __getitem__(self, place: int) -> Value:
         return self._trace.declared(self._operation.inputs[place])
@@ -116,48 +119,30 @@ class Layer:
     def known(self, place: int) -> Array:
         """The contents of a small input that is constant, or follows from constants and shapes."""
         value = self[place]
-        if value.contents is None or value.info.size > MOST_KNOWN:
+        if value.contents is None or value.info.size > FEW:
             raise ModelError(
                 f"input {place}, {self.tensor(place).name!r}, must follow from constants and shapes, "
-                f"and have at most {MOST_KNOWN} elements"
+                f"and have at most {FEW} elements"
             )
         return value.contents
 
     def integers(self, place: int, count: int | None = None) -> list[int]:
         """The elements of a known input, in a row."""
         array = self.known(place)
-        if self[place].info.data_type not in (DataType.S32, DataType.S64):
+        if self[place].info.data_type not in SIZE_TYPES:
             raise ModelError(f"input {place} is {self[place].info.data_type}, but must be S32 or S64")
         if count not in (None, array.size):
             raise ModelError(f"input {place} is {array.tolist()}, but must hold {count} integers")
         return list(array.ravel().tolist())
 
     @property
-    def quantization(self) -> QuantizationInfo | None:
-        """The first output's."""
-        return self.result.quantization_info if self.result.data_type.is_quantized else None
-
-    @property
     def activation(self) -> Activation:
         """The fused one."""
         return list(ACTIVATIONS.values())[int(self.options.get("FusedActivationFunction", 0))]
 
-    def add_all(self, operator: Operator, *inputs: Value | None) -> tuple[Value, ...]:
-        """The outputs of a new node, or constants if it is small enough to be evaluated now."""
-        node = Node.of(self.results[0].name + (f"/{self._nodes}" if self._nodes else ""), operator, inputs)
-        self._nodes += 1
+    def check(self, node: Node) -> None:
         for value in node.outputs:
             check_shape(value.shape)
-        if all(value.storage.contents is not None for value in node.operands) and all(
-            value.info.size <= MOST_KNOWN for value in (*node.operands, *node.outputs)
-        ):
-            arrays = node.evaluate(value.contents if value else None for value in inputs)
-            return tuple(Value(Storage(np.asarray(a)), v.info) for a, v in zip(arrays, node.outputs, strict=True))
-        self._trace.graph.nodes.append(node)
-        return node.outputs
-
-    def add(self, operator: Operator, *inputs: Value | None) -> Value:
-        return self.add_all(operator, *inputs)[0]
 
     def activated(self, value: Value) -> Value:
         """Applies the fused activation, for operators that have no place for one."""

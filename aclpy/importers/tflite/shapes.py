@@ -10,7 +10,7 @@ import numpy as np
 from aclpy.core.info import DataType
 from aclpy.errors import ModelError
 from aclpy.graph.ir import Value
-from aclpy.importers.axes import axis_of
+from aclpy.importers.builder import axis_of
 from aclpy.importers.tflite.layer import Layer, converts
 from aclpy.importers.tflite.tensors import MOST_AXES, check_shape
 from aclpy.ops.index.gather import Gather

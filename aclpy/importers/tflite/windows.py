@@ -6,9 +6,9 @@ import math
 from typing import Any
 
 from aclpy.core.info import DataType
-from aclpy.core.sizes import ceil_div
 from aclpy.errors import ModelError
 from aclpy.graph.ir import Value
+from aclpy.importers.builder import same_padding
 from aclpy.importers.tflite.layer import Layer, converts
 from aclpy.ops.common.window import NO_PADDING, Padding, Pair
 from aclpy.ops.conv.convolution import Convolution
@@ -44,14 +44,10 @@ def _is_same(layer: Layer) -> bool:
 
 
 def _padding(layer: Layer, size: Pair, kernel: Pair, dilation: Pair = (1, 1)) -> Padding:
-    """SAME pads until there is a window for each stride, and puts an odd cell last."""
     if not _is_same(layer):
         return NO_PADDING
-    y, x = (
-        max((ceil_div(n, step) - 1) * step + (k - 1) * gap + 1 - n, 0)
-        for n, k, step, gap in zip(size, kernel, _stride(layer), dilation, strict=True)
-    )
-    return (y // 2, y - y // 2), (x // 2, x - x // 2)
+    y, x = map(same_padding, size, kernel, _stride(layer), dilation)
+    return y, x
 
 
 def _epilogue(layer: Layer, channel_axis: int = 0) -> dict[str, Any]:

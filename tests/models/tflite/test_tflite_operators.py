@@ -327,6 +327,17 @@ def test_floor_division_of_integers(w, dtype):
         on_reference(w.finish(w.add("FLOOR_MOD", [inputs[0], w.constant(np.zeros(1, dtype))])))
 
 
+@pytest.mark.parametrize("name", ["FLOOR_DIV", "FLOOR_MOD"])
+def test_integers_that_are_divided_by_a_computed_zero_give_zero(w, name):
+    data = w.finish(w.add(name, [w.feed(np.int32([7, -7])), w.feed(np.int32([0, 0]))]))
+    assert [output.tolist() for output in on_reference(data).run(w.feeds).values()] == [[0, 0]]
+
+
+def test_layers_that_are_computed_at_once_count_in_the_names_of_later_ones(w):
+    slopes = w.weights(3, dtype="i1", quantization=scaled(0.01))
+    assert [layer.name for layer in on_reference(w.finish(w.add("PRELU", [int16(w, 2, 3), slopes]))).layers] == ["t2/1"]
+
+
 @pytest.mark.parametrize("name", ["ADD", "SUB", "MUL", "PRELU", "MINIMUM", "MAXIMUM"])
 def test_arithmetic_broadcasts(w, real, name):
     table = options(name.title(), fusedActivationFunction=FUSED.RELU6) if len(name) == 3 else None

@@ -7,9 +7,8 @@ import numpy as np
 from aclpy.core.info import Array, DataType
 from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Role, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import broadcasting
-from aclpy.importers.onnx.operators.elementwise import cast
-from aclpy.importers.onnx.site import Site
 from aclpy.ops.elementwise.formula import Binary, Formula, Ternary, X, Y, Z, apply
 
 _PREDICATES: dict[str, tuple[np.ufunc, Formula]] = {
@@ -26,11 +25,11 @@ _PREDICATES: dict[str, tuple[np.ufunc, Formula]] = {
 }
 
 
-def _truth(at: Site, *operands: Value) -> Value:
+def _truth(at: OnnxNode, *operands: Value) -> Value:
     on_host, formula = _PREDICATES[at.step.operator]
     if arrays := _contents(*operands):
         return Value.constant(broadcasting(on_host, *arrays).astype(np.uint8))
-    return cast(at, at.map(formula, *operands), DataType.U8)
+    return at.cast(at.map(formula, *operands), DataType.U8)
 
 
 def _contents(*operands: Value) -> list[Array] | None:
@@ -40,17 +39,17 @@ def _contents(*operands: Value) -> list[Array] | None:
 
 
 @converts("Not", "IsNaN", role=Role.EITHER)
-def _of_one(at: Site, x: Value) -> Value:
+def _of_one(at: OnnxNode, x: Value) -> Value:
     return _truth(at, x)
 
 
 @converts(*(name for name, (function, _) in _PREDICATES.items() if function.nin == 2), role=Role.EITHER)
-def _of_two(at: Site, a: Value, b: Value) -> Value:
+def _of_two(at: OnnxNode, a: Value, b: Value) -> Value:
     return _truth(at, a, b)
 
 
 @converts("Where", role=Role.EITHER)
-def _where(at: Site, condition: Value, x: Value, y: Value) -> Value:
+def _where(at: OnnxNode, condition: Value, x: Value, y: Value) -> Value:
     if arrays := _contents(condition, x, y):
         return Value.constant(broadcasting(np.where, *arrays))
-    return at.map(apply(Ternary.WHERE, X, Y, Z), cast(at, condition, x.info.data_type), x, y)
+    return at.map(apply(Ternary.WHERE, X, Y, Z), at.cast(condition, x.info.data_type), x, y)

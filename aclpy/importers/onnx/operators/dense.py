@@ -11,12 +11,11 @@ import numpy as np
 from aclpy.core.info import Array, DataType
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Value
-from aclpy.importers.axes import axis_of
+from aclpy.importers.builder import axis_of, plain
 from aclpy.importers.onnx.converters import Flag, Ints, Role, Rule, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import along, axes_of, check_growth, known
-from aclpy.importers.onnx.operators.elementwise import cast
-from aclpy.importers.onnx.site import Site
-from aclpy.importers.onnx.tensors import in_unit_steps, plain
+from aclpy.importers.onnx.tensors import in_unit_steps
 from aclpy.ops.common.activation import ActivationFunction as F
 from aclpy.ops.elementwise.formula import Operand, Unary, X, Y, apply, curve
 from aclpy.ops.matmul.matmul import MatMul
@@ -27,7 +26,7 @@ from aclpy.ops.reduce.softmax import Softmax
 
 @converts("Gemm")
 def gemm(
-    at: Site,
+    at: OnnxNode,
     a: Value,
     b: Value,
     c: Value | None,
@@ -47,7 +46,7 @@ def gemm(
 
 
 @converts("MatMul")
-def matmul(at: Site, a: Value, b: Value) -> Value:
+def matmul(at: OnnxNode, a: Value, b: Value) -> Value:
     """As in NumPy, a vector is a row on the left and a column on the right, and that axis is dropped."""
     is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
     a, b = a.reshaped((1, *a.shape)) if is_row else a, b.reshaped((*b.shape, 1)) if is_column else b
@@ -80,7 +79,7 @@ def _reduced_axes(axes: Array | None, rank: int, noop_with_empty_axes: int) -> I
     return tuple(sorted(axes_of(axes, rank)))
 
 
-def _reduced(at: Site, x: Value, function: Reduction, axes: Ints, keep_dims: bool) -> Value:
+def _reduced(at: OnnxNode, x: Value, function: Reduction, axes: Ints, keep_dims: bool) -> Value:
     data_type = x.info.data_type
     if data_type not in (DataType.F32, DataType.F16) and x.info.size and at.computes(x):
         return Value.constant(
@@ -92,30 +91,32 @@ def _reduced(at: Site, x: Value, function: Reduction, axes: Ints, keep_dims: boo
 
 
 @converts(*_REDUCTIONS, role=Role.STATISTIC, former=("axes",))
-def _reduce(at: Site, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
+def _reduce(at: OnnxNode, x: Value, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Value:
     before, function, after = _REDUCTIONS[at.step.operator]
     chosen, data_type = _reduced_axes(axes, len(x.shape), noop_with_empty_axes), x.info.data_type
     if before:  # Squares leave F16's range long before a norm does.
-        x = at.map(before, cast(at, x, DataType.F32) if data_type is DataType.F16 else x)
+        x = at.map(before, at.cast(x, DataType.F32) if data_type is DataType.F16 else x)
     x = _reduced(at, x, function, chosen, bool(keepdims)) if chosen else x
-    return cast(at, at.map(after, x) if after else x, data_type)
+    return at.cast(at.map(after, x) if after else x, data_type)
 
 
 @converts("ReduceProd", role=Role.ARITHMETIC, former=("axes",))
-def _product(at: Site, x: Array, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+def _product(
+    at: OnnxNode, x: Array, axes: Array | None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+) -> Array:
     check_growth([max(size, 1) for size in x.shape], x.size)
     return np.asarray(np.prod(x, _reduced_axes(axes, x.ndim, noop_with_empty_axes), x.dtype, keepdims=bool(keepdims)))
 
 
 @converts("ArgMax", "ArgMin")
-def _arg_extremum(at: Site, x: Value, *, axis: int = 0, keepdims: Flag = 1, select_last_index: Flag = 0) -> Value:
+def _arg_extremum(at: OnnxNode, x: Value, *, axis: int = 0, keepdims: Flag = 1, select_last_index: Flag = 0) -> Value:
     largest = at.step.operator == "ArgMax"
     operator = ArgExtremum(axis_of(axis, len(x.shape)), largest, bool(keepdims), bool(select_last_index))
     return at.add(operator, in_unit_steps(x))
 
 
 @converts("Softmax", "LogSoftmax")
-def softmax(at: Site, x: Value, *, axis: int | None = None) -> Value:
+def softmax(at: OnnxNode, x: Value, *, axis: int | None = None) -> Value:
     """Before opset 13 it runs over `axis` and all that follow."""
     axis = axis_of((1 if at.opset < 13 else -1) if axis is None else axis, len(x.shape))
     rows = x.reshaped((*x.shape[:axis], math.prod(x.shape[axis:]))) if at.opset < 13 else x
@@ -124,7 +125,7 @@ def softmax(at: Site, x: Value, *, axis: int | None = None) -> Value:
 
 @converts("BatchNormalization")
 def _batch_normalization(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     scale: Value,
     bias: Value,
@@ -142,7 +143,7 @@ def _batch_normalization(
         return at.map((X - Y) * Operand(2) + Operand(3), x, *constants)
     wide = DataType.F32 if data_type is DataType.F16 else data_type
     formula = (X - Operand(3)) * apply(Unary.RSQRT, Operand(4) + epsilon) * Y + Operand(2)
-    return cast(at, at.map(formula, *(cast(at, value, wide) for value in (x, *statistics))), data_type)
+    return at.cast(at.map(formula, *(at.cast(value, wide) for value in (x, *statistics))), data_type)
 
 
 def _mean_gain_and_bias(statistics: list[Value], epsilon: float, data_type: DataType) -> list[Value] | None:
@@ -159,13 +160,13 @@ def _mean_gain_and_bias(statistics: list[Value], epsilon: float, data_type: Data
 
 
 @converts("InstanceNormalization")
-def _instance_normalization(at: Site, x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
+def _instance_normalization(at: OnnxNode, x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
     return at.add(Normalize(tuple(range(2, len(x.shape))), epsilon), x, along(scale, 1, x), along(bias, 1, x))
 
 
 @converts("GroupNormalization")
 def _group_normalization(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     scale: Value,
     bias: Value,
@@ -182,7 +183,7 @@ def _group_normalization(
 
 @converts("LayerNormalization", outputs=3)
 def _layer_normalization(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     scale: Value,
     bias: Value | None,
@@ -194,7 +195,7 @@ def _layer_normalization(
     axes = tuple(range(axis_of(axis, len(x.shape)), len(x.shape)))
     outputs = [at.add(Normalize(axes, epsilon), x, scale, bias)]
     if at.wants(1) or at.wants(2):
-        x = cast(at, x, DataType.F32)
+        x = at.cast(x, DataType.F32)
         mean = at.add(Reduce(Reduction.MEAN, axes), x)
         variance = at.add(Reduce(Reduction.MEAN, axes), at.map(curve(F.SQUARE, X - Y), x, mean))
         outputs += [mean, at.map(apply(Unary.RSQRT, X + epsilon), variance)]

@@ -13,11 +13,10 @@ from aclpy.core.info import DataType, TensorInfo
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Flag, Role, Rule, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import along, broadcasting, known, scalar
-from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.tensors import BOOL, TYPES, type_name
 from aclpy.ops.common.activation import ActivationFunction as F
-from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.formula import Binary, Unary, X, Y, apply, curve, tanh_gelu
 
 _RoundMode = Literal["up", "down", "nearest"]
@@ -49,27 +48,27 @@ _VARIADIC = {"Sum": X + Y, "Min": apply(Binary.MIN, X, Y), "Max": apply(Binary.M
 
 
 @converts(*_UNARY, role=Role.EITHER)
-def _unary(at: Site, x: Value) -> Value:
+def _unary(at: OnnxNode, x: Value) -> Value:
     return at.map(_UNARY[at.step.operator], x)
 
 
 @converts(*_BINARY, role=Role.EITHER)
-def _binary(at: Site, a: Value, b: Value) -> Value:
+def _binary(at: OnnxNode, a: Value, b: Value) -> Value:
     return at.map(_BINARY[at.step.operator], a, b)
 
 
 @converts(*_VARIADIC, role=Role.EITHER)
-def _variadic(at: Site, *terms: Value) -> Value:
+def _variadic(at: OnnxNode, *terms: Value) -> Value:
     return functools.reduce(functools.partial(at.map, _VARIADIC[at.step.operator]), terms)
 
 
 @converts("Mean")
-def _mean(at: Site, *terms: Value) -> Value:
+def _mean(at: OnnxNode, *terms: Value) -> Value:
     return at.map(X / float(len(terms)), functools.reduce(functools.partial(at.map, X + Y), terms))
 
 
 @converts("Pow", role=Role.EITHER)
-def _pow(at: Site, x: Value, exponent: Value) -> Value:
+def _pow(at: OnnxNode, x: Value, exponent: Value) -> Value:
     data_type = x.info.data_type
     if not data_type.is_float and at.computes(x, exponent):
         powers = broadcasting(np.float_power, known(x), known(exponent))
@@ -81,11 +80,11 @@ def _pow(at: Site, x: Value, exponent: Value) -> Value:
         return at.map(apply(Binary.POW, X, power), x)
     if not data_type.is_float:
         raise ArgumentError(f"the base is {data_type}, but must be a float")
-    return at.map(apply(Binary.POW, X, Y), x, cast(at, exponent, data_type))
+    return at.map(apply(Binary.POW, X, Y), x, at.cast(exponent, data_type))
 
 
 @converts("Clip", role=Role.EITHER, former=("min", "max"))
-def _clip(at: Site, x: Value, min: Value | None, max: Value | None) -> Value:
+def _clip(at: OnnxNode, x: Value, min: Value | None, max: Value | None) -> Value:
     if x.info.data_type.is_float and all(bound is None or bound.contents is not None for bound in (min, max)):
         low, high = scalar("min", known(min)) if min else -math.inf, scalar("max", known(max)) if max else math.inf
         return at.map(curve(F.LU_BOUNDED_RELU, X, high, low), x)
@@ -96,55 +95,46 @@ def _clip(at: Site, x: Value, min: Value | None, max: Value | None) -> Value:
 
 
 @converts("PRelu")
-def _prelu(at: Site, x: Value, slope: Value) -> Value:
+def _prelu(at: OnnxNode, x: Value, slope: Value) -> Value:
     if at.opset < 7 and slope.info.size > 1 and len(slope.shape) == 1:
         slope = along(slope, 1, x)
     return at.map(apply(Binary.PRELU, X, Y), x, slope)
 
 
 @converts("LeakyRelu")
-def leaky_relu(at: Site, x: Value, *, alpha: float = 0.01) -> Value:
+def leaky_relu(at: OnnxNode, x: Value, *, alpha: float = 0.01) -> Value:
     """`x`, times `alpha` where it is negative."""
     return at.map(curve(F.LEAKY_RELU, X, alpha), x)
 
 
 @converts("Elu")
-def _elu(at: Site, x: Value, *, alpha: float = 1.0) -> Value:
+def _elu(at: OnnxNode, x: Value, *, alpha: float = 1.0) -> Value:
     return at.map(curve(F.ELU, X, alpha), x)
 
 
 @converts("Selu")
-def _selu(at: Site, x: Value, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323) -> Value:
+def _selu(at: OnnxNode, x: Value, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323) -> Value:
     return at.map(curve(F.ELU, X, alpha) * gamma, x)
 
 
 @converts("Celu")
-def _celu(at: Site, x: Value, *, alpha: Annotated[float, Rule(lambda a: a > 0, "positive")] = 1.0) -> Value:
+def _celu(at: OnnxNode, x: Value, *, alpha: Annotated[float, Rule(lambda a: a > 0, "positive")] = 1.0) -> Value:
     return at.map(curve(F.ELU, X / alpha, 1.0) * alpha, x)
 
 
 @converts("Swish")
-def _swish(at: Site, x: Value, *, alpha: float = 1.0) -> Value:
+def _swish(at: OnnxNode, x: Value, *, alpha: float = 1.0) -> Value:
     return at.map(curve(F.SWISH, X, alpha), x)
 
 
 @converts("HardSigmoid")
-def _hard_sigmoid(at: Site, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
+def _hard_sigmoid(at: OnnxNode, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
     return at.map(curve(F.LU_BOUNDED_RELU, X * alpha + beta, 1.0, 0.0), x)
 
 
 @converts("Gelu")
-def _gelu(at: Site, x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
+def _gelu(at: OnnxNode, x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
     return at.map(curve(F.GELU) if approximate == "none" else tanh_gelu(), x)
-
-
-def cast(at: Site, x: Value, data_type: DataType) -> Value:
-    """ONNX's conversion, in which integers wrap."""
-    if x.info.data_type is data_type:
-        return x
-    if at.computes(x):
-        return Value.constant(known(x).astype(data_type.dtype))
-    return at.add(Cast(data_type, saturate=False), x)
 
 
 _TARGETS = {code: f"{code} ({type_name(code)})" for code in sorted([*TYPES, BOOL])}
@@ -152,16 +142,16 @@ _Target = Annotated[int, Rule(_TARGETS.__contains__, checks.one_of(_TARGETS.valu
 
 
 @converts("Cast", role=Role.EITHER)
-def _cast(at: Site, x: Value, *, to: _Target, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
+def _cast(at: OnnxNode, x: Value, *, to: _Target, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
     if to != BOOL:
-        return cast(at, x, TYPES[to])
+        return at.cast(x, TYPES[to])
     if x.contents is not None:
         return Value.constant(np.asarray(x.contents != 0, np.uint8))
-    return cast(at, at.map(apply(Binary.EQUAL, apply(Binary.EQUAL, X, 0), 0), x), DataType.U8)
+    return at.cast(at.map(apply(Binary.EQUAL, apply(Binary.EQUAL, X, 0), 0), x), DataType.U8)
 
 
 @converts("CastLike", role=Role.EITHER)
-def _cast_like(at: Site, x: Value, like: TensorInfo, *, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
+def _cast_like(at: OnnxNode, x: Value, like: TensorInfo, *, saturate: Flag = 1, round_mode: _RoundMode = "up") -> Value:
     if like.data_type is DataType.U8:  # Truth values are stored as these.
         raise ArgumentError("the target is UINT8 or BOOL, which only Cast tells apart")
-    return cast(at, x, like.data_type)
+    return at.cast(x, like.data_type)

@@ -11,16 +11,16 @@ from aclpy.core.info import Array
 from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Storage, Value
-from aclpy.importers.axes import axis_of
+from aclpy.importers.builder import axis_of
 from aclpy.importers.onnx.converters import Ints, Role, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import axes_of, integers, scalar
-from aclpy.importers.onnx.site import Site
 from aclpy.ops.index.gather import Gather
 from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.movement.movement import Concatenate, Pad, PadMode, Permute, Slice, Split
 
 
-def broadcast(at: Site, x: Value, shape: Ints) -> Value:
+def broadcast(at: OnnxNode, x: Value, shape: Ints) -> Value:
     """`x` repeated to a shape of at least its rank."""
     if min(shape, default=0) < 0:
         raise ArgumentError(f"the shape is {shape}, but no size may be negative")
@@ -32,12 +32,12 @@ def broadcast(at: Site, x: Value, shape: Ints) -> Value:
 
 
 @converts("Expand", role=Role.EITHER)
-def _expand(at: Site, x: Value, shape: Array) -> Value:
+def _expand(at: OnnxNode, x: Value, shape: Array) -> Value:
     return broadcast(at, x, np.broadcast_shapes(x.shape, integers("shape", shape)))
 
 
 @converts("Tile", role=Role.EITHER)
-def _tile(at: Site, x: Value, repeats: Array) -> Value:
+def _tile(at: OnnxNode, x: Value, repeats: Array) -> Value:
     for axis, count in enumerate(integers("repeats", repeats, len(x.shape))):
         if count != 1:
             before, (size, *after) = x.shape[:axis], x.shape[axis:]
@@ -48,17 +48,17 @@ def _tile(at: Site, x: Value, repeats: Array) -> Value:
 
 
 @converts("Transpose", role=Role.EITHER)
-def _transpose(at: Site, x: Value, *, perm: Ints | None = None) -> Value:
+def _transpose(at: OnnxNode, x: Value, *, perm: Ints | None = None) -> Value:
     return at.add(Permute(tuple(reversed(range(len(x.shape)))) if perm is None else perm), x)
 
 
 @converts("Concat", role=Role.EITHER)
-def _concat(at: Site, *parts: Value, axis: int) -> Value:
+def _concat(at: OnnxNode, *parts: Value, axis: int) -> Value:
     return at.add(Concatenate(axis_of(axis, len(parts[0].shape))), *parts)
 
 
 @converts("Split", role=Role.EITHER, outputs=None, former=("split",))
-def _split(at: Site, x: Value, split: Array | None, *, axis: int = 0, num_outputs: int = 0) -> tuple[Value, ...]:
+def _split(at: OnnxNode, x: Value, split: Array | None, *, axis: int = 0, num_outputs: int = 0) -> tuple[Value, ...]:
     axis, count = axis_of(axis, len(x.shape)), len(at.step.outputs)
     if not count or num_outputs not in (0, count):
         raise ArgumentError(f"num_outputs is {num_outputs}, but the node has {count} outputs")
@@ -71,7 +71,7 @@ def _split(at: Site, x: Value, split: Array | None, *, axis: int = 0, num_output
 
 
 @converts("Slice", role=Role.EITHER, former=("starts", "ends", "axes"))
-def _slice(at: Site, x: Value, starts: Array, ends: Array, axes: Array | None, steps: Array | None) -> Value:
+def _slice(at: OnnxNode, x: Value, starts: Array, ends: Array, axes: Array | None, steps: Array | None) -> Value:
     count = starts.size
     chosen = axes_of(tuple(range(count)) if axes is None else integers("axes", axes, count), len(x.shape))
     strides = (1,) * count if steps is None else integers("steps", steps, count)
@@ -85,7 +85,7 @@ def _slice(at: Site, x: Value, starts: Array, ends: Array, axes: Array | None, s
 
 
 @converts("Gather", role=Role.EITHER)
-def _gather(at: Site, x: Value, indices: Value, *, axis: int = 0) -> Value:
+def _gather(at: OnnxNode, x: Value, indices: Value, *, axis: int = 0) -> Value:
     size, places = x.shape[axis := axis_of(axis, len(x.shape))], indices.contents
     if places is not None and places.size:
         if not -size <= places.min() <= places.max() < size:
@@ -99,7 +99,7 @@ def _gather(at: Site, x: Value, indices: Value, *, axis: int = 0) -> Value:
 
 @converts("Pad", role=Role.EITHER, former=("pads", "value"))
 def _pad(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     pads: Array,
     value: Array | None,
@@ -121,11 +121,11 @@ def _pad(
     return _cropped(at, x, widths) if mode == "constant" else x
 
 
-def _cropped(at: Site, x: Value, widths: list[tuple[int, int]]) -> Value:
+def _cropped(at: OnnxNode, x: Value, widths: list[tuple[int, int]]) -> Value:
     kept = [slice(max(-a, 0), b if b < 0 else None) for a, b in widths]
     return at.add(Slice.of(x.shape, kept), x) if any(min(pair) < 0 for pair in widths) else x
 
 
 @converts("DepthToSpace", "SpaceToDepth")
-def _rearrange(at: Site, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Value:
+def _rearrange(at: OnnxNode, x: Value, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Value:
     return at.add((DepthToSpace if at.step.operator == "DepthToSpace" else SpaceToDepth)(blocksize, mode), x)

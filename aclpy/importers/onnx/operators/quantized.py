@@ -6,8 +6,8 @@ Each of those is a float layer between casts, as in a QDQ model, so one pass tur
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,14 +16,13 @@ from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
 from aclpy.graph.definition import Port
 from aclpy.graph.ir import Value
-from aclpy.importers.axes import axis_of
+from aclpy.importers.builder import axis_of, plain
 from aclpy.importers.onnx.converters import Flag, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import along, known
 from aclpy.importers.onnx.operators import dense, elementwise, windows
-from aclpy.importers.onnx.operators.windows import AutoPad, Pads, Sizes
-from aclpy.importers.onnx.site import Site
 from aclpy.importers.onnx.steps import Step
-from aclpy.importers.onnx.tensors import QUANTIZED, TYPES, plain
+from aclpy.importers.onnx.tensors import QUANTIZED, TYPES
 from aclpy.ops.common.activation import ActivationFunction
 from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.formula import Operand, Unary, X, Y, apply, curve
@@ -50,7 +49,7 @@ def _operands(x: Value, axis: int, *vectors: Array) -> list[Value]:
     return [value.reshaped(()) if value.info.size == 1 else along(value, axis, x) for value in values]
 
 
-def _real(at: Site, x: Value, scale: Array, zero: Array | None, axis: int = 0) -> Value:
+def _real(at: OnnxNode, x: Value, scale: Array, zero: Array | None, axis: int = 0) -> Value:
     """`(x - zero) * scale`, in F32."""
     data_type = x.info.data_type
     if data_type.is_float or (zero is not None and zero.dtype != data_type.dtype):
@@ -70,25 +69,25 @@ def _real(at: Site, x: Value, scale: Array, zero: Array | None, axis: int = 0) -
     return at.map((X - Y) * Operand(2), at.add(Cast(DataType.F32), x), offsets, scales)
 
 
-def _stored(at: Site, x: Value, scale: Array, zero: Array | None, data_type: DataType, axis: int = 0) -> Value:
+def _stored(at: OnnxNode, x: Value, scale: Array, zero: Array | None, data_type: DataType, axis: int = 0) -> Value:
     """`round(x / scale) + zero`, saturated to the zero point's type, or without one to `data_type`."""
     data_type = data_type if zero is None else PLAIN_TYPES[zero.dtype]
     scale, zero = _checked(scale, zero)
-    x = x if x.info.data_type.is_float else elementwise.cast(at, x, DataType.F32)
+    x = x if x.info.data_type.is_float else at.cast(x, DataType.F32)
     if data_type in QUANTIZED and scale.size == 1 and _is_usable(scale):
         return plain(at.add(Cast(QUANTIZED[data_type], QuantizationInfo(scale, zero)), x))
-    x = elementwise.cast(at, x, DataType.F32)
+    x = at.cast(x, DataType.F32)
     steps = at.map(apply(Unary.ROUND, X / Y) + Operand(2), x, *_operands(x, axis, scale, zero))
     return at.add(Cast(data_type), steps)
 
 
-def _bias(at: Site, bias: Value | None, input_scale: Array, weight_scale: Array) -> Value | None:
+def _bias(at: OnnxNode, bias: Value | None, input_scale: Array, weight_scale: Array) -> Value | None:
     return bias and _real(at, bias, np.asarray(input_scale.ravel() * weight_scale.ravel()), None, -1)
 
 
 @converts("QuantizeLinear", "com.microsoft.QuantizeLinear")
 def _quantize(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     y_scale: Array,
     y_zero: Array | None,
@@ -104,7 +103,7 @@ def _quantize(
 
 @converts("DequantizeLinear", "com.microsoft.DequantizeLinear")
 def _dequantize(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     x_scale: Array,
     x_zero: Array | None,
@@ -113,14 +112,12 @@ def _dequantize(
     block_size: Literal[0] = 0,
     output_dtype: Literal[0, 1, 10] = 0,
 ) -> Value:
-    return elementwise.cast(
-        at, _real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, PLAIN_TYPES[x_scale.dtype])
-    )
+    return at.cast(_real(at, x, x_scale, x_zero, axis), TYPES.get(output_dtype, PLAIN_TYPES[x_scale.dtype]))
 
 
-@converts("QLinearConv")
+@converts("QLinearConv", attributes_of=[windows.conv, windows.filter_window])
 def _conv(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     x_scale: Array,
     x_zero: Array,
@@ -130,21 +127,15 @@ def _conv(
     y_scale: Array,
     y_zero: Array,
     bias: Value | None,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Sizes = (),
-    group: int = 1,
-    kernel_shape: Sizes = (),
-    pads: Pads = (),
-    strides: Sizes = (),
+    **attributes: Any,
 ) -> Value:
     operands = _real(at, x, x_scale, x_zero, 1), _real(at, w, w_scale, w_zero), _bias(at, bias, x_scale, w_scale)
-    return _stored(at, windows.conv(at, *operands, **at.step.attributes), y_scale, y_zero, x.info.data_type, 1)
+    return _stored(at, windows.conv(at, *operands, **attributes), y_scale, y_zero, x.info.data_type, 1)
 
 
 @converts("QLinearMatMul")
 def _matmul(
-    at: Site,
+    at: OnnxNode,
     a: Value,
     a_scale: Array,
     a_zero: Array,
@@ -160,7 +151,7 @@ def _matmul(
 
 @converts("com.microsoft.QGemm")
 def _gemm(
-    at: Site,
+    at: OnnxNode,
     a: Value,
     a_scale: Array,
     a_zero: Array,
@@ -182,7 +173,7 @@ def _gemm(
 
 @converts("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
 def _binary(
-    at: Site,
+    at: OnnxNode,
     a: Value,
     a_scale: Array,
     a_zero: Array | None,
@@ -198,77 +189,41 @@ def _binary(
 
 
 @converts("com.microsoft.QLinearConcat")
-def _concat(at: Site, y_scale: Array, y_zero: Array, *triples: Value, axis: int) -> Value:
+def _concat(at: OnnxNode, y_scale: Array, y_zero: Array, *triples: Value, axis: int) -> Value:
     parts = zip(triples[::3], map(known, triples[1::3]), map(known, triples[2::3]), strict=True)
     y = at.add(Concatenate(axis_of(axis, len(triples[0].shape))), *(_real(at, *part) for part in parts))
     return _stored(at, y, y_scale, y_zero, triples[0].info.data_type)
 
 
-@converts("com.microsoft.QLinearSigmoid")
-def _sigmoid(at: Site, x: Value, x_scale: Array, x_zero: Array | None, y_scale: Array, y_zero: Array | None) -> Value:
-    y = at.map(curve(ActivationFunction.LOGISTIC), _real(at, x, x_scale, x_zero))
-    return _stored(at, y, y_scale, y_zero, x.info.data_type)
+def _quantized_form(name: str, in_floats: Callable[..., Value], *helpers: Callable[..., Any]) -> None:
+    """Enters an operator of one input, which has the attributes of its float form and of that one's helpers."""
+
+    @converts(f"com.microsoft.QLinear{name}", attributes_of=[in_floats, *helpers])
+    def convert(
+        at: OnnxNode,
+        x: Value,
+        x_scale: Array,
+        x_zero: Array | None,
+        y_scale: Array,
+        y_zero: Array | None,
+        *,
+        channels_last: Literal[0] = 0,
+        **attributes: Any,
+    ) -> Value:
+        y = in_floats(at, _real(at, x, x_scale, x_zero), **attributes)
+        return _stored(at, y, y_scale, y_zero, x.info.data_type)
 
 
-@converts("com.microsoft.QLinearLeakyRelu")
-def _leaky_relu(
-    at: Site,
-    x: Value,
-    x_scale: Array,
-    x_zero: Array | None,
-    y_scale: Array,
-    y_zero: Array | None,
-    *,
-    alpha: float = 0.01,
-) -> Value:
-    y = elementwise.leaky_relu(at, _real(at, x, x_scale, x_zero), alpha=alpha)
-    return _stored(at, y, y_scale, y_zero, x.info.data_type)
-
-
-@converts("com.microsoft.QLinearSoftmax")
-def _softmax(
-    at: Site,
-    x: Value,
-    x_scale: Array,
-    x_zero: Array | None,
-    y_scale: Array,
-    y_zero: Array,
-    *,
-    opset: int,
-    axis: int = -1,
-) -> Value:
+def _softmax(at: OnnxNode, x: Value, *, opset: int, axis: int = -1) -> Value:
     at.opset = opset
-    return _stored(at, dense.softmax(at, _real(at, x, x_scale, x_zero), axis=axis), y_scale, y_zero, x.info.data_type)
+    return dense.softmax(at, x, axis=axis)
 
 
-@converts("com.microsoft.QLinearGlobalAveragePool")
-def _global_average_pool(
-    at: Site, x: Value, x_scale: Array, x_zero: Array, y_scale: Array, y_zero: Array, *, channels_last: Literal[0] = 0
-) -> Value:
-    y = windows.global_average_pool(at, _real(at, x, x_scale, x_zero))
-    return _stored(at, y, y_scale, y_zero, x.info.data_type)
-
-
-@converts("com.microsoft.QLinearAveragePool")
-def _average_pool(
-    at: Site,
-    x: Value,
-    x_scale: Array,
-    x_zero: Array | None,
-    y_scale: Array,
-    y_zero: Array | None,
-    *,
-    kernel_shape: Sizes,
-    auto_pad: AutoPad = "NOTSET",
-    ceil_mode: Flag = 0,
-    channels_last: Literal[0] = 0,
-    count_include_pad: Flag = 0,
-    pads: Pads = (),
-    strides: Sizes = (),
-) -> Value:
-    window = {name: value for name, value in at.step.attributes.items() if name != "channels_last"}
-    y = windows.average_pool(at, _real(at, x, x_scale, x_zero), **window)
-    return _stored(at, y, y_scale, y_zero, x.info.data_type)
+_quantized_form("Softmax", _softmax)
+_quantized_form("Sigmoid", lambda at, x: at.map(curve(ActivationFunction.LOGISTIC), x))
+_quantized_form("LeakyRelu", elementwise.leaky_relu)
+_quantized_form("AveragePool", windows.average_pool, windows.pool_fields)
+_quantized_form("GlobalAveragePool", windows.global_average_pool)
 
 
 def with_quantization(port: Port, steps: Sequence[Step], constants: Mapping[str, Value]) -> Port:

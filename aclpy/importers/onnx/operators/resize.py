@@ -10,10 +10,11 @@ import numpy as np
 from aclpy.core.info import Array, DataLayout, DataType
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Value
+from aclpy.importers.builder import plain
 from aclpy.importers.onnx.converters import Flag, Ints, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import axes_of, integers
-from aclpy.importers.onnx.site import Site
-from aclpy.importers.onnx.tensors import in_unit_steps, plain
+from aclpy.importers.onnx.tensors import in_unit_steps
 from aclpy.ops.resize.resize import Coordinates, Nearest, Resize
 
 _Mode = Literal["nearest", "linear"]
@@ -25,7 +26,7 @@ _Targets = dict[int, tuple[int, float]]
 
 
 @converts("Upsample", former=("scales",))
-def _upsample(at: Site, x: Value, scales: Array, *, mode: _Mode = "nearest") -> Value:
+def _upsample(at: OnnxNode, x: Value, scales: Array, *, mode: _Mode = "nearest") -> Value:
     """Resize is the same in opset 10, where an axis that shrinks takes the next element, not the one before."""
     targets = _scaled(x, axes_of(None, len(x.shape)), scales)
     for nearest, shrinks in ((Nearest.CEIL, True), (Nearest.FLOOR, False)):
@@ -36,7 +37,7 @@ def _upsample(at: Site, x: Value, scales: Array, *, mode: _Mode = "nearest") -> 
 
 @converts("Resize")
 def _resize(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     roi: Array | None,
     scales: Array | None,
@@ -83,7 +84,9 @@ def _sized(x: Value, axes: Ints, sizes: Ints, policy: str) -> _Targets:
     return {axis: (int(x.shape[axis] * ratio + 0.5), ratio) for axis in axes}
 
 
-def _resampled(at: Site, x: Value, targets: _Targets, mode: _Mode, coordinates: Coordinates, nearest: Nearest) -> Value:
+def _resampled(
+    at: OnnxNode, x: Value, targets: _Targets, mode: _Mode, coordinates: Coordinates, nearest: Nearest
+) -> Value:
     def resize(image: Value, rows: tuple[int, float], columns: tuple[int, float]) -> Value:
         image = in_unit_steps(image) if image.info.data_type is DataType.S8 else image
         size, scales = (rows[0], columns[0]), (rows[1], columns[1])

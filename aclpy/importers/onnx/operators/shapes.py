@@ -10,25 +10,27 @@ from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Value
 from aclpy.importers.onnx.converters import Flag, Role, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import axes_of, broadcasting, check_growth, integers, scalar
 from aclpy.importers.onnx.operators.movement import broadcast
-from aclpy.importers.onnx.site import Site
 
 
 @converts("Identity", role=Role.EITHER)
-def _identity(at: Site, x: Value) -> Value:
+def _identity(at: OnnxNode, x: Value) -> Value:
     return x
 
 
 @converts("Dropout", outputs=2, former=("ratio",))
-def _dropout(at: Site, x: Value, ratio: Value | None, training: Array | None, *, seed: int = 0) -> list[Value | None]:
+def _dropout(
+    at: OnnxNode, x: Value, ratio: Value | None, training: Array | None, *, seed: int = 0
+) -> list[Value | None]:
     if training is not None and training.any():
         raise ArgumentError("training_mode is true, but only inference is supported")
     return [x, broadcast(at, Value.constant(np.ones((), np.uint8)), x.shape) if at.wants(1) else None]
 
 
 @converts("Reshape", role=Role.EITHER)
-def _reshape(at: Site, x: Value, shape: Array, *, allowzero: Flag = 0) -> Value:
+def _reshape(at: OnnxNode, x: Value, shape: Array, *, allowzero: Flag = 0) -> Value:
     asked = integers("shape", shape)
     sizes = [x.shape[i] if size == 0 and not allowzero and i < len(x.shape) else size for i, size in enumerate(asked)]
     if sizes.count(-1) == 1 and (rest := -math.prod(sizes)) > 0 and x.info.size % rest == 0:
@@ -39,14 +41,14 @@ def _reshape(at: Site, x: Value, shape: Array, *, allowzero: Flag = 0) -> Value:
 
 
 @converts("Flatten", role=Role.EITHER)
-def _flatten(at: Site, x: Value, *, axis: int = 1) -> Value:
+def _flatten(at: OnnxNode, x: Value, *, axis: int = 1) -> Value:
     if abs(axis) > len(x.shape):
         raise ArgumentError(f"axis is {axis}, but the tensor has rank {len(x.shape)}")
     return x.reshaped((math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
 
 
 @converts("Squeeze", role=Role.EITHER, former=("axes",))
-def _squeeze(at: Site, x: Value, axes: Array | None) -> Value:
+def _squeeze(at: OnnxNode, x: Value, axes: Array | None) -> Value:
     if axes is None or not axes.size:
         return x.reshaped([size for size in x.shape if size != 1])
     dropped = axes_of(axes, len(x.shape))
@@ -56,30 +58,30 @@ def _squeeze(at: Site, x: Value, axes: Array | None) -> Value:
 
 
 @converts("Unsqueeze", role=Role.EITHER, former=("axes",))
-def _unsqueeze(at: Site, x: Value, axes: Array) -> Value:
+def _unsqueeze(at: OnnxNode, x: Value, axes: Array) -> Value:
     rank, sizes = len(x.shape) + axes.size, iter(x.shape)
     added = set(axes_of(axes, rank))
     return x.reshaped([1 if axis in added else next(sizes) for axis in range(rank)])
 
 
 @converts("Shape", role=Role.EITHER)
-def _shape(at: Site, x: TensorInfo, *, start: int = 0, end: int | None = None) -> Array:
+def _shape(at: OnnxNode, x: TensorInfo, *, start: int = 0, end: int | None = None) -> Array:
     return np.array(x.shape[start:end], np.int64)
 
 
 @converts("Size", role=Role.EITHER)
-def _size(at: Site, x: TensorInfo) -> Array:
+def _size(at: OnnxNode, x: TensorInfo) -> Array:
     return np.array(x.size, np.int64)
 
 
 @converts("ConstantOfShape", role=Role.EITHER)
-def _constant_of_shape(at: Site, shape: Array, *, value: Array | None = None) -> Value:
+def _constant_of_shape(at: OnnxNode, shape: Array, *, value: Array | None = None) -> Value:
     element = np.zeros((), np.float32) if value is None else np.array(scalar("value", value), value.dtype)
     return broadcast(at, Value.constant(element), integers("shape", shape))
 
 
 @converts("Range", role=Role.EITHER)
-def _range(at: Site, start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Array:
+def _range(at: OnnxNode, start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Array:
     first, end, step = scalar("start", start), scalar("limit", limit), scalar("delta", delta)
     if step == 0:
         raise ArgumentError("delta is 0, but a range must move")
@@ -89,5 +91,5 @@ def _range(at: Site, start: Array, limit: Array, delta: Array, *, stash_type: in
 
 
 @converts("Mod", role=Role.ARITHMETIC)
-def _mod(at: Site, a: Array, b: Array, *, fmod: Flag = 0) -> Array:
+def _mod(at: OnnxNode, a: Array, b: Array, *, fmod: Flag = 0) -> Array:
     return broadcasting(np.fmod if fmod else np.mod, a, b)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from aclpy.core.info import Array, DataType
 from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Value
+from aclpy.importers.builder import same_padding
 from aclpy.importers.onnx.converters import Flag, Ints, Rule, converts
+from aclpy.importers.onnx.node import OnnxNode
 from aclpy.importers.onnx.operands import check_growth, integers
-from aclpy.importers.onnx.site import Site
 from aclpy.ops.common.activation import ActivationFunction
 from aclpy.ops.common.window import Padding, Pair, Rounding
 from aclpy.ops.conv.convolution import Convolution
@@ -39,12 +40,13 @@ _Power = Annotated[int, Rule(lambda p: p > 0, "positive")]
 
 
 class _Window(NamedTuple):
-    """In the order of the pools' fields."""
+    """A node's window, on two axes. The first four fields are in the order of the pools'."""
 
     kernel: Pair
     stride: Pair
     padding: Padding
     dilation: Pair
+    auto_pad: AutoPad
 
     @classmethod
     def of(cls, x: Value, kernel: Ints, strides: Ints, pads: Ints, dilations: Ints, auto_pad: AutoPad) -> _Window:
@@ -55,20 +57,17 @@ class _Window(NamedTuple):
         top, left = _pair("half of pads", pads[: len(pads) // 2], x, 0)
         bottom, right = _pair("half of pads", pads[len(pads) // 2 :], x, 0)
         stride, dilation = _pair("strides", strides, x, 1), _pair("dilations", dilations, x, 1)
-        return cls(_pair("the kernel", kernel, x, 1), stride, ((top, bottom), (left, right)), dilation)
+        return cls(_pair("the kernel", kernel, x, 1), stride, ((top, bottom), (left, right)), dilation, auto_pad)
 
     def span(self, axis: int) -> int:
         return (self.kernel[axis] - 1) * self.dilation[axis] + 1
 
-    def sliding(self, x: Value, auto_pad: AutoPad) -> _Window:
+    def sliding(self, x: Value) -> _Window:
         """With SAME, padded so that there is one output for each stride."""
-        if not auto_pad.startswith("SAME"):
+        if not self.auto_pad.startswith("SAME"):
             return self
-        y, x_ = (
-            _shared((ceil_div(size, self.stride[i]) - 1) * self.stride[i] + self.span(i) - size, auto_pad)
-            for i, size in enumerate(_image(x).shape[2:])
-        )
-        return self._replace(padding=(y, x_))
+        y, x_ = map(same_padding, _image(x).shape[2:], self.kernel, self.stride, self.dilation)
+        return self._replace(padding=(y, x_) if self.auto_pad == "SAME_UPPER" else (y[::-1], x_[::-1]))
 
 
 def _pair(name: str, numbers: Ints, x: Value, default: int) -> Pair:
@@ -92,64 +91,52 @@ def _like(x: Value, image: Value) -> Value:
     return image.reshaped((*image.shape[:2], image.shape[3])) if len(x.shape) == 3 else image
 
 
-def _kernel(x: Value, weights: Value, kernel_shape: Ints) -> Ints:
-    if len(weights.shape) != len(x.shape) or kernel_shape not in ((), weights.shape[2:]):
-        raise ArgumentError(f"the weights must have the input's rank, and end in kernel_shape {kernel_shape}")
-    return weights.shape[2:]
-
-
-def _check_one_padding(pads: Ints, auto_pad: AutoPad) -> None:
-    """As in ONNX Runtime, a pool's `auto_pad` overrides its pads, but a convolution may not have both."""
-    if any(pads) and auto_pad not in _EXPLICIT:
-        raise ArgumentError(f"pads are {pads}, but auto_pad is {auto_pad}")
-
-
-@converts("Conv")
-def conv(
-    at: Site,
+def filter_window(
     x: Value,
     weights: Value,
-    bias: Value | None,
     *,
     auto_pad: AutoPad = "NOTSET",
     dilations: Sizes = (),
-    group: int = 1,
     kernel_shape: Sizes = (),
     pads: Pads = (),
     strides: Sizes = (),
-) -> Value:
+) -> _Window:
+    """As in ONNX Runtime, a pool's `auto_pad` overrides its pads, but a convolution may not have both."""
+    if any(pads) and auto_pad not in _EXPLICIT:
+        raise ArgumentError(f"pads are {pads}, but auto_pad is {auto_pad}")
+    if len(weights.shape) != len(x.shape) or kernel_shape not in ((), weights.shape[2:]):
+        raise ArgumentError(f"the weights must have the input's rank, and end in kernel_shape {kernel_shape}")
+    return _Window.of(x, weights.shape[2:], strides, pads, dilations, auto_pad)
+
+
+@converts("Conv", attributes_of=[filter_window])
+def conv(at: OnnxNode, x: Value, weights: Value, bias: Value | None, *, group: int = 1, **rest: Any) -> Value:
     """A convolution of floats."""
-    _check_one_padding(pads, auto_pad)
-    window = _Window.of(x, _kernel(x, weights, kernel_shape), strides, pads, dilations, auto_pad).sliding(x, auto_pad)
+    window = filter_window(x, weights, **rest).sliding(x)
     operator = Convolution(window.stride, window.padding, window.dilation, groups=group, weight_order="OIHW")
     return _like(x, at.add(operator, _image(x), _image(weights), bias))
 
 
-@converts("ConvTranspose")
+@converts("ConvTranspose", attributes_of=[filter_window])
 def _conv_transpose(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     weights: Value,
     bias: Value | None,
     *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Sizes = (),
     group: int = 1,
-    kernel_shape: Sizes = (),
     output_padding: _Extra = (),
     output_shape: Ints = (),
-    pads: Pads = (),
-    strides: Sizes = (),
+    **rest: Any,
 ) -> Value:
-    _check_one_padding(pads, auto_pad)
-    window = _Window.of(x, _kernel(x, weights, kernel_shape), strides, pads, dilations, auto_pad)
+    window = filter_window(x, weights, **rest)
     padding, extra = list(window.padding), list(_pair("output_padding", output_padding, x, 0))
-    if output_shape or auto_pad.startswith("SAME"):
+    if output_shape or window.auto_pad.startswith("SAME"):
         asked = _pair("output_shape", output_shape[2:] if len(output_shape) == len(x.shape) else output_shape, x, 1)
         for i, size in enumerate(_image(x).shape[2:]):
             wanted = asked[i] if output_shape else size * window.stride[i]
             excess = (size - 1) * window.stride[i] + window.span(i) + extra[i] - wanted
-            padding[i] = _shared(excess, auto_pad)
+            padding[i] = _shared(excess, window.auto_pad)
             extra[i] += max(-excess, 0)  # What the filters do not reach lies at the end.
     operator = Deconvolution(
         window.stride,
@@ -162,13 +149,7 @@ def _conv_transpose(
     return _like(x, at.add(operator, _image(x), _image(weights), bias))
 
 
-def _rounding(ceil_mode: int, auto_pad: AutoPad) -> Rounding:
-    return Rounding.CEIL_INSIDE if ceil_mode and not auto_pad.startswith("SAME") else Rounding.FLOOR
-
-
-@converts("MaxPool", outputs=2)
-def _max_pool(
-    at: Site,
+def pool_fields(
     x: Value,
     *,
     kernel_shape: Sizes,
@@ -176,11 +157,16 @@ def _max_pool(
     ceil_mode: Flag = 0,
     dilations: Sizes = (),
     pads: Pads = (),
-    storage_order: Flag = 0,
     strides: Sizes = (),
-) -> list[Value]:
-    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x, auto_pad)
-    operator = MaxPooling(*window, _rounding(ceil_mode, auto_pad))
+) -> tuple[Pair, Pair, Padding, Pair, Rounding]:
+    """Those with which every pooling operator starts."""
+    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x)
+    return *window[:4], Rounding.CEIL_INSIDE if ceil_mode and not auto_pad.startswith("SAME") else Rounding.FLOOR
+
+
+@converts("MaxPool", outputs=2, attributes_of=[pool_fields])
+def _max_pool(at: OnnxNode, x: Value, *, storage_order: Flag = 0, **window: Any) -> list[Value]:
+    operator = MaxPooling(*pool_fields(x, **window))
     if not at.wants(1):
         return [_like(x, at.add(operator, _image(x)))]
     operator = dataclasses.replace(operator, index_base=IndexBase.PLANE, index_type=DataType.S64)
@@ -200,7 +186,7 @@ def _max_pool(
 
 @converts("MaxUnpool")
 def _max_unpool(
-    at: Site,
+    at: OnnxNode,
     x: Value,
     indices: Value,
     output_shape: Array | None,
@@ -226,12 +212,14 @@ def _max_unpool(
 
     pool = at.pools.get(indices.storage)
     if pool and pool.operands[0].shape == (n, c, h, w) and pool.outputs[1].shape == image.shape:
-        return _like(x, at.add(MaxUnpooling(*window, (h, w), IndexBase.PLANE), image, pool.outputs[1]))
+        return _like(x, at.add(MaxUnpooling(*window[:4], (h, w), IndexBase.PLANE), image, pool.outputs[1]))
     return _like(x, _scattered(at, x, indices, (n * c * h, w)).reshaped((n, c, h, w)))
 
 
 @converts("ScatterND")
-def _scatter(at: Site, data: Array, indices: Value, updates: Value, *, reduction: Literal["none"] = "none") -> Value:
+def _scatter(
+    at: OnnxNode, data: Array, indices: Value, updates: Value, *, reduction: Literal["none"] = "none"
+) -> Value:
     """Only as PyTorch writes unpooling."""
     if data.ndim != 1 or data.any() or indices.shape != (*updates.shape, 1):
         raise ArgumentError("it is supported only for single elements that go into a vector of zeros")
@@ -239,54 +227,30 @@ def _scatter(at: Site, data: Array, indices: Value, updates: Value, *, reduction
     return _scattered(at, updates, at.map(X - from_end, indices), (1, data.size)).reshaped(data.shape)
 
 
-def _scattered(at: Site, x: Value, indices: Value, size: Pair) -> Value:
+def _scattered(at: OnnxNode, x: Value, indices: Value, size: Pair) -> Value:
     """Any index may name any element, so the whole tensor is one plane."""
     flat, operator = (1, 1, 1, x.info.size), MaxUnpooling((1, 1), output_size=size, index_base=IndexBase.PLANE)
     return at.add(operator, x.reshaped(flat), indices.reshaped(flat))
 
 
-@converts("AveragePool")
-def average_pool(
-    at: Site,
-    x: Value,
-    *,
-    kernel_shape: Sizes,
-    auto_pad: AutoPad = "NOTSET",
-    ceil_mode: Flag = 0,
-    count_include_pad: Flag = 0,
-    dilations: Sizes = (),
-    pads: Pads = (),
-    strides: Sizes = (),
-) -> Value:
+@converts("AveragePool", attributes_of=[pool_fields])
+def average_pool(at: OnnxNode, x: Value, *, count_include_pad: Flag = 0, **window: Any) -> Value:
     """The mean of each window."""
-    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x, auto_pad)
     counted = Counted.PADDED if count_include_pad else Counted.REAL
-    return _like(x, at.add(MeanPooling(*window, _rounding(ceil_mode, auto_pad), counted=counted), _image(x)))
+    return _like(x, at.add(MeanPooling(*pool_fields(x, **window), counted=counted), _image(x)))
 
 
-@converts("LpPool")
-def _lp_pool(
-    at: Site,
-    x: Value,
-    *,
-    kernel_shape: Sizes,
-    auto_pad: AutoPad = "NOTSET",
-    ceil_mode: Flag = 0,
-    dilations: Sizes = (),
-    p: _Power = 2,
-    pads: Pads = (),
-    strides: Sizes = (),
-) -> Value:
-    window = _Window.of(x, kernel_shape, strides, pads, dilations, auto_pad).sliding(x, auto_pad)
-    operator = MeanPooling(*window, _rounding(ceil_mode, auto_pad), counted=Counted.NONE, power=float(p))
+@converts("LpPool", attributes_of=[pool_fields])
+def _lp_pool(at: OnnxNode, x: Value, *, p: _Power = 2, **window: Any) -> Value:
+    operator = MeanPooling(*pool_fields(x, **window), counted=Counted.NONE, power=float(p))
     return _like(x, at.add(operator, _image(_magnitudes(at, x, p))))
 
 
-def _magnitudes(at: Site, x: Value, power: int) -> Value:
+def _magnitudes(at: OnnxNode, x: Value, power: int) -> Value:
     return at.map(curve(ActivationFunction.ABS), x) if power % 2 else x
 
 
-def _globally(at: Site, operator: MaxPooling | MeanPooling, x: Value) -> Value:
+def _globally(at: OnnxNode, operator: MaxPooling | MeanPooling, x: Value) -> Value:
     if len(x.shape) < 2:
         raise ArgumentError("the input must have a batch axis and a channel axis")
     image = x if len(x.shape) == 4 else x.reshaped((*x.shape[:2], 1, math.prod(x.shape[2:])))
@@ -294,16 +258,16 @@ def _globally(at: Site, operator: MaxPooling | MeanPooling, x: Value) -> Value:
 
 
 @converts("GlobalAveragePool")
-def global_average_pool(at: Site, x: Value) -> Value:
+def global_average_pool(at: OnnxNode, x: Value) -> Value:
     """The mean of each plane."""
     return _globally(at, MeanPooling(None), x)
 
 
 @converts("GlobalMaxPool")
-def _global_max_pool(at: Site, x: Value) -> Value:
+def _global_max_pool(at: OnnxNode, x: Value) -> Value:
     return _globally(at, MaxPooling(None), x)
 
 
 @converts("GlobalLpPool")
-def _global_lp_pool(at: Site, x: Value, *, p: _Power = 2) -> Value:
+def _global_lp_pool(at: OnnxNode, x: Value, *, p: _Power = 2) -> Value:
     return _globally(at, MeanPooling(None, counted=Counted.NONE, power=float(p)), _magnitudes(at, x, p))

@@ -1,0 +1,66 @@
+"""What a converter sees of one node while a graph is traced."""
+
+from __future__ import annotations
+
+import math
+
+from aclpy.core.info import DataType
+from aclpy.graph.ir import Graph, Node, Storage, Value
+from aclpy.importers.builder import FEW, NodeBuilder, are_few_constants
+from aclpy.importers.onnx.converters import Role
+from aclpy.importers.onnx.operands import MOST_MADE, broadcasting, check_growth, known
+from aclpy.importers.onnx.steps import Step
+from aclpy.ops.elementwise.formula import Formula, evaluate
+
+_MOST_GROWTH = 1 << 16
+"""A layer may make this many times the product of its operands' sizes, or if they are constants, the inputs' size."""
+
+
+class OnnxNode(NodeBuilder):
+    """One node, with ONNX's rules for what is shape arithmetic and for how large a tensor may be."""
+
+    def __init__(self, graph: Graph, step: Step, opset: int, pools: dict[Storage, Node]) -> None:
+        super().__init__(graph, step.name)
+        self.step, self.opset = step, opset
+        self.pools = pools
+        """For the indices of each MaxPool so far, the layer that found them."""
+
+    def wants(self, output: int) -> bool:
+        """Whether anything reads one of the node's outputs."""
+        return any(self.step.outputs[output : output + 1])
+
+    def check(self, node: Node) -> None:
+        self.check_size(node.outputs[0].shape, *node.operands)
+
+    def folds(self, node: Node) -> bool:
+        return self.step.on_host or (self.computes(*node.operands) and node.outputs[0].info.size <= FEW)
+
+    def map(self, formula: Formula, *operands: Value) -> Value:
+        """Only shape arithmetic may be in F64."""
+        if all(value.info.data_type is DataType.F64 for value in operands) and self.computes(*operands):
+            return Value.constant(broadcasting(lambda *arrays: evaluate(formula, arrays), *map(known, operands)))
+        return super().map(formula, *operands)
+
+    def cast(self, x: Value, data_type: DataType) -> Value:
+        if x.info.data_type is not data_type and self.computes(x):  # NumPy takes types that no kernel does.
+            return Value.constant(known(x).astype(data_type.dtype))
+        return super().cast(x, data_type)
+
+    def computes(self, *operands: Value) -> bool:
+        """Whether work on these operands is shape arithmetic."""
+        may_fold = self.step.is_constant and self.step.converter.role is not Role.LAYER
+        return self.step.on_host or (may_fold and are_few_constants(*operands))
+
+    def check_size(self, shape: tuple[int, ...], *operands: Value) -> None:
+        """Refuses more elements than a sound model would make out of these operands."""
+        if math.prod(shape) > MOST_MADE:
+            check_growth(shape, self._justified(operands))
+
+    def _justified(self, operands: tuple[Value, ...]) -> int:
+        sizes, inputs = [value.info.size for value in operands], self.graph.inputs.values()
+        if not self.step.is_constant:
+            return math.prod(filter(None, sizes)) * _MOST_GROWTH
+        if not self.step.on_host:
+            return max(*sizes, sum(value.info.size for value in inputs) * _MOST_GROWTH)
+        tensors = (*inputs, *(value for layer in self.graph.nodes for value in layer.outputs))
+        return max(sizes + [value.info.size for value in tensors])
