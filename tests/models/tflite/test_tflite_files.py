@@ -9,13 +9,14 @@ import zipfile
 
 import numpy as np
 import pytest
+import tflite
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 import aclpy as acl
 from aclpy.errors import ModelError
 from aclpy.graph.ir import Graph
-from aclpy.importers.tflite import read
+from aclpy.importers.tflite import SIGNATURES, flat, read
 from tests.models.support import on_reference
 from tests.models.tflite.tflite_files import FUSED, Writer, changed, options, pack, scaled, steps, unpack
 
@@ -132,6 +133,25 @@ def test_reading_does_not_import_the_whole_schema():
         "import sys, aclpy.importers.tflite as t; t.read(sys.stdin.buffer.read()); assert 'tflite' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], input=float_model(), check=True)
+
+
+def test_the_classes_that_are_loaded_by_path_are_the_packages_own():
+    for name in "BuiltinOperator", "BuiltinOptions", "TensorType":
+        members = {key: number for key, number in vars(getattr(tflite, name)).items() if key[0] != "_"}
+        assert members
+        assert {flat.name_in(name, number): number for number in members.values()} == members
+    for name in {signature.options for signature in SIGNATURES.values()} - {None}:
+        public = getattr(tflite, name).GetRootAs(
+            bytes([8, 0, 0, 0, 4, 0, 4, 0, 4, 0, 0, 0]), 0
+        )  # A table of no fields.
+        defaults = flat.options_of(name, None)
+        assert defaults
+        assert defaults == {key: (getattr(public, f"{key}AsNumpy", None) or getattr(public, key))() for key in defaults}
+
+
+def test_a_class_that_the_package_lacks_is_named():
+    with pytest.raises(ModelError, match="has no FutureOptions; run: pip install --upgrade tflite"):
+        flat.generated("FutureOptions")
 
 
 def test_all_unsupported_operators_are_named_at_once():
