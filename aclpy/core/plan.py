@@ -9,8 +9,8 @@ import enum
 import functools
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -172,6 +172,7 @@ class Plan:
 
 Infos = Sequence[TensorInfo | None]
 Operands = Sequence[HostTensor | None]
+_Self = TypeVar("_Self")
 
 
 class Operator:
@@ -253,6 +254,10 @@ class Operator:
         """The bytes that it must read and write."""
         read, written = (sum(info.total_size for info in infos if info) for infos in (inputs, self.infer(inputs)))
         return written + (min(read, written) if self.reads_sparsely else read)
+
+    def changed(self: _Self, **fields: Any) -> _Self:
+        """The operator with other fields."""
+        return replace(self, **fields)  # type: ignore[type-var]
 
     def source_and_output(self, inputs: Operands) -> tuple[HostTensor, TensorInfo]:
         """For `reference`: the first input, and the first output's info."""

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 LIMIT = 2**31
 """Kernels count elements and positions in 32-bit integers."""
@@ -25,3 +28,8 @@ def dense_strides(shape: Sequence[int]) -> list[int]:
 def essential(shape: tuple[int, ...]) -> tuple[int, ...]:
     """A NumPy-order shape without its leading 1s."""
     return next((shape[i:] for i, size in enumerate(shape) if size != 1), ())
+
+
+def transposed(entries: Sequence[T], order: Sequence[int]) -> tuple[T, ...]:
+    """A shape, or any entries for each axis, after `np.transpose(x, order)`."""
+    return tuple(entries[axis] for axis in order)

@@ -80,6 +80,12 @@ class Node:
         return cls(name, operator, tuple(inputs), tuple(Value(Storage(), info) for info in infos))
 
     @property
+    def source(self) -> Value:
+        """The first input, which no operator does without."""
+        assert self.inputs[0]
+        return self.inputs[0]
+
+    @property
     def infos(self) -> Infos:
         return infos_of(self.inputs)
 

@@ -7,7 +7,7 @@ import numpy as np
 from aclpy.core.info import DataLayout
 from aclpy.graph.ir import Node, Value
 from aclpy.graph.passes.fusion.filters import filters_of
-from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of, writing
+from aclpy.graph.passes.rewriting import Replacement, Sweep, writing
 from aclpy.ops.common.window import NO_PADDING
 from aclpy.ops.conv.convolution import Convolution
 from aclpy.ops.conv.deconvolution import Deconvolution
@@ -19,7 +19,7 @@ _MOST_CHANNELS = 4
 
 def shuffle_thin_deconvolution(sweep: Sweep, node: Node) -> Replacement:
     """A block's pixels become channels, which fill the vectors that the layer's own few channels would not."""
-    operator, source = node.operator, source_of(node)
+    operator, source = node.operator, node.source
     if not isinstance(operator, Deconvolution) or not source.info.data_type.is_float or operator.groups != 1:
         return None
     (weights, *bias), filters, block = node.operands[1:], filters_of(node), operator.stride[0]

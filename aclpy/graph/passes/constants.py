@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from aclpy.core.info import Array
 from aclpy.graph.ir import Graph, Node, Storage, Value
-from aclpy.graph.passes.rewriting import Replacement, Sweep, source_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep
 from aclpy.ops.elementwise.cast import Cast
 
 _MOST_SPREAD = 1 << 18
@@ -45,19 +45,19 @@ def dequantizes(node: Node) -> bool:
     """Whether the layer turns 8-bit quantized elements into floats."""
     if not isinstance(node.operator, Cast):
         return False
-    stored = source_of(node).info.data_type
+    stored = node.source.info.data_type
     return stored.is_quantized and stored.dtype.itemsize == 1 and node.operator.data_type.is_float
 
 
 def is_constant(sweep: Sweep, value: Value) -> bool:
     """Whether the value is a constant, or a dequantized one."""
     node = sweep.producer(value)
-    return (source_of(node) if node and dequantizes(node) else value).storage.contents is not None
+    return (node.source if node and dequantizes(node) else value).storage.contents is not None
 
 
 def contents_of(sweep: Sweep, value: Value) -> Array | None:
     """The elements of a value, if it `is_constant`."""
     node = sweep.producer(value)
     if node and is_constant(sweep, value):
-        return node.evaluate([source_of(node).contents])[0].reshape(value.shape)
+        return node.evaluate([node.source.contents])[0].reshape(value.shape)
     return value.contents

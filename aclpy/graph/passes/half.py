@@ -7,7 +7,7 @@ import numpy as np
 from aclpy.core.info import DataType
 from aclpy.graph.ir import Graph, Node, Storage, Value, infos_of
 from aclpy.graph.passes.identities import remove_identity
-from aclpy.graph.passes.rewriting import accepts, changed, rewrite
+from aclpy.graph.passes.rewriting import accepts, rewrite
 from aclpy.graph.passes.sensitivity import spoiled_by_half
 from aclpy.ops.elementwise.cast import Cast
 
@@ -43,7 +43,7 @@ def store_as_half(graph: Graph) -> Graph:
         elif isinstance(operator, Cast):
             kind = None
             if operator.data_type is F32 and node.outputs[0].storage not in results:
-                operator = changed(operator, data_type=F16)
+                operator = operator.changed(data_type=F16)
         elif not _takes_half(node):
             kind = F32
         inputs = [value and fetch(value, kind, node.name) for value in node.inputs]

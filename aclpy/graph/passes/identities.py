@@ -7,7 +7,7 @@ import numpy as np
 from aclpy.graph.ir import Node, Value
 from aclpy.graph.passes.fusion.algebra import affine_in, as_clamp, clamp
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.rewriting import Replacement, Sweep, same_meaning, source_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep, same_meaning
 from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.elementwise import Elementwise
 from aclpy.ops.elementwise.formula import COMPARISONS, Apply, Binary, Formula, Operand
@@ -19,7 +19,7 @@ def remove_identity(sweep: Sweep, node: Node) -> Replacement:
     """Permutes are left to the layout pass."""
     if len(node.inputs) != 1 or len(node.outputs) != 1:
         return None
-    source, output = source_of(node), node.outputs[0]
+    source, output = node.source, node.outputs[0]
     if source.info.size == output.info.size and same_meaning(source, output) and _copies(node, source, output):
         return [source]
     return None
@@ -27,11 +27,11 @@ def remove_identity(sweep: Sweep, node: Node) -> Replacement:
 
 def remove_round_trip(sweep: Sweep, node: Node) -> Replacement:
     """A comparison's 1s and 0s pass unchanged through a plain type and back."""
-    is_plain = isinstance(node.operator, Cast) and not source_of(node).info.data_type.is_quantized
-    there = sweep.producer(source_of(node)) if is_plain else None
+    is_plain = isinstance(node.operator, Cast) and not node.source.info.data_type.is_quantized
+    there = sweep.producer(node.source) if is_plain else None
     if not there or not isinstance(there.operator, Cast) or there.operator.data_type.is_quantized:
         return None
-    truth = source_of(there)
+    truth = there.source
     origin = sweep.producer(truth)
     formula = float_formula(origin) if origin else None
     return [truth] if _is_truth(formula) and same_meaning(truth, node.outputs[0]) else None

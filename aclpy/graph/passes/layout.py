@@ -10,9 +10,9 @@ import numpy as np
 
 from aclpy.core.info import DataLayout, DataType, TensorInfo
 from aclpy.core.plan import Operator
+from aclpy.core.sizes import transposed
 from aclpy.graph.ir import Graph, Node, Storage, Value
-from aclpy.graph.passes.orders import Order, after_reshape, are_adjacent, identity, long_axes, transposed
-from aclpy.graph.passes.rewriting import source_of
+from aclpy.graph.passes.orders import Order, after_reshape, are_adjacent, identity, long_axes
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.movement.movement import Permute
 from aclpy.ops.movement.plans.movement import MOST_AXES
@@ -33,7 +33,7 @@ def choose_layouts(graph: Graph) -> Graph:
     images = [node for node in graph.nodes if node.operator.image_inputs]
     has_permutes = any(isinstance(node.operator, Permute) for node in graph.nodes)
     # A Permute on each side would cost a lone image operator more than it gains.
-    if not has_permutes and (len(images) < 2 or not any(is_planar(source_of(node).info) for node in images)):
+    if not has_permutes and (len(images) < 2 or not any(is_planar(node.source.info) for node in images)):
         return graph
     layouts = _Layouts()
     for node in graph.nodes:
@@ -51,7 +51,7 @@ class _Layouts:
 
     def place(self, node: Node) -> None:
         """Adds the layer, in the order that suits it and its inputs."""
-        operator, source = node.operator, source_of(node)
+        operator, source = node.operator, node.source
         if isinstance(operator, Permute):
             held = self._readable(source, node.name)
             order = tuple(operator.order.index(axis) for axis in held.order)
@@ -90,7 +90,7 @@ class _Layouts:
         variables = [value for value in full if value and value.storage.contents is None]
         orders = [copy.order for value in variables for copy in self._views_of(value)]
         orders += [_CHANNELS_LAST for value in variables if self._has_shuffled_channels_last(value)]
-        shape = _with_rank(source_of(node), rank).shape
+        shape = _with_rank(node.source, rank).shape
         orders = [order for order in orders if are_adjacent(operator.adjacent_axes, shape, order)]
 
         def cost(order: Order) -> tuple[int, bool]:

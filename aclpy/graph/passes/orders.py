@@ -12,11 +12,6 @@ def identity(rank: int) -> Order:
     return tuple(range(rank))
 
 
-def transposed(shape: Sequence[int], order: Order) -> tuple[int, ...]:
-    """The shape of `np.transpose(x, order)`."""
-    return tuple(shape[axis] for axis in order)
-
-
 def long_axes(shape: Sequence[int], order: Order) -> Order:
     """The order without the axes whose place makes no difference to memory."""
     return () if 0 in shape else tuple(axis for axis in order if shape[axis] != 1)

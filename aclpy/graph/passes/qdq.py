@@ -12,17 +12,7 @@ from aclpy.graph.ir import Node, Storage, Value, infos_of
 from aclpy.graph.passes.constants import contents_of, dequantizes
 from aclpy.graph.passes.fusion.algebra import as_clamp, clamp
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.rewriting import (
-    Replacement,
-    Sweep,
-    accepts,
-    changed,
-    if_accepted,
-    same_meaning,
-    source_of,
-    viewed_like,
-    writing,
-)
+from aclpy.graph.passes.rewriting import Replacement, Sweep, accepts, if_accepted, same_meaning, viewed_like, writing
 from aclpy.ops.common.elements import scale_of, zero_of
 from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.elementwise import Elementwise
@@ -33,7 +23,7 @@ _ACTIVATION_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
 
 def delay_dequantizing(sweep: Sweep, node: Node) -> Replacement:
     """A layer that only moves or compares elements works on the 8-bit ones, which brings the two casts together."""
-    if not node.operator.passes_quantization or not (source := _stored(sweep, source_of(node))):
+    if not node.operator.passes_quantization or not (source := _stored(sweep, node.source)):
         return None
     inputs, outputs, casts = (source, *node.inputs[1:]), list(node.outputs), []
     for place, stored in enumerate(Node.of(node.name, node.operator, inputs).outputs):
@@ -47,7 +37,7 @@ def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
     """Matches at the quantizing cast. A dequantizing cast stays for as long as float layers read it."""
     if not isinstance(node.operator, Cast) or node.operator.data_type not in _ACTIVATION_TYPES:
         return None
-    real, output = source_of(node), node.outputs[0]
+    real, output = node.source, node.outputs[0]
     if source := _stored(sweep, real):
         return [source] if same_meaning(source, output) else if_accepted(output, node.name, node.operator, [source])
     layer = sweep.private_producer(real) if real.info.data_type.is_float else None
@@ -60,7 +50,7 @@ def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
     if (formula := float_formula(layer)) is None or len(layer.inputs) != 1:
         return None
     inner, low, high = as_clamp(formula)
-    before, unclamped = sweep.private_producer(source_of(layer)), Value(Storage(), output.info)
+    before, unclamped = sweep.private_producer(layer.source), Value(Storage(), output.info)
     if inner != Operand(0) or not before or not (fused := _in_8_bits(sweep, before, unclamped)):
         return None
     return [*fused, writing(output, layer.name, Elementwise(apply(clamp(low, high), inner)), [unclamped])]
@@ -69,7 +59,7 @@ def fuse_quantized(sweep: Sweep, node: Node) -> Replacement:
 def _in_8_bits(sweep: Sweep, layer: Node, output: Value) -> list[Node] | None:
     """The layers that write `output` from the 8-bit forms of this layer's inputs, if they all have one."""
     operator = layer.operator
-    if not operator.has_8_bit_form or not (source := _stored(sweep, source_of(layer))):
+    if not operator.has_8_bit_form or not (source := _stored(sweep, layer.source)):
         return None
     inputs: list[Value | None]
     if not operator.has_weights:
@@ -87,8 +77,8 @@ def _in_8_bits(sweep: Sweep, layer: Node, output: Value) -> list[Node] | None:
 
     kind, quantization = source.info.data_type, output.info.quantization_info
     if kind is output.info.data_type:
-        return if_accepted(output, layer.name, changed(operator, output_quantization=quantization), inputs)
-    operator = changed(operator, output_quantization=_with_other_sign(output))
+        return if_accepted(output, layer.name, operator.changed(output_quantization=quantization), inputs)
+    operator = operator.changed(output_quantization=_with_other_sign(output))
     if not accepts(operator, infos_of(inputs)):
         return None
     fused = Node.of(layer.name, operator, inputs)
@@ -98,8 +88,8 @@ def _in_8_bits(sweep: Sweep, layer: Node, output: Value) -> list[Node] | None:
 def _stored(sweep: Sweep, real: Value) -> Value | None:
     """The 8-bit tensor with one scale that `real` is dequantized from, in the shape of `real`."""
     cast = sweep.producer(real)
-    if cast and dequantizes(cast) and source_of(cast).info.data_type in _ACTIVATION_TYPES:
-        return viewed_like(source_of(cast), real)
+    if cast and dequantizes(cast) and cast.source.info.data_type in _ACTIVATION_TYPES:
+        return viewed_like(cast.source, real)
     return None
 
 
@@ -111,7 +101,7 @@ def _weights(sweep: Sweep, layer: Node, source: Value) -> Value | None:
     cast, (axis, channels) = sweep.producer(real), per_channel
     if not cast or not isinstance(cast.operator, Cast) or not dequantizes(cast):
         return None
-    stored = source_of(cast)
+    stored = cast.source
     weights, scales = viewed_like(stored, real), stored.info.quantization_info.scale
     if stored.info.data_type is source.info.data_type:
         return weights

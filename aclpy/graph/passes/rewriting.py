@@ -5,13 +5,10 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
 
 from aclpy.core.plan import Infos, Operator
 from aclpy.errors import ArgumentError
 from aclpy.graph.ir import Graph, Node, Storage, Value, infos_of
-
-T = TypeVar("T")
 
 Replacement = Sequence[Node | Value] | None
 """Layers that write the old layer's outputs, or values that already hold them, or None to keep the layer."""
@@ -109,17 +106,6 @@ def writing(output: Value, name: str, operator: Operator, inputs: Sequence[Value
     if (info.size, info.data_type.dtype) != (output.info.size, output.info.data_type.dtype):
         raise ArgumentError(f"{name} gives {info.shape} {info.data_type}, not {output.shape} {output.info.data_type}")
     return Node(name, operator, tuple(inputs), (Value(output.storage, info),))
-
-
-def changed(operator: T, **fields: Any) -> T:
-    """An operator with other fields."""
-    return dataclasses.replace(operator, **fields)  # type: ignore[type-var]
-
-
-def source_of(node: Node) -> Value:
-    """The first input, which no operator does without."""
-    assert node.inputs[0]
-    return node.inputs[0]
 
 
 def viewed_like(value: Value, model: Value) -> Value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from aclpy.core.info import DataLayout
 from aclpy.graph.ir import Node
-from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, source_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted
 from aclpy.ops.movement.depth_space import DepthToSpace
 from aclpy.ops.movement.movement import Permute
 
@@ -22,7 +22,7 @@ def recognize_pixel_shuffle(sweep: Sweep, node: Node) -> Replacement:
     """One order can spell a shuffle in both layouts. The shape that the producer wrote then decides."""
     if not isinstance(node.operator, Permute) or len(node.operator.order) != 6:
         return None
-    source, readings = source_of(node), []
+    source, readings = node.source, []
     for layout, mode, axes in _SPELLINGS:
         size = dict(zip(axes, source.shape, strict=True))
         if "".join(axes[i] for i in node.operator.order) == _SHUFFLED[layout] and size["y"] == size["x"] > 1:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from aclpy.core.info import DataType
 from aclpy.graph.ir import Graph, Node, Storage, Value
-from aclpy.graph.passes.rewriting import changed, source_of
 from aclpy.ops.pool.pooling import MaxPooling
 from aclpy.ops.pool.unpooling import MaxUnpooling
 
@@ -29,15 +28,15 @@ def pair_unpooling(graph: Graph) -> Graph:
         operator = node.operator
         if isinstance(operator, MaxUnpooling) and (pool := pools.get(node.operands[1].storage)):
             source, indices = node.operands
-            if operator.undoes(pool.operator, source_of(pool).info, node.infos):
-                operator = changed(operator, indices_in_windows=True)
+            if operator.undoes(pool.operator, pool.source.info, node.infos):
+                operator = operator.changed(indices_in_windows=True)
             return Node(node.name, operator, (source, narrowed(indices)), node.outputs)
         if isinstance(operator, MaxPooling) and len(node.outputs) > 1 and node.outputs[1].storage not in public:
             maxima, indices = node.outputs
             if indices.storage in unpooled:
-                operator = changed(operator, index_type=DataType.U32)
+                operator = operator.changed(index_type=DataType.U32)
                 return Node(node.name, operator, node.inputs, (maxima, narrowed(indices)))
-            return Node(node.name, changed(operator, index_base=None), node.inputs, (maxima,))
+            return Node(node.name, operator.changed(index_base=None), node.inputs, (maxima,))
         return node
 
     return Graph(graph.inputs, list(map(paired, graph.nodes)), graph.outputs)

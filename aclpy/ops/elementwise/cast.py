@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class Cast(Operator):
         return [HostTensor(np.where(fits, values, np.abs(values) % float(own.max)).astype(kind.dtype), source)]
 
     def permuted(self, order: Sequence[int]) -> Cast:
-        return replace(self, axis=list(order).index(self.axis)) if self.axis in order else self
+        return self.changed(axis=list(order).index(self.axis)) if self.axis in order else self
 
     def _work(self, inputs: Infos) -> Work:
         if len(inputs) != 1:

@@ -6,8 +6,7 @@ import enum
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,13 +14,11 @@ from aclpy.core import checks
 from aclpy.core.info import Array, HostTensor, Named, TensorInfo
 from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
 from aclpy.core.quantization import QuantizationInfo
-from aclpy.core.sizes import dense_strides
+from aclpy.core.sizes import dense_strides, transposed
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.elements import check_scale_ratio, requantized, stored_value
 from aclpy.ops.movement.plans import movement as plans
 from aclpy.ops.movement.plans.movement import MOST_AXES, Axis, Copy
-
-T = TypeVar("T")
 
 
 def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:
@@ -37,10 +34,6 @@ def _source(inputs: Infos, **per_axis: Sequence[object]) -> TensorInfo:
 
 def _tensor(inputs: Operands, index: int = 0) -> HostTensor:
     return checks.instance("input", inputs[index], HostTensor)
-
-
-def _ordered(entries: Sequence[T], order: Sequence[int]) -> tuple[T, ...]:
-    return tuple(entries[axis] for axis in order)
 
 
 def _part(part: TensorInfo, whole: TensorInfo, axis: int) -> tuple[list[Axis], int]:
@@ -62,14 +55,14 @@ class Permute(Operator):
         source = _source(inputs, order=self.order)
         if sorted(checks.integer("an axis of order", axis) for axis in self.order) != list(range(len(self.order))):
             raise ArgumentError(f"order is {self.order}, but must name each axis of shape {source.shape} once")
-        return (checks.output(source, _ordered(source.shape, self.order)),)
+        return (checks.output(source, transposed(source.shape, self.order)),)
 
     def reference(self, inputs: Operands) -> tuple[Array, ...]:
         return (_tensor(inputs).array.transpose(self.order).copy(),)
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, (output,) = _source(inputs), self.infer(inputs)
-        strides = _ordered(dense_strides(source.shape), self.order)
+        strides = transposed(dense_strides(source.shape), self.order)
         return plans.copies([Copy.onto(source, output, strides)], target)
 
 
@@ -126,7 +119,7 @@ class Slice(Operator):
         return plans.copies([copy._replace(src_start=start)], target)
 
     def permuted(self, order: Sequence[int]) -> Slice:
-        return Slice(_ordered(self.starts, order), _ordered(self.steps, order), _ordered(self.sizes, order))
+        return Slice(transposed(self.starts, order), transposed(self.steps, order), transposed(self.sizes, order))
 
 
 class PadMode(Named):
@@ -182,7 +175,7 @@ class Pad(Operator):
         return plans.copies([Copy(source, output, axes, mode=self.mode.value, fill=fill)], target)
 
     def permuted(self, order: Sequence[int]) -> Pad:
-        return replace(self, widths=_ordered(self.widths, order))
+        return self.changed(widths=transposed(self.widths, order))
 
 
 @dataclass(frozen=True)
@@ -223,7 +216,7 @@ class Concatenate(Operator):
         return plans.copies(copies, target)
 
     def permuted(self, order: Sequence[int]) -> Concatenate:
-        return replace(self, axis=order.index(self.axis))
+        return self.changed(axis=order.index(self.axis))
 
     def _parts(self, inputs: Infos) -> list[TensorInfo]:
         kinds = [_source(inputs).data_type]
@@ -259,7 +252,7 @@ class Split(Operator):
         return plans.copies(copies, target)
 
     def permuted(self, order: Sequence[int]) -> Split:
-        return replace(self, axis=order.index(self.axis))
+        return self.changed(axis=order.index(self.axis))
 
 
 @dataclass(frozen=True)

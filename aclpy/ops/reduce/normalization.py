@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Normalize(Operator):
         return plans.normalize(source, inputs[1:], self.axes, float(self.epsilon), target)
 
     def permuted(self, order: Sequence[int]) -> Normalize:
-        return replace(self, axes=moved(self.axes, order))
+        return self.changed(axes=moved(self.axes, order))
 
 
 def batch_normalization(epsilon: float, has_gamma: bool, has_beta: bool) -> Formula:

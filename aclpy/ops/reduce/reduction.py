@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -80,7 +80,7 @@ class Reduce(Operator):
         return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
 
     def permuted(self, order: Sequence[int]) -> Reduce:
-        return replace(self, axes=moved(self.axes, order), keep_dims=True)
+        return self.changed(axes=moved(self.axes, order), keep_dims=True)
 
     def _factor(self, source: TensorInfo, output: TensorInfo) -> float:
         """What a total is multiplied by, so that no device divides."""
@@ -128,4 +128,4 @@ class ArgExtremum(Operator):
         return [HostTensor(np.round(x, 2) if source.data_type.is_float else x, source)]
 
     def permuted(self, order: Sequence[int]) -> ArgExtremum:
-        return replace(self, axis=order.index(self.axis), keep_dims=True)
+        return self.changed(axis=order.index(self.axis), keep_dims=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class Softmax(Operator):
         return plans.softmax(source, output, self.axis, float(self.beta), self.log, target)
 
     def permuted(self, order: Sequence[int]) -> Softmax:
-        return replace(self, axis=order.index(self.axis))
+        return self.changed(axis=order.index(self.axis))
 
     def _in_fixed_point(self, distances: Array, source: TensorInfo, output: TensorInfo) -> Array:
         powers = plans.exponentials(source, self.beta).astype(np.int64)[distances]

@@ -8,7 +8,7 @@ from aclpy.core import checks
 from aclpy.graph.ir import Node, Value
 from aclpy.graph.passes.constants import contents_of
 from aclpy.graph.passes.fusion.algebra import clamp_step, curve_of, renumbered, with_formula
-from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_axes, source_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_axes
 from aclpy.ops.common.activation import ActivationFunction
 from aclpy.ops.elementwise.elementwise import MOST_OPERANDS, Elementwise
 from aclpy.ops.elementwise.formula import Apply, Binary, Formula, Operand, size_of, substitute
@@ -49,7 +49,7 @@ def skip_broadcast(sweep: Sweep, node: Node) -> Replacement:
         layer, inputs = sweep.producer(value), node.operands
         if not layer or not isinstance(layer.operator, Slice) or not same_axes(value, layer.outputs[0]):
             continue
-        small = source_of(layer)
+        small = layer.source
         is_broadcast = all(n in (1, m) for n, m in zip(small.shape, layer.operator.sizes, strict=True))
         if (
             small.contents is None

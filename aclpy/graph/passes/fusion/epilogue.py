@@ -11,16 +11,7 @@ from aclpy.graph.ir import Node, Storage, Value
 from aclpy.graph.passes.fusion.algebra import Factor, affine_step, as_clamp, clamp, clamp_step, narrowed, with_formula
 from aclpy.graph.passes.fusion.chains import float_formula
 from aclpy.graph.passes.fusion.filters import Filter, channel_constants, filters_of, finite_constant, scaled_weights
-from aclpy.graph.passes.rewriting import (
-    Replacement,
-    Sweep,
-    changed,
-    same_axes,
-    same_meaning,
-    source_of,
-    viewed_like,
-    writing,
-)
+from aclpy.graph.passes.rewriting import Replacement, Sweep, same_axes, same_meaning, viewed_like, writing
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.common.images import sizes_of
 from aclpy.ops.conv.convolution import Convolution
@@ -64,7 +55,7 @@ def fold_quantized_clamp(sweep: Sweep, node: Node) -> Replacement:
     """A clamp that keeps the quantization becomes the activation of the layer before it."""
     if not isinstance(node.operator, Elementwise) or len(node.inputs) != 1:
         return None
-    source, output = source_of(node), node.outputs[0]
+    source, output = node.source, node.outputs[0]
     layer = sweep.private_producer(source) if source.info.data_type.is_quantized else None
     if not layer or not isinstance(layer.operator, Filter | MatMul):
         return None
@@ -75,7 +66,7 @@ def fold_quantized_clamp(sweep: Sweep, node: Node) -> Replacement:
         or not (same_meaning(source, output) and same_meaning(source, layer.outputs[0]))
     ):
         return None
-    operator = changed(layer.operator, activation=clamp(*narrowed(bounds, low, high)))
+    operator = layer.operator.changed(activation=clamp(*narrowed(bounds, low, high)))
     return [writing(output, layer.name, operator, layer.inputs)]
 
 
@@ -125,8 +116,8 @@ class _Epilogue:
         if not (weights := scaled_weights(self.node, "O", self.scale)):
             return None
         inputs = [self.source, weights, bias, *filter(None, [self.residual])]
-        operator = changed(
-            self.operator, slopes=self.slopes, activation=self.activation, gain=self.gain, shift=self.shift
+        operator = self.operator.changed(
+            slopes=self.slopes, activation=self.activation, gain=self.gain, shift=self.shift
         )
         return [writing(output, self.node.name, operator, inputs)]
 

@@ -10,7 +10,6 @@ import numpy as np
 from aclpy.core.info import Array, DataType, TensorInfo
 from aclpy.graph.ir import Node, Value
 from aclpy.graph.passes.fusion.algebra import Constants, Factor, number
-from aclpy.graph.passes.rewriting import source_of
 from aclpy.ops.common.images import sizes_of, strides_of
 from aclpy.ops.conv.convolution import Convolution
 from aclpy.ops.conv.deconvolution import Deconvolution
@@ -25,7 +24,7 @@ def filters_of(node: Node) -> Filters:
     """The weights of a convolution of any kind."""
     operator = node.operator
     assert isinstance(operator, Filter)
-    groups = sizes_of(source_of(node).info).c if isinstance(operator, DepthwiseConvolution) else operator.groups
+    groups = sizes_of(node.source.info).c if isinstance(operator, DepthwiseConvolution) else operator.groups
     return Filters(node.operands[1].info, operator.weight_order, groups)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from aclpy.graph.ir import Node, Value
 from aclpy.graph.passes.fusion.algebra import affine_in, curve_of
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_axes, source_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_axes
 from aclpy.ops.common.activation import ActivationFunction
 from aclpy.ops.elementwise.formula import Apply, Binary, Formula, Unary, X, Y, apply, curve, substitute
 from aclpy.ops.reduce.normalization import Normalize
@@ -64,7 +64,7 @@ def _unary_chain(sweep: Sweep, value: Value) -> tuple[Formula, Value]:
         step = float_formula(node) if node else None
         if not node or step is None or len(node.inputs) != 1 or node.outputs[0].shape != value.shape:
             break
-        formula, value = substitute(formula, [step]), source_of(node)
+        formula, value = substitute(formula, [step]), node.source
     return formula, value
 
 
@@ -73,7 +73,7 @@ def _mean(sweep: Sweep, value: Value) -> tuple[tuple[int, ...], Value] | None:
     node = sweep.producer(value)
     if not node or not isinstance(node.operator, Reduce) or node.operator.function is not Reduction.MEAN:
         return None
-    source, axes = source_of(node), tuple(sorted(node.operator.axes))
+    source, axes = node.source, tuple(sorted(node.operator.axes))
     kept = tuple(1 if axis in axes else size for axis, size in enumerate(source.shape))
     return (axes, source) if value.shape == kept else None
 

@@ -11,7 +11,7 @@ from aclpy.graph.ir import Node, Storage, Value
 from aclpy.graph.passes.constants import contents_of, is_constant
 from aclpy.graph.passes.fusion.algebra import affine_in
 from aclpy.graph.passes.fusion.chains import float_formula
-from aclpy.graph.passes.rewriting import Replacement, Sweep, changed, if_accepted, source_of
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.conv.convolution import Convolution
@@ -53,19 +53,19 @@ def fold_matmul_scale(sweep: Sweep, node: Node) -> Replacement:
     """A number that scales a product, as in attention, goes into `alpha`."""
     if len(node.inputs) != 1 or (formula := float_formula(node)) is None:
         return None
-    layer = sweep.private_producer(source_of(node))
+    layer = sweep.private_producer(node.source)
     if not layer or not isinstance(layer.operator, MatMul) or layer.operator.activation != Activation():
         return None
     line = affine_in(formula, Operand(0))
     if not line or line[1] != 0 or not math.isfinite(scale := float(line[0])):
         return None
-    operator = changed(layer.operator, alpha=layer.operator.alpha * scale, beta=layer.operator.beta * scale)
+    operator = layer.operator.changed(alpha=layer.operator.alpha * scale, beta=layer.operator.beta * scale)
     return if_accepted(node.outputs[0], layer.name, operator, layer.inputs)
 
 
 def fold_depth_permute(sweep: Sweep, node: Node) -> Replacement:
     """A Permute within the channels, as before a fully connected layer, moves the weights instead."""
-    if not isinstance(node.operator, Convolution) or node.operator.groups != 1 or is_planar(source_of(node).info):
+    if not isinstance(node.operator, Convolution) or node.operator.groups != 1 or is_planar(node.source.info):
         return None
     source, weights = node.operands[:2]
     layer = sweep.private_producer(source)
@@ -79,5 +79,5 @@ def fold_depth_permute(sweep: Sweep, node: Node) -> Replacement:
     places = np.arange(depth).reshape(-1, *shape[fixed:])
     places = places.transpose(0, *(1 + np.argsort(order[fixed:]))).ravel()
     moved = np.take(weights.contents, places, node.operator.weight_order.index("I"))
-    inputs = (Value(source_of(layer).storage, source.info), Value(Storage(moved), weights.info), *node.inputs[2:])
+    inputs = (Value(layer.source.storage, source.info), Value(Storage(moved), weights.info), *node.inputs[2:])
     return [Node(node.name, node.operator, inputs, node.outputs)]

@@ -8,16 +8,7 @@ from aclpy.graph.ir import Node
 from aclpy.graph.passes.fusion.algebra import affine_in
 from aclpy.graph.passes.fusion.chains import float_formula
 from aclpy.graph.passes.fusion.filters import Filter, channel_constants, filters_of, finite_constant, scaled_weights
-from aclpy.graph.passes.rewriting import (
-    Replacement,
-    Sweep,
-    changed,
-    if_accepted,
-    same_meaning,
-    source_of,
-    viewed_like,
-    writing,
-)
+from aclpy.graph.passes.rewriting import Replacement, Sweep, if_accepted, same_meaning, viewed_like, writing
 from aclpy.ops.common.images import is_planar
 from aclpy.ops.common.window import NO_PADDING, Rounding
 from aclpy.ops.conv.convolution import Convolution
@@ -33,7 +24,7 @@ def fold_padding(sweep: Sweep, node: Node) -> Replacement:
     operator = node.operator
     if not isinstance(operator, Convolution | DepthwiseConvolution | MeanPooling):
         return None
-    source = source_of(node)
+    source = node.source
     pad = sweep.producer(source)
     if not pad or not isinstance(pad.operator, Pad) or (pad.operator.mode, pad.operator.value) != (PadMode.CONSTANT, 0):
         return None
@@ -47,9 +38,9 @@ def fold_padding(sweep: Sweep, node: Node) -> Replacement:
     if isinstance(operator, MeanPooling):
         if operator.kernel is None or (operator.counted is Counted.REAL and operator.padding != NO_PADDING):
             return None
-        operator = changed(operator, counted=Counted.PADDED if operator.counted is Counted.REAL else operator.counted)
-    inputs = (source_of(pad).laid_out(source.info.data_layout), *node.inputs[1:])
-    return if_accepted(node.outputs[0], node.name, changed(operator, padding=padding), inputs)
+        operator = operator.changed(counted=Counted.PADDED if operator.counted is Counted.REAL else operator.counted)
+    inputs = (pad.source.laid_out(source.info.data_layout), *node.inputs[1:])
+    return if_accepted(node.outputs[0], node.name, operator.changed(padding=padding), inputs)
 
 
 def fold_input_scale(sweep: Sweep, node: Node) -> Replacement:

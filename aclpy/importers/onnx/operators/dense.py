@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
@@ -65,12 +64,6 @@ _REDUCTIONS = {
     "ReduceL2": (curve(F.SQUARE), Reduction.SUM, curve(F.SQRT)),
     "ReduceSumSquare": (curve(F.SQUARE), Reduction.SUM, None),
 }
-_ON_HOST: dict[Reduction, Callable[..., Array]] = {
-    Reduction.MEAN: np.mean,
-    Reduction.SUM: np.sum,
-    Reduction.MAX: np.max,
-    Reduction.MIN: np.min,
-}
 
 
 def _reduced_axes(axes: Array | None, rank: int, noop_with_empty_axes: int) -> Ints:
@@ -82,9 +75,8 @@ def _reduced_axes(axes: Array | None, rank: int, noop_with_empty_axes: int) -> I
 def _reduced(at: OnnxNode, x: Value, function: Reduction, axes: Ints, keep_dims: bool) -> Value:
     data_type = x.info.data_type
     if data_type not in (DataType.F32, DataType.F16) and x.info.size and at.computes(x):
-        return Value.constant(
-            np.asarray(_ON_HOST[function](known(x), axes, keepdims=keep_dims)).astype(data_type.dtype)
-        )
+        totals = getattr(known(x), function.name.lower())(axes, keepdims=keep_dims)
+        return Value.constant(np.asarray(totals).astype(data_type.dtype))
     # A quantized sum would saturate and a mean would round, but an extremum is exact.
     x = in_unit_steps(x) if function in (Reduction.MAX, Reduction.MIN) else x
     return plain(at.add(Reduce(function, axes, keep_dims), x))

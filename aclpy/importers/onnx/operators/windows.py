@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -169,7 +168,7 @@ def _max_pool(at: OnnxNode, x: Value, *, storage_order: Flag = 0, **window: Any)
     operator = MaxPooling(*pool_fields(x, **window))
     if not at.wants(1):
         return [_like(x, at.add(operator, _image(x)))]
-    operator = dataclasses.replace(operator, index_base=IndexBase.PLANE, index_type=DataType.S64)
+    operator = operator.changed(index_base=IndexBase.PLANE, index_type=DataType.S64)
     maxima, places = at.add_all(operator, _image(x))
     pool = at.graph.nodes[-1]
 
