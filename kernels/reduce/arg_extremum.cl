@@ -1,13 +1,14 @@
-// The position of each line's largest or smallest element, with the defines of reduce.h and:
+// Argmax and argmin, as the maximum of integer keys. A work-item searches whole slices, or on a GPU its share of one.
+// With the defines of reduce.h and:
 //
 // INDEX   the positions' type in memory: int or long
-// PACKED  1 if an 8-bit element and its position fit in one integer, which saves a second pass
+// PACKED  1 if an 8-bit element and its position fit in one key, which saves a second pass
 //
-// It looks for the largest integer key. `flip` has all bits set to find the smallest element instead, and
-// `reverse` to prefer the first position to the last.
+// `flip` has all bits set to find the smallest element, and `reverse` to prefer the first position to the last.
+#define TOTAL int
 #include "reduce/reduce.h"
 
-#define POSITION_BITS 23
+enum { POSITION_BITS = 23 };
 
 INLINE intv key_of(const elementv stored, const int flip)
 {
@@ -20,28 +21,36 @@ INLINE intv key_of(const elementv stored, const int flip)
 #endif
 }
 
-INLINE intv positions(const int at)
+INLINE intv positions_at(const Slice s, const uint i)
 {
-    return WALK == ROWS ? at + lane_numbers() : (intv)at;
+    const int first = i - repeated_lanes(s, i);
+    return ROWS ? first + lane_numbers() : (intv)first;
 }
 
 KERNEL void arg_extremum(
-    const __global element *restrict src, __global INDEX *restrict dst, const Lines lines, const int flip,
+    const __global element *restrict src, __global INDEX *restrict dst, const ReduceShape shape, const int flip,
     const int reverse)
 {
-    FOR_EACH_TASK(lines, int) {
-        const Line line = line_of(lines, task);
+    TEAM_SCRATCH(scratch);
+    const uint item = get_global_id(0);
+    for (int turn = 0; turn < task_count(shape, item); turn++) {
+        const Slice s = slice_of(shape, item, turn);
+        intv best = INT_MIN;
 #if PACKED
         const int low = (1 << POSITION_BITS) - 1, mask = (flip & ~low) | (reverse & low);
-        EXTREME(lines, line, int, best, LARGER, INT_MIN,
-                (key_of(load_at(src, lines, line, at), 0) << POSITION_BITS | positions(at)) ^ mask)
-        VECTOR(INDEX) found = CONVERT(INDEX, (best ^ mask) & low);
+        for (uint i = s.first; i < s.end; i += s.step)
+            best = combine(MAX, best, (key_of(load_at(src, s, i), 0) << POSITION_BITS | positions_at(s, i)) ^ mask);
+        best = (all_reduce(MAX, best, s, scratch) ^ mask) & low;
 #else
-        EXTREME(lines, line, int, key, LARGER, INT_MIN, key_of(load_at(src, lines, line, at), flip))
-        EXTREME(lines, line, int, best, LARGER, INT_MIN,
-                key_of(load_at(src, lines, line, at), flip) == key ? positions(at) ^ reverse : INT_MIN)
-        VECTOR(INDEX) found = CONVERT(INDEX, best ^ reverse);
+        // The largest key, then the best position that holds it.
+        intv key = INT_MIN;
+        for (uint i = s.first; i < s.end; i += s.step) key = combine(MAX, key, key_of(load_at(src, s, i), flip));
+        key = all_reduce(MAX, key, s, scratch);
+        for (uint i = s.first; i < s.end; i += s.step)
+            best = combine(MAX, best, key_of(load_at(src, s, i), flip) == key ? positions_at(s, i) ^ reverse : INT_MIN);
+        best = all_reduce(MAX, best, s, scratch) ^ reverse;
 #endif
-        if (line.leads) STORE_PER_LINE(INDEX, dst + line.result, found);
+        VECTOR(INDEX) found = CONVERT(INDEX, best);
+        if (s.is_leader) STORE_PER_SLICE(INDEX, dst + s.result, found);
     }
 }

@@ -1,94 +1,64 @@
-// Normalizes lines, and scales and shifts them. With the defines of reduce.h and:
+// Layer, instance and group normalization: the mean and the variance, then the scaled and shifted results.
+// A work-item computes whole slices, or on a GPU its share of one. With the defines of reduce.h and:
 //
-// NESTED  1 if a parameter needs more than one stride along a line
-//
-// Elements count from their line's first, and the variance from the mean, so a large offset costs no precision.
-#include "reduce/reduce.h"
+// NESTED  1 if a scale or a bias needs more than one stride along a slice
+#include "reduce/moments.h"
 
 // Where a scale or a bias has its values, and 1 if they differ from lane to lane.
 typedef struct {
-    Spread across, along;
+    Axes kept, reduced;
     int lane_step;
 } Parameter;
 
 INLINE floatv parameter_at(
-    const __global element *values, const Parameter p, const int start, const uint at, const float absent)
+    const __global element *values, const Parameter p, const int start, const uint i, const float absent)
 {
     if (!values) return absent;
-    values += start + (NESTED ? locate(p.along, at) : at * p.along.strides[0]);
+    values += start + (NESTED ? locate(p.reduced, i) : i * p.reduced.strides[0]);
     return widen(p.lane_step ? LOAD(ELEMENT, values) : (elementv)*values);
 }
 
-INLINE floatv pivot_of(const __global element *src, const Lines lines, const Line line)
+// Chan's parallel variance, from what normalization_moments.cl left for each part.
+INLINE Moments merged_moments(const __global float *partials, const Slice s)
 {
-    return widen(WALK == ROWS ? (elementv)src[line.start] : load_at(src, lines, line, 0));
-}
-
-INLINE int length_of_part(const Lines lines, const int part)
-{
-    return part == lines.parts.size - 1 ? lines.length - part * lines.part_length : lines.part_length;
-}
-
-INLINE floatv squared(const floatv x)
-{
-    return x * x;
-}
-
-#define X (widen(load_at(src, lines, line, at)) - pivot)
-
-// Declares the `mean` of a part of a line, and the sum of `squares` around it.
-#define MOMENTS                                                                         \
-    SUM(lines, line, float, sum, X)                                                     \
-    const floatv mean = PER_LINE(float, sum) / (float)length_of_part(lines, line.part); \
-    SUM(lines, line, float, squares, squared(X - mean))
-
-#if SPLIT
-KERNEL void normalization_moments(
-    const __global element *restrict src, __global float *restrict moments, const Lines lines)
-{
-    FOR_EACH_TASK(lines, float) {
-        const Line line = line_of(lines, task);
-        const floatv pivot = pivot_of(src, lines, line);
-        MOMENTS
-        __global float *const mine = moments + 2 * line.part * lines.results + line.result;
-        if (line.leads) {
-            STORE_PER_LINE(float, mine, sum);
-            STORE_PER_LINE(float, mine + lines.results, squares);
-        }
+    const int parts = s.shape.parts.size, results = s.shape.results;
+    partials += s.result;
+    Moments all = {(floatv)0, (floatv)0};
+    for (int part = 0; part < parts; part++) all.sum += LOAD_PER_SLICE(float, partials + 2 * part * results);
+    const floatv mean = all.sum / (float)s.shape.length;
+    for (int part = 0; part < parts; part++, partials += 2 * results) {
+        const float count = length_of_part(s.shape, part);
+        const floatv deviation = LOAD_PER_SLICE(float, partials) * (1 / count) - mean;
+        all.squares += LOAD_PER_SLICE(float, partials + results) + count * (deviation * deviation);
     }
+    return all;
 }
-#endif
 
 KERNEL void normalization(
     const __global element *restrict src, const __global element *restrict scales,
-    const __global element *restrict biases, const __global float *restrict moments, __global element *restrict dst,
-    const Lines lines, const Parameter scale, const Parameter bias, const float epsilon)
+    const __global element *restrict biases, const __global float *restrict partials, __global element *restrict dst,
+    const ReduceShape shape, const Parameter scale, const Parameter bias, const float epsilon)
 {
-    FOR_EACH_TASK(lines, float) {
-        const Line line = line_of(lines, task);
-        const floatv pivot = pivot_of(src, lines, line);
-#if SPLIT
-#define MOMENT(which) LOAD_PER_LINE(float, moments + (2 * part + which) * lines.results + line.result)
-        floatv mean = 0, squares = 0;
-        for (int part = 0; part < lines.parts.size; part++) mean += MOMENT(0);
-        mean /= (float)lines.length;
-        for (int part = 0; part < lines.parts.size; part++) {
-            const float length = length_of_part(lines, part);
-            squares += MOMENT(1) + length * squared(MOMENT(0) * (1 / length) - mean);
-        }
-#else
-        MOMENTS
-#endif
-        // Lane by lane, since a built-in on 16 lanes hangs some compilers.
-        floatv deviation = PER_LINE(float, squares) / (float)lines.length + epsilon;
-        UNROLLED for (int lane = 0; lane < VEC / LANES_ALONG; lane++)
-            LANE(float, deviation, lane) = sqrt(LANE(float, deviation, lane));
-        const floatv inverse = 1 / PER_LINE(float, deviation);
+    TEAM_SCRATCH(scratch);
+    const uint item = get_global_id(0);
+    for (int turn = 0; turn < task_count(shape, item); turn++) {
+        const Slice s = slice_of(shape, item, turn);
 
-        const int scale_start = locate(scale.across, line.result), bias_start = locate(bias.across, line.result);
-        ALONG(lines, line, {
-            const floatv scaled = (X - mean) * inverse * parameter_at(scales, scale, scale_start, at, 1);
-            store_at(dst, lines, line, at, narrow(scaled + parameter_at(biases, bias, bias_start, at, 0)));
-        })
+        const floatv pivot = pivot_of(src, s);
+        const Moments moments = SPLIT ? merged_moments(partials, s) : moments_of(src, s, pivot, scratch);
+        const floatv mean = PER_SLICE(float, moments.sum) / (float)shape.length;
+        // Lane by lane, since a built-in on 16 lanes hangs some compilers.
+        floatv deviation = PER_SLICE(float, moments.squares) / (float)shape.length + epsilon;
+        UNROLLED for (int lane = 0; lane < LANES_ACROSS; lane++)
+            LANE(float, deviation, lane) = sqrt(LANE(float, deviation, lane));
+        const floatv inverse = 1 / PER_SLICE(float, deviation);
+
+        const int scale_start = locate(scale.kept, s.result), bias_start = locate(bias.kept, s.result);
+        for (uint i = s.first; i < s.end; i += s.step) {
+            const uint position = i - repeated_lanes(s, i);
+            const floatv normal = (widen(load_at(src, s, i)) - pivot - mean) * inverse;
+            const floatv scaled = normal * parameter_at(scales, scale, scale_start, position, 1);
+            store_at(dst, s, i, narrow(scaled + parameter_at(biases, bias, bias_start, position, 0)));
+        }
     }
 }

@@ -1,216 +1,270 @@
-// Walking lines. A line is the elements that share a result: those that differ only on the reduced axes.
+// Loops and reductions over slices. A slice is the elements that share a result, such as one row of a softmax.
+// A task is the slices that one vector covers, or a part of them.
 //
-// WALK  ROWS: a line is contiguous, and a vector's lanes lie along it
-//       COLUMNS: the lanes are neighbouring lines, which are contiguous with each other
-//       SHORT: lines are contiguous but too short for a vector, so the lanes gather from neighbouring ones
-//       SCATTERED: any axes, in scalars
-// SPREAD 1 if a line's axes do not merge into one. In ROWS it is then many rows, each counted as whole vectors
-// TEAMS  1 if a team of work-items shares each line. Otherwise a work-item takes whole lines in turn
-// SPLIT  1 if lines may be cut into parts, which different work-items or teams take
-// AXES   how many axes a Spread has
+// ROWS        1 if a slice is contiguous, and a vector's lanes lie along it. Otherwise each lane has its own slice
+// COLUMNS     1 if the lanes are neighbouring slices, which are contiguous with each other
+// SHORT       1 if the lanes gather from rows that are too short for a vector. With none of the three, VEC is 1
+// MULTI_AXIS  1 if the reduced axes do not merge into one. With ROWS a slice is many rows, each padded to whole vectors
+// RANK        how many axes an Axes has
+// TEAMS       1 if a team of work-items shares each task, as on GPUs. Otherwise a work-item takes whole tasks in turn
+// SPLIT       1 if slices may be cut into parts
+// TOTAL       the type that is reduced: float, int or long
 #pragma once
 #include "common/element.h"
 
-#define ROWS 0
-#define COLUMNS 1
-#define SHORT 2
-#define SCATTERED 3
+typedef VECTOR(TOTAL) totalv;
+enum { LANES_ALONG = ROWS ? VEC : 1, LANES_ACROSS = ROWS ? 1 : VEC };
 
-#define MOST_GROUP 256
-#define LANES_ALONG (WALK == ROWS ? VEC : 1)
+// ---- Who takes which elements
 
 // Some of a tensor's axes, fastest first.
 typedef struct {
-    FastDiv extents[AXES];
-    int strides[AXES];
-} Spread;
+    FastDiv extents[RANK];
+    int strides[RANK];
+} Axes;
 
-INLINE int locate(const Spread spread, uint position)
-{
-    int offset = 0;
-    UNROLLED for (int axis = 0; axis < AXES - 1; axis++)
-        offset += divmod(&position, spread.extents[axis]) * spread.strides[axis];
-    return offset + position * spread.strides[AXES - 1];
-}
-
-// The tensor as (outer, length, inner). A task is one part of a vector of lines; the vectors count fastest.
+// The tensor as (outer, length, inner). Tasks count vectors of columns fastest, then parts.
 typedef struct {
     FastDiv vectors, parts;
     int length, inner, part_length, results;
     uint tasks, tasks_each;
     int team;  // a power of two
-#if SPREAD
-    Spread across, along;
-    int row;  // the true size of the fastest axis along a line
+#if MULTI_AXIS
+    Axes kept, reduced;
+    int row;  // the size of the fastest reduced axis, without padding
 #endif
-} Lines;
+} ReduceShape;
 
+// A work-item's share of a task: the positions `for (uint i = first; i < end; i += step)`.
 typedef struct {
-    int start;        // the offset of the first lane's first element
-    int result;       // that lane's place among the results
+    ReduceShape shape;
+    int start;   // the offset of the first lane's first element
+    int result;  // that lane's place among the results
     int part;
-    uint first, end;  // this work-item's positions along the line
-    bool leads;       // whether it stores the team's result
-} Line;
+    uint first, end, step;
+    bool is_leader;  // whether it stores its team's result
+} Slice;
 
-#if TEAMS
-// Neighbouring work-items read neighbouring memory: one team's in rows, and different teams' in columns.
-#define TEAM(lines) lines.team
-#define TEAMS_IN_GROUP(lines) ((uint)get_local_size(0) >> (31 - clz(lines.team)))
-#define MEMBER_STEP(lines) (WALK == ROWS ? 1 : TEAMS_IN_GROUP(lines))
-#define MEMBER(lines) ((uint)get_local_id(0) >> (31 - clz(MEMBER_STEP(lines))) & (lines.team - 1))
-
-INLINE uint task_of_team(const Lines lines)
+INLINE int locate(const Axes axes, uint position)
 {
-    const uint item = get_local_id(0), teams = TEAMS_IN_GROUP(lines);
-    return get_group_id(0) * teams + (WALK == ROWS ? item >> (31 - clz(lines.team)) : item & (teams - 1));
+    int offset = 0;
+    UNROLLED for (int axis = 0; axis < RANK - 1; axis++)
+        offset += divmod(&position, axes.extents[axis]) * axes.strides[axis];
+    return offset + position * axes.strides[RANK - 1];
 }
 
-// Heads a kernel's body, which runs for each `task`. `type` is the widest that it folds.
-#define FOR_EACH_TASK(lines, type)                                   \
-    __local VECTOR(type) shared[MOST_GROUP] __attribute__((unused)); \
-    const uint task = task_of_team(lines);
+#if TEAMS
+#define TEAM_SCRATCH(name) __local totalv name[256]
 
-// The last load is volatile, or PoCL 7 repeats it after the barrier, when the next fold has overwritten it.
-#define FOLD_TEAM(lines, type, value, COMBINE)                                               \
-    {                                                                                        \
-        __local VECTOR(type) *const mine = (__local VECTOR(type) *)shared + get_local_id(0); \
-        const uint member = MEMBER(lines), step = MEMBER_STEP(lines);                        \
-        *mine = value;                                                                       \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-        for (uint members = lines.team / 2; members > 0; members /= 2) {                     \
-            if (member < members) *mine = COMBINE(*mine, mine[members * step]);              \
-            barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-        }                                                                                    \
-        value = *(volatile __local VECTOR(type) *)(mine - member * step);                    \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-    }
+INLINE uint teams_in_group(const ReduceShape shape)
+{
+    return (uint)get_local_size(0) >> (31 - clz(shape.team));
+}
+
+// Neighbouring work-items read neighbouring memory: one team's in rows, and different teams' in columns.
+INLINE uint member_stride(const ReduceShape shape)
+{
+    return ROWS ? 1 : teams_in_group(shape);
+}
+
+INLINE uint member_of_team(const ReduceShape shape)
+{
+    return (uint)get_local_id(0) >> (31 - clz(member_stride(shape))) & (shape.team - 1);
+}
+
+INLINE uint task_of_team(const ReduceShape shape)
+{
+    const uint item = get_local_id(0), teams = teams_in_group(shape);
+    return get_group_id(0) * teams + (ROWS ? item >> (31 - clz(shape.team)) : item & (teams - 1));
+}
 #else
-#define TEAM(lines) 1
-#define MEMBER(lines) 0
-#define FOR_EACH_TASK(lines, type)                                         \
-    const uint first_task = get_global_id(0) * lines.tasks_each;           \
-    const uint end_task = min(first_task + lines.tasks_each, lines.tasks); \
-    for (uint task = first_task; task < end_task; task++)
-#define FOLD_TEAM(lines, type, value, COMBINE)
+#define TEAM_SCRATCH(name) __local totalv *const name = 0
 #endif
 
-INLINE Line line_of(const Lines lines, const uint task)
+INLINE int task_count(const ReduceShape shape, const uint item)
 {
-    // A spare team still meets the barriers, with nothing to walk.
-    const bool is_spare = TEAMS ? task >= lines.tasks : false;
+    return TEAMS ? 1 : min((int)shape.tasks_each, (int)(shape.tasks - item * shape.tasks_each));
+}
+
+// Of a work-item's task number `turn`.
+INLINE Slice slice_of(const ReduceShape shape, const uint item, const int turn)
+{
+#if TEAMS
+    const uint task = task_of_team(shape), member = member_of_team(shape);
+    const bool is_spare = task >= shape.tasks;  // A spare team still meets the barriers, with empty loops.
+#else
+    const uint task = item * shape.tasks_each + turn, member = 0;
+    const bool is_spare = false;
+#endif
     uint outer = is_spare ? 0 : task;
     int column = 0;
     // A last vector that would be ragged overlaps the one before it.
-    if (WALK == COLUMNS) column = min(divmod(&outer, lines.vectors) * VEC, lines.inner - VEC);
-    if (WALK == SHORT) outer = min((int)outer * VEC, lines.results - VEC);
+    if (COLUMNS) column = min(divmod(&outer, shape.vectors) * VEC, shape.inner - VEC);
+    if (SHORT) outer = min((int)outer * VEC, shape.results - VEC);
 
-    Line line;
-    line.part = SPLIT ? divmod(&outer, lines.parts) : 0;
-    line.result = outer * (WALK == COLUMNS ? lines.inner : 1) + column;
-#if SPREAD
-    line.start = locate(lines.across, line.result);
+    Slice s;
+    s.shape = shape;
+    s.part = SPLIT ? divmod(&outer, shape.parts) : 0;
+    s.result = outer * (COLUMNS ? shape.inner : 1) + column;
+#if MULTI_AXIS
+    s.start = locate(shape.kept, s.result);
 #else
-    line.start = (line.result - column) * lines.length + column;
+    s.start = (s.result - column) * shape.length + column;
 #endif
-    const bool is_last = SPLIT ? line.part == lines.parts.size - 1 : true;
-    line.first = line.part * lines.part_length + MEMBER(lines) * LANES_ALONG;
-    line.end = is_spare ? 0 : is_last ? lines.length : (line.part + 1) * lines.part_length;
-    line.leads = is_spare ? false : MEMBER(lines) == 0;
-    return line;
+    const bool is_last = SPLIT ? s.part == shape.parts.size - 1 : true;
+    s.first = s.part * shape.part_length + member * LANES_ALONG;
+    s.end = is_spare ? 0 : is_last ? shape.length : (s.part + 1) * shape.part_length;
+    s.step = (TEAMS ? shape.team : 1) * LANES_ALONG;
+    s.is_leader = is_spare ? false : member == 0;
+    return s;
 }
 
-// The last vector of each of a line's rows moves back until it fits, and repeats so many lanes.
-INLINE int repeated_at(const Lines lines, uint at)
+// ---- Loads and stores
+
+// On a CPU a row may end in a tail: a vector that moves back until it fits, and so repeats lanes of the one before it.
+#define HAS_TAILS (SERIAL && ROWS && !MULTI_AXIS)
+
+INLINE int tail_length(const Slice s)
 {
-#if SPREAD && SERIAL && WALK == ROWS
-    return max(divmod(&at, lines.along.extents[0]) + VEC - lines.row, 0);
+    return HAS_TAILS ? s.end % VEC : 0;
+}
+
+// A loop may stop here and take the tail apart, which pays where a term costs little more than its load.
+INLINE bool is_whole(const Slice s, const uint i)
+{
+    return HAS_TAILS ? i <= s.end - VEC : i < s.end;
+}
+
+INLINE int repeated_lanes(const Slice s, uint i)
+{
+#if SERIAL && ROWS && MULTI_AXIS
+    return max(divmod(&i, s.shape.reduced.extents[0]) + VEC - s.shape.row, 0);
+#elif HAS_TAILS
+    return i - min(i, s.end - VEC);
 #else
     return 0;
 #endif
 }
 
-INLINE int offset_at(const Lines lines, const Line line, const uint at)
+INLINE int offset_at(const Slice s, const uint i)
 {
-#if SPREAD
-    return line.start + locate(lines.along, at) - repeated_at(lines, at);
+#if MULTI_AXIS
+    return s.start + locate(s.shape.reduced, i) - repeated_lanes(s, i);
 #else
-    return line.start + at * (WALK == COLUMNS ? lines.inner : 1);
+    return s.start + (i - repeated_lanes(s, i)) * (COLUMNS ? s.shape.inner : 1);
 #endif
 }
 
-INLINE elementv load_at(const __global element *src, const Lines lines, const Line line, const uint at)
+INLINE elementv load_at(const __global element *src, const Slice s, const uint i)
 {
-    src += offset_at(lines, line, at);
-    if (WALK != SHORT) return LOAD(ELEMENT, src);
+    src += offset_at(s, i);
+    if (!SHORT) return LOAD(ELEMENT, src);
     elementv value;
-    UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(element, value, lane) = src[lane * lines.length];
+    UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(element, value, lane) = src[lane * s.shape.length];
     return value;
 }
 
-INLINE void store_at(__global element *dst, const Lines lines, const Line line, const uint at, const elementv value)
+INLINE void store_at(__global element *dst, const Slice s, const uint i, const elementv value)
 {
-    dst += offset_at(lines, line, at);
-    if (WALK == SHORT) store_lanes(dst, lines.length, value, VEC);
+    dst += offset_at(s, i);
+    if (SHORT) store_lanes(dst, s.shape.length, value, VEC);
     else STORE(ELEMENT, dst, value);
 }
 
-// A variable with a value for each line: a scalar in rows, where all its lanes are equal.
-#if WALK == ROWS
-#define PER_LINE(type, vector) LANE(type, vector, 0)
-#define LOAD_PER_LINE(type, p) ((VECTOR(type))*(p))
-#define STORE_PER_LINE(type, p, vector) (*(p) = LANE(type, vector, 0))
+// For a variable with one value for each slice: a scalar in rows, where all its lanes are equal.
+#if ROWS
+#define PER_SLICE(type, vector) LANE(type, vector, 0)
+#define LOAD_PER_SLICE(type, p) ((VECTOR(type))*(p))
+#define STORE_PER_SLICE(type, p, vector) (*(p) = LANE(type, vector, 0))
 #else
-#define PER_LINE(type, vector) vector
-#define LOAD_PER_LINE(type, p) LOAD(type, p)
-#define STORE_PER_LINE(type, p, vector) STORE(type, p, vector)
+#define PER_SLICE(type, vector) vector
+#define LOAD_PER_SLICE(type, p) LOAD(type, p)
+#define STORE_PER_SLICE(type, p, vector) STORE(type, p, vector)
 #endif
 
-// In the loops below, `at` is the position along the line. A CPU's row ends with a tail: a vector that
-// overlaps the one before it.
-#define TAIL_LANES(line) (SERIAL ? line.end % LANES_ALONG : 0)
-#define STRIDE(lines) (TEAM(lines) * LANES_ALONG)
-#define AT_TAIL(line, statement)        \
-    if (TAIL_LANES(line) != 0) {        \
-        const uint at = line.end - VEC; \
-        statement;                      \
+// ---- Reductions
+
+// NaN wins MAX and MIN. The cheaper MAX_NUMBER passes over it.
+enum { SUM, MAX, MIN, MAX_NUMBER };
+#define IS_NAN(x) ((x) != (x))
+
+INLINE totalv combine(const int operation, const totalv a, const totalv b)
+{
+    if (operation == MAX) return ((b > a) | IS_NAN(b)) ? b : a;
+    if (operation == MIN) return ((b < a) | IS_NAN(b)) ? b : a;
+    if (operation == MAX_NUMBER) return b > a ? b : a;
+    return a + b;
+}
+
+// A tree in local memory, which gives each member of a team the result.
+INLINE totalv reduce_team(const int operation, totalv value, const Slice s, __local totalv *scratch)
+{
+#if TEAMS
+    __local totalv *const mine = scratch + get_local_id(0);
+    const uint member = member_of_team(s.shape), stride = member_stride(s.shape);
+    *mine = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint members = s.shape.team / 2; members > 0; members /= 2) {
+        if (member < members) *mine = combine(operation, *mine, mine[members * stride]);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
-#define BEFORE_TAIL(lines, line) for (uint at = line.first; at < line.end - TAIL_LANES(line); at += STRIDE(lines))
-#define ALONG(lines, line, statement)   \
-    BEFORE_TAIL(lines, line) statement; \
-    AT_TAIL(line, statement)
+    // Volatile, or PoCL 7 repeats the load after the barrier, when the next reduction has overwritten it.
+    value = *(volatile __local totalv *)(mine - member * stride);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return value;
+}
 
-#define FOLD_LINE(lines, type, value, COMBINE) \
-    FOLD_TEAM(lines, type, value, COMBINE)     \
-    if (WALK == ROWS) FOLD_LANES(type, value, COMBINE)
+// Combines the values of all the work-items and lanes that share a slice, and gives each of them the result.
+INLINE totalv all_reduce(const int operation, totalv value, const Slice s, __local totalv *scratch)
+{
+    value = reduce_team(operation, value, s, scratch);
+    UNROLLED for (int width = LANES_ALONG / 2; width > 0; width /= 2) {
+        totalv other = value;
+        UNROLLED for (int lane = 0; lane < VEC; lane++) LANE(TOTAL, other, lane) = LANE(TOTAL, value, lane ^ width);
+        value = combine(operation, value, other);
+    }
+    return value;
+}
 
-#define LARGER(a, b) ((b) > (a) ? (b) : (a))
-#define LARGER_OR_NAN(a, b) ((((b) > (a)) | ((b) != (b))) ? (b) : (a))
-#define SMALLER_OR_NAN(a, b) ((((b) < (a)) | ((b) != (b))) ? (b) : (a))
+// Blocked Kahan summation: each block of 64 terms starts from what the total lost to rounding, so the error does not
+// grow with the length. Integers are exact, and stay in one block.
+typedef struct {
+    totalv total, block;
+} Sum;
 
-// Declares `best` as the line's extreme `term`, in every lane and member.
-#define EXTREME(lines, line, type, best, COMBINE, worst, term)                          \
-    VECTOR(type) best = worst;                                                          \
-    ALONG(lines, line, { const VECTOR(type) next = term; best = COMBINE(best, next); }) \
-    FOLD_LINE(lines, type, best, COMBINE)
+INLINE Sum empty_sum(void)
+{
+    const Sum sum = {(totalv)0, (totalv)0};
+    return sum;
+}
 
-// Declares `total` as the line's sum of a 32-bit `term`, in every lane and member. It adds in runs, and each
-// run starts from what the total lost to rounding, so the error does not grow with the length.
-#define RUN 64
-#define SUM(lines, line, type, total, term)                                                            \
-    VECTOR(type) total = 0;                                                                            \
-    {                                                                                                  \
-        VECTOR(type) run = 0;                                                                          \
-        AT_TAIL(line, run = CONVERT(type, lane_numbers() < VEC - (int)TAIL_LANES(line) ? 0 : term))    \
-        const uint end = line.end - TAIL_LANES(line);                                                  \
-        for (uint at = line.first;;) {                                                                 \
-            for (const uint stop = min(at + RUN * STRIDE(lines), end); at < stop; at += STRIDE(lines)) \
-                run += CONVERT(type, term);                                                            \
-            const VECTOR(type) before = total;                                                         \
-            total += run;                                                                              \
-            if (at >= end) break;                                                                      \
-            run += before - total;                                                                     \
-            run = run * 0 == 0 ? run : 0; /* An infinite total has lost nothing. */                    \
-        }                                                                                              \
-    }                                                                                                  \
-    FOLD_LINE(lines, type, total, SUM_OF)
+INLINE totalv without_lanes(const totalv term, const int count)
+{
+    return CONVERT(TOTAL, lane_numbers()) < (TOTAL)count ? (totalv)0 : term;
+}
+
+// Adds the term of position `i`, without its repeated lanes.
+INLINE void add_term(Sum *sum, const Slice s, const uint i, totalv term)
+{
+    const int repeated = repeated_lanes(s, i);
+    sum->block += repeated ? without_lanes(term, repeated) : term;
+#if !QUANTIZED
+    if ((~i & 63 * s.step) == 0) {
+        const totalv total = sum->total + sum->block, lost = sum->block + (sum->total - total);
+        sum->total = total;
+        sum->block = IS_NAN(lost * 0) ? (totalv)0 : lost;  // An infinite total has lost nothing.
+    }
+#endif
+}
+
+// For a loop that takes the tail apart. `term` is that of the row's last VEC elements.
+INLINE void add_tail(Sum *sum, const Slice s, const totalv term)
+{
+    sum->block += without_lanes(term, VEC - tail_length(s));
+}
+
+INLINE totalv all_reduce_sum(const Sum sum, const Slice s, __local totalv *scratch)
+{
+    return all_reduce(SUM, sum.total + sum.block, s, scratch);
+}

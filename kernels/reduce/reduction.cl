@@ -1,58 +1,36 @@
-// Sums, means, maxima and minima of lines, with the defines of reduce.h and:
-//
-// COMBINE  SUM_OF, LARGER_OR_NAN or SMALLER_OR_NAN
-// NEUTRAL  the total of no elements
-// SUMMING  1 if COMBINE is SUM_OF
-// TOTAL    float, or for exact sums of quantized elements int or long
-#include "common/epilogue.h"
-#include "reduce/reduce.h"
+// Sum, mean, maximum or minimum over axes, with the defines of reduction.h. A work-item reduces whole slices, or on a
+// GPU its share of one. Where slices are split, it leaves `partials` for reduction_partials.cl.
+#include "reduce/reduction.h"
 
-typedef VECTOR(TOTAL) totalv;
-
-INLINE elementv finished(totalv total, const Lines lines, const float factor, const Epilogue e)
+INLINE totalv term_of(const elementv stored)
 {
-    if (QUANTIZED) total -= (TOTAL)e.in_zero * (SUMMING ? lines.length : 1);
-    return to_element(CONVERT(float, total) * factor, e);
+    return QUANTIZED ? CONVERT(TOTAL, CONVERT(int, stored)) : CONVERT(TOTAL, widen(stored));
 }
-
-// A sum's term, with real `zero` in the lanes that it repeats.
-#define ONCE(term, zero) (lane_numbers() < repeated_at(lines, at) ? zero : term)
 
 KERNEL void reduction(
     const __global element *restrict src, __global TOTAL *restrict partials, __global element *restrict dst,
-    const Lines lines, const float factor, const Epilogue e)
+    const ReduceShape shape, const float factor, const Epilogue e)
 {
-    FOR_EACH_TASK(lines, TOTAL) {
-        const Line line = line_of(lines, task);
-#if !SUMMING
-        EXTREME(lines, line, float, total, COMBINE, NEUTRAL, widen(load_at(src, lines, line, at)))
-#elif QUANTIZED
-        SUM(lines, line, TOTAL, total, ONCE(CONVERT(int, load_at(src, lines, line, at)), (intv)e.in_zero))
-#else
-        SUM(lines, line, float, total, ONCE(widen(load_at(src, lines, line, at)), (floatv)0))
-#endif
-        if (line.leads && lines.parts.size > 1) {
-            STORE_PER_LINE(TOTAL, partials + line.part * lines.results + line.result, total);
-        } else if (line.leads) {
-            elementv value = finished(total, lines, factor, e);
-            STORE_PER_LINE(ELEMENT, dst + line.result, value);
-        }
-    }
-}
+    TEAM_SCRATCH(scratch);
+    const uint item = get_global_id(0);
+    for (int turn = 0; turn < task_count(shape, item); turn++) {
+        const Slice s = slice_of(shape, item, turn);
 
-// Joins the parts of split lines, a vector of lines for each work-item.
-KERNEL void reduction_of_parts(
-    const __global TOTAL *restrict partials, __global element *restrict dst, const Lines lines, const float factor,
-    const Epilogue e)
-{
-    enum { WIDTH = VEC / LANES_ALONG };
-    if (get_global_id(0) >= (size_t)CEIL_DIV(lines.results, WIDTH)) return;
-    const int result = min((int)get_global_id(0) * WIDTH, lines.results - WIDTH);
-    totalv total = NEUTRAL;
-    for (int part = 0; part < lines.parts.size; part++) {
-        const totalv next = LOAD_PER_LINE(TOTAL, partials + part * lines.results + result);
-        total = COMBINE(total, next);
+        totalv total = IDENTITY;
+        if (OPERATION == SUM) {
+            Sum sum = empty_sum();
+            if (tail_length(s)) add_tail(&sum, s, term_of(load_at(src, s, s.end - VEC)));
+            for (uint i = s.first; is_whole(s, i); i += s.step) add_term(&sum, s, i, term_of(load_at(src, s, i)));
+            total = all_reduce_sum(sum, s, scratch);
+        } else {
+            for (uint i = s.first; i < s.end; i += s.step)
+                total = combine(OPERATION, total, term_of(load_at(src, s, i)));
+            total = all_reduce(OPERATION, total, s, scratch);
+        }
+
+        if (s.is_leader && shape.parts.size > 1)
+            STORE_PER_SLICE(TOTAL, partials + s.part * shape.results + s.result, total);
+        else if (s.is_leader)
+            store_result(dst + s.result, total, shape, factor, e);
     }
-    elementv value = finished(total, lines, factor, e);
-    STORE_PER_LINE(ELEMENT, dst + result, value);
 }

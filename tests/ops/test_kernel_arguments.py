@@ -25,10 +25,14 @@ def launches():
 
 @functools.cache
 def source_of(file):
-    """The text without comments, and the fields of its structs."""
+    """The text without comments, and the bodies of its structs."""
     text = re.sub(r"//.*", "", program_text(file, {}))
-    structs = re.findall(r"typedef struct \{([^{}]*)\} (\w+);", text)
-    return text, {name: [f for line in body.split(";")[:-1] for f in declared(line)] for body, name in structs}
+    return text, {name: body for body, name in re.findall(r"typedef struct \{([^{}]*)\} (\w+);", text)}
+
+
+def fields_of(body, defines):
+    body = re.sub(r"#if (\w+)([^#]*)#endif", lambda block: block[2] if defines[block[1]] else "", body)
+    return [field for line in body.split(";")[:-1] for field in declared(line)]
 
 
 def declared(declaration):
@@ -43,13 +47,14 @@ def check(variables, given, launch):
     assert list(given) == [name for _, name, _ in variables]
     for kind, name, length in variables:
         if length:
+            length = str(launch.defines.get(length, length))
             assert len(given[name]) == int(
                 length if length.isdigit() else re.search(rf"#define {length} (\d+)", text)[1]
             )
         for value in given[name] if length else [given[name]]:
             if kind in structs:
                 assert type(value).__name__ == kind, name
-                check(structs[kind], value._asdict(), launch)
+                check(fields_of(structs[kind], launch.defines), value._asdict(), launch)
             elif kind in ("int", "uint", "float"):
                 assert isinstance(value, float if kind == "float" else int), name
             else:

@@ -68,8 +68,8 @@ def test_rows_that_lie_apart_count_each_element_once():
     ],
 )
 def test_ties_and_nan_in_positions(largest, last, expected):
-    lines = np.float32([[INF, NAN, -INF, -NAN], [0.0, -0.0, 0.0, -0.0], [-INF] * 4, [-2, -1, -1e-40, -2]])
-    places = checked(ArgExtremum(0, largest, False, last, DataType.S32), np.tile(lines.T, 7))
+    slices = np.float32([[INF, NAN, -INF, -NAN], [0.0, -0.0, 0.0, -0.0], [-INF] * 4, [-2, -1, -1e-40, -2]])
+    places = checked(ArgExtremum(0, largest, False, last, DataType.S32), np.tile(slices.T, 7))
     assert_same(places, expected * 7)
 
 
@@ -81,7 +81,7 @@ def test_positions_of_the_widest_integers():
 
 
 @pytest.mark.parametrize(("shape", "technique"), [((1, 160, 160, 24), "columns_split"), ((1, 7, 7, 1280), "columns")])
-def test_few_long_lines_are_split_among_cores(shape, technique):
+def test_few_long_slices_are_split_among_cores(shape, technique):
     plans = Reduce(Reduction.MEAN, (1, 2)).plans([TensorInfo(shape, DataType.F32)], Target("cpu", 8, 8))
     assert next(plans).technique == f"cpu.{technique}"
 

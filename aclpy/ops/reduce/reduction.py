@@ -76,8 +76,8 @@ class Reduce(Operator):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         source, (output,) = checks.instance("input", inputs[0], TensorInfo), self.infer(inputs)
-        combine = {Reduction.MAX: "LARGER_OR_NAN", Reduction.MIN: "SMALLER_OR_NAN"}.get(self.function, "SUM_OF")
-        return plans.reduce(source, output, self.axes, combine, self._factor(source, output), target)
+        operation = "SUM" if self.function is Reduction.MEAN else self.function.name
+        return plans.reduce(source, output, self.axes, operation, self._factor(source, output), target)
 
     def permuted(self, order: Sequence[int]) -> Reduce:
         return self.changed(axes=moved(self.axes, order), keep_dims=True)

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from aclpy.core.info import Array, TensorInfo
-from aclpy.core.plan import Argument, Input, Output, Plan, Table, Target
+from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Table, Target
 from aclpy.ops.common.elements import scale_of, zero_of
 from aclpy.ops.common.planning import width_of
-from aclpy.ops.reduce.plans.reduce import Lines
+from aclpy.ops.reduce.plans.reduce import Grid, ReduceProblem, Slices
 
 
 def exponentials(source: TensorInfo, beta: float) -> Array:
-    """For each distance of a stored element from its line's peak, the exponential in units of 2^-31."""
+    """For each distance of a stored element from its slice's maximum, the exponential in units of 2^-31."""
     distances = np.arange(1 << 8 * width_of(source))
     return np.asarray(np.rint(2.0**31 * np.exp(-abs(beta) * scale_of(source) * distances)), np.uint32)
 
@@ -29,24 +29,19 @@ def fixed_gain(output: TensorInfo) -> tuple[int, int]:
 def softmax(
     source: TensorInfo, output: TensorInfo, axis: int, beta: float, log: bool, target: Target
 ) -> Iterator[Plan]:
-    lines, sign = Lines(source, [axis]), math.copysign(1, beta)
-    arguments: list[Argument]
+    slices, sign, table = Slices(source, [axis]), math.copysign(1, beta), Table(lambda: exponentials(source, beta))
+
+    def in_floats(grid: Grid) -> Iterator[Launch]:
+        numbers = {"sign": sign, "magnitude": abs(beta)}
+        yield grid.launch("softmax", {"LOG": int(log)}, src=Input(0), dst=Output(0), shape=grid.shape, **numbers)
+
+    def in_fixed_point(grid: Grid) -> Iterator[Launch]:
+        (gain, shift), highest = fixed_gain(output), int(np.iinfo(output.data_type.dtype).max)
+        memories: dict[str, Argument] = {"src": Input(0), "exponentials": table, "dst": Output(0)}
+        numbers = {"sign": int(sign), "gain": gain, "shift": shift, "zero": zero_of(output), "highest": highest}
+        yield grid.launch("softmax_quantized", {}, **memories, shape=grid.shape, **numbers)
+
     if source.data_type.is_float:
         # The logarithm is a built-in, and on vectors wider than a register those hang some compilers.
-        for walk in lines.walks(target, most_lanes=target.vector_width if log else 16):
-            arguments = [Input(0), Output(0), walk.lines, sign, abs(beta)]
-            yield walk.plan(walk.launch("reduce/softmax", {"LOG": int(log)}, arguments))
-    else:
-        table, highest = Table(lambda: exponentials(source, beta)), int(np.iinfo(output.data_type.dtype).max)
-        for walk in lines.walks(target, most_lanes=target.vector_width, lane_bytes=8):
-            arguments = [
-                Input(0),
-                table,
-                Output(0),
-                walk.lines,
-                int(sign),
-                *fixed_gain(output),
-                zero_of(output),
-                highest,
-            ]
-            yield walk.plan(walk.launch("reduce/softmax:softmax_quantized", {}, arguments))
+        return ReduceProblem(slices, in_floats, most_lanes=target.vector_width if log else 16).plans(target)
+    return ReduceProblem(slices, in_fixed_point, most_lanes=target.vector_width, total_bytes=8).plans(target)
