@@ -113,14 +113,10 @@ def on_device(kind, *arguments, **keywords):
 
 def work_of(kind, *arguments, **keywords):
     """The operator and its inputs' infos, then the outputs' infos, that `configure` would arrive at."""
-
-    class Recorder(kind):
-        def _configure(self, inputs, outputs, *rest):
-            self.resolved = self._resolve(inputs, outputs, rest)
-
-    recorder = Recorder()
-    recorder.configure(*(a.info if isinstance(a, HostTensor) else a for a in arguments), **keywords)
-    return recorder.resolved
+    infos = [a.info if isinstance(a, HostTensor) else a for a in arguments]
+    graph = kind._resolve(kind._signature.bind(infos, keywords))
+    (node,) = graph.nodes
+    return (node.operator, tuple(node.infos)), [value.info for value in graph.outputs.values()]
 
 
 def _operands(infos, arguments):

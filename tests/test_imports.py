@@ -11,8 +11,10 @@ from tests.support import python
 
 
 def test_each_name_is_the_one_that_type_checkers_see():
-    imports = [node for node in ast.walk(ast.parse(Path(acl.__file__).read_text())) if isinstance(node, ast.ImportFrom)]
-    homes = {alias.name: node.module for node in imports if node.module.startswith("aclpy") for alias in node.names}
+    stub = ast.parse(Path(acl.__file__).with_suffix(".pyi").read_text())
+    imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
+    assert all(alias.asname == alias.name for node in imports for alias in node.names)
+    homes = {alias.name: node.module for node in imports for alias in node.names}
     assert sorted(homes) == sorted(acl.__all__)
     for name, module in homes.items():
         assert getattr(acl, name) is getattr(importlib.import_module(module), name)
@@ -31,6 +33,17 @@ def test_an_unknown_name_is_an_attribute_error():
 def test_modules_are_attributes_after_a_plain_import():
     code = "import aclpy; print(aclpy.runtime.engine.__name__, aclpy.nn.__name__, aclpy.reference.__name__)"
     assert python("-c", code) == "aclpy.runtime.engine aclpy.nn aclpy.reference"
+
+
+def test_the_modules_that_moved_into_core_are_still_attributes():
+    code = "import aclpy as a; print(*(m.__name__ for m in (a.info, a.plan, a.quantization, a.errors)))"
+    assert python("-c", code) == "aclpy.core.info aclpy.core.plan aclpy.core.quantization aclpy.errors"
+
+
+def test_a_function_imports_neither_the_other_functions_nor_models():
+    modules = set(python("-c", "import sys, aclpy; aclpy.CLScale; print(*sys.modules)").split())
+    assert "aclpy.acl.resizing" in modules
+    assert not modules & {"aclpy.nn", "aclpy.acl.convolution", "aclpy.graph.model"}
 
 
 def test_models_need_neither_nn_nor_the_cl_functions():

@@ -1,16 +1,15 @@
 """ACL's descriptors as operators' fields. ACL puts x before y, and operators y before x."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from aclpy.acl.descriptors import ActivationLayerInfo, PadStrideInfo, PixelValue
-from aclpy.acl.enums import ConvertPolicy, DimensionRoundingType
+from aclpy.acl.enums import DimensionRoundingType
 from aclpy.acl.shape import MOST_DIMENSIONS
 from aclpy.core import checks
-from aclpy.core.info import TensorInfo
+from aclpy.core.info import DataType, TensorInfo
+from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import scale_of, zero_of
@@ -31,9 +30,8 @@ def sliding(name: str, info: object) -> tuple[Pair, Padding, Rounding]:
     info = checks.instance(name, info, PadStrideInfo)
     rounding = Rounding[checks.instance(f"{name}.round", info.round, DimensionRoundingType).name]
     x, y = map(checks.integer, ("stride_x", "stride_y"), info.stride)
-    top, bottom, left, right = (
-        checks.integer(side, getattr(info, side)) for side in ("pad_top", "pad_bottom", "pad_left", "pad_right")
-    )
+    sides = "pad_top", "pad_bottom", "pad_left", "pad_right"
+    top, bottom, left, right = (checks.integer(side, getattr(info, side)) for side in sides)
     return (y, x), ((top, bottom), (left, right)), rounding
 
 
@@ -51,8 +49,11 @@ def activated(formula: Formula, act_info: object) -> Formula:
     return formula if function == Activation() else apply(function, formula)
 
 
-def saturates(name: str, policy: object) -> bool:
-    return checks.instance(name, policy, ConvertPolicy) is ConvertPolicy.SATURATE
+def quantization(source: TensorInfo, output: TensorInfo) -> QuantizationInfo | None:
+    """The quantization that an output asks for; None for the input's."""
+    if not source.data_type.is_quantized or (output.size == 0 and output.quantization_info.empty()):
+        return None
+    return output.quantization_info if output.data_type in (source.data_type, DataType.UNKNOWN) else None
 
 
 def per_dimension(name: str, values: object) -> list[Any]:

@@ -1,23 +1,17 @@
 """The functions of two tensors that broadcast. The output may be an input that has its shape."""
 
-from __future__ import annotations
-
 import math
-from typing import Any, ClassVar
 
 from aclpy.acl import arguments
 from aclpy.acl.descriptors import ActivationLayerInfo
 from aclpy.acl.enums import ConvertPolicy, RoundingPolicy
-from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
-from aclpy.acl.shape import tensor_operand
-from aclpy.core import checks
+from aclpy.acl.function import InPlaceFunction
+from aclpy.acl.signature import In, Out, Translation, Work
 from aclpy.core.info import DataType, TensorInfo
-from aclpy.core.status import Status
 from aclpy.errors import ArgumentError
 from aclpy.ops.elementwise.elementwise import Elementwise
 from aclpy.ops.elementwise.formula import Binary, Formula, X, Y, apply
 from aclpy.ops.elementwise.widening import NARROW_TYPES, Widened
-from aclpy.runtime.tensor import CLTensor
 
 _DISTANCE = apply(Binary.MAX, X, Y) - apply(Binary.MIN, X, Y)
 _FOR_INTEGERS = {
@@ -45,169 +39,93 @@ def _scaled_product(scale: float, rounding: RoundingPolicy) -> Formula:
     return (product + sign * (divisor // 2 - 1) + (quotient - quotient / 2 * 2)) / divisor
 
 
-class _Broadcasting(CLFunction):
-    _INPUTS: ClassVar[tuple[str, ...]] = ("input1", "input2")
-    _WORKS_IN_PLACE = True
-    _FUNCTION: ClassVar[Binary]
-
-    @classmethod
-    def _translate(cls, *given: Any) -> Translation:
-        *tensors, policy, act_info = given
-        kind, formula = tensor_operand(cls._INPUTS[0], tensors[0]).data_type, apply(cls._FUNCTION, X, Y)
-        if not (kind.is_float or kind.is_quantized):
-            formula = _FOR_INTEGERS.get(cls._FUNCTION, formula)
-        return cls._computing(arguments.activated(formula, act_info), arguments.saturates("policy", policy), *tensors)
-
-    @classmethod
-    def _computing(cls, formula: Formula, saturate: bool, *tensors: object) -> Translation:
-        first, second = map(tensor_operand, cls._INPUTS, tensors)
-        operator = Elementwise(formula, stated_quantization(first, tensors[-1]), saturate)
-        return Translation(Work(operator, (first, second)))
+def _computing(
+    formula: Formula,
+    inputs: list[TensorInfo],
+    output: TensorInfo,
+    act_info: object,
+    policy: ConvertPolicy = ConvertPolicy.SATURATE,
+) -> Work[In, Out]:
+    formula, quantization = arguments.activated(formula, act_info), arguments.quantization(inputs[0], output)
+    return Work(Elementwise(formula, quantization, policy is ConvertPolicy.SATURATE), inputs, lambda info: info)
 
 
-class _WithPolicy(_Broadcasting):
-    def configure(
-        self,
-        input1: CLTensor,
-        input2: CLTensor,
-        output: CLTensor,
-        policy: ConvertPolicy,
-        act_info: ActivationLayerInfo | None = None,
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input1, input2), (output,), policy, act_info)
-
-    @classmethod
-    def validate(
-        cls,
-        input1: TensorInfo,
-        input2: TensorInfo,
-        output: TensorInfo,
-        policy: ConvertPolicy,
-        act_info: ActivationLayerInfo | None = None,
-    ) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input1, input2), (output,), policy, act_info)
+def _formula(function: Binary, source: TensorInfo) -> Formula:
+    is_plain = not (source.data_type.is_float or source.data_type.is_quantized)
+    return _FOR_INTEGERS[function] if is_plain and function in _FOR_INTEGERS else apply(function, X, Y)
 
 
-class _Saturating(_Broadcasting):
-    def configure(
-        self, input1: CLTensor, input2: CLTensor, output: CLTensor, act_info: ActivationLayerInfo | None = None
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input1, input2), (output,), ConvertPolicy.SATURATE, act_info)
-
-    @classmethod
-    def validate(
-        cls, input1: TensorInfo, input2: TensorInfo, output: TensorInfo, act_info: ActivationLayerInfo | None = None
-    ) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input1, input2), (output,), ConvertPolicy.SATURATE, act_info)
+class _WithPolicy(InPlaceFunction):
+    def _translate(
+        cls, input1: In, input2: In, output: Out, policy: ConvertPolicy, act_info: ActivationLayerInfo | None = None
+    ) -> Translation[In, Out]:
+        return _computing(_formula(cls._variant, input1), [input1, input2], output, act_info, policy)
 
 
-class CLArithmeticAddition(_WithPolicy):
+class _Saturating(InPlaceFunction):
+    def _translate(
+        cls, input1: In, input2: In, output: Out, act_info: ActivationLayerInfo | None = None
+    ) -> Translation[In, Out]:
+        return _computing(_formula(cls._variant, input1), [input1, input2], output, act_info)
+
+
+class CLArithmeticAddition(_WithPolicy, variant=Binary.ADD):
     """`input1 + input2`. `policy` matters for plain integers alone."""
 
-    _FUNCTION = Binary.ADD
 
-
-class CLArithmeticSubtraction(_WithPolicy):
+class CLArithmeticSubtraction(_WithPolicy, variant=Binary.SUB):
     """`input1 - input2`. `policy` matters for plain integers alone."""
 
-    _FUNCTION = Binary.SUB
 
-
-class CLArithmeticDivision(_Saturating):
+class CLArithmeticDivision(_Saturating, variant=Binary.DIV):
     """`input1 / input2`. Plain integers round towards zero, and give 0 for a divisor of 0."""
 
-    _FUNCTION = Binary.DIV
 
-
-class CLElementwiseMax(_Saturating):
+class CLElementwiseMax(_Saturating, variant=Binary.MAX):
     """The larger of each pair, or NaN if either is."""
 
-    _FUNCTION = Binary.MAX
 
-
-class CLElementwiseMin(_Saturating):
+class CLElementwiseMin(_Saturating, variant=Binary.MIN):
     """The smaller of each pair, or NaN if either is."""
 
-    _FUNCTION = Binary.MIN
 
-
-class CLElementwisePower(_Saturating):
+class CLElementwisePower(_Saturating, variant=Binary.POW):
     """`input1 ** input2`."""
 
-    _FUNCTION = Binary.POW
 
-
-class CLElementwiseSquaredDiff(_Saturating):
+class CLElementwiseSquaredDiff(_Saturating, variant=Binary.SQUARED_DIFF):
     """`(input1 - input2) ** 2`."""
 
-    _FUNCTION = Binary.SQUARED_DIFF
 
-
-class CLPReluLayer(_Broadcasting):
+class CLPReluLayer(InPlaceFunction):
     """`input` where it is not negative, else `alpha * input`. For NCHW, slopes by channel have shape (C, 1, 1)."""
 
-    _INPUTS = ("input", "alpha")
-    _FUNCTION = Binary.PRELU
-
-    def configure(self, input: CLTensor, alpha: CLTensor, output: CLTensor) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input, alpha), (output,), ConvertPolicy.SATURATE, None)
-
-    @classmethod
-    def validate(cls, input: TensorInfo, alpha: TensorInfo, output: TensorInfo) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input, alpha), (output,), ConvertPolicy.SATURATE, None)
+    def _translate(cls, input: In, alpha: In, output: Out) -> Translation[In, Out]:
+        return _computing(_formula(Binary.PRELU, input), [input, alpha], output, None)
 
 
-class CLPixelWiseMultiplication(_Broadcasting):
+class CLPixelWiseMultiplication(InPlaceFunction):
     """`input1 * input2 * scale`. The two policies matter for plain integers alone.
 
     Those may differ in type, if the output's holds both. Their product is exact, and `scale` is 1/n.
     """
 
-    def configure(
-        self,
-        input1: CLTensor,
-        input2: CLTensor,
-        output: CLTensor,
-        scale: float,
-        overflow_policy: ConvertPolicy,
-        rounding_policy: RoundingPolicy,
-        act_info: ActivationLayerInfo | None = None,
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input1, input2), (output,), scale, overflow_policy, rounding_policy, act_info)
-
-    @classmethod
-    def validate(
+    def _translate(
         cls,
-        input1: TensorInfo,
-        input2: TensorInfo,
-        output: TensorInfo,
+        input1: In,
+        input2: In,
+        output: Out,
         scale: float,
         overflow_policy: ConvertPolicy,
         rounding_policy: RoundingPolicy,
         act_info: ActivationLayerInfo | None = None,
-    ) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input1, input2), (output,), scale, overflow_policy, rounding_policy, act_info)
-
-    @classmethod
-    def _translate(cls, *given: Any) -> Translation:
-        *tensors, scale, overflow_policy, rounding_policy, act_info = given
-        scale, saturate = checks.real("scale", scale), arguments.saturates("overflow_policy", overflow_policy)
-        checks.instance("rounding_policy", rounding_policy, RoundingPolicy)
-        first, second = map(tensor_operand, cls._INPUTS, tensors)
-        data_type, stated = first.data_type, checks.instance("output", tensors[-1], TensorInfo).data_type
-        wanted = data_type if stated is DataType.UNKNOWN else stated
-        if data_type in NARROW_TYPES and (scale != 1 or {second.data_type, wanted} != {data_type}):
-            operator = Widened(arguments.activated(_scaled_product(scale, rounding_policy), act_info), wanted, saturate)
-            return Translation(Work(operator, (first, second)))
+    ) -> Translation[In, Out]:
+        data_type = input1.data_type
+        wanted = data_type if output.data_type is DataType.UNKNOWN else output.data_type
+        if data_type in NARROW_TYPES and (scale != 1 or {input2.data_type, wanted} != {data_type}):
+            formula = arguments.activated(_scaled_product(scale, rounding_policy), act_info)
+            operator = Widened(formula, wanted, overflow_policy is ConvertPolicy.SATURATE)
+            return Work(operator, (input1, input2), lambda info: info)
         if scale != 1 and not (data_type.is_float or data_type.is_quantized):
             raise ArgumentError(f"scale is {scale:g}, but for {data_type} must be 1")
-        formula = arguments.activated(X * Y if scale == 1 else X * Y * scale, act_info)
-        return cls._computing(formula, saturate, *tensors)
+        return _computing(X * Y if scale == 1 else X * Y * scale, [input1, input2], output, act_info, overflow_policy)

@@ -34,7 +34,7 @@ class Size2D(NamedTuple):
         return self.width * self.height
 
 
-_FLOOR = DimensionRoundingType.FLOOR
+_SIDES = "pad_left", "pad_right", "pad_top", "pad_bottom"
 
 
 @dataclass(frozen=True, init=False)
@@ -70,29 +70,15 @@ class PadStrideInfo:
     ) -> None: ...
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        is_uneven = len(args) > 5 or not kwargs.keys().isdisjoint(("pad_left", "pad_right", "pad_top", "pad_bottom"))
-        try:
-            (self._set_uneven if is_uneven else self._set_even)(*args, **kwargs)
-        except TypeError:
-            raise ArgumentError(f"PadStrideInfo: {args} and {kwargs} match neither of its forms") from None
-
-    def _set_even(
-        self, stride_x: int = 1, stride_y: int = 1, pad_x: int = 0, pad_y: int = 0, round: object = _FLOOR
-    ) -> None:
-        self._set_uneven(stride_x, stride_y, pad_x, pad_x, pad_y, pad_y, round)
-
-    def _set_uneven(
-        self,
-        stride_x: int = 1,
-        stride_y: int = 1,
-        pad_left: int = 0,
-        pad_right: int = 0,
-        pad_top: int = 0,
-        pad_bottom: int = 0,
-        round: object = _FLOOR,
-    ) -> None:
-        vars(self).update(stride=(stride_x, stride_y), round=round)
-        vars(self).update(pad_left=pad_left, pad_right=pad_right, pad_top=pad_top, pad_bottom=pad_bottom)
+        is_uneven = len(args) > 5 or not kwargs.keys().isdisjoint(_SIDES)
+        names = "stride_x", "stride_y", *(_SIDES if is_uneven else ("pad_x", "pad_y")), "round"
+        if len(args) > len(names) or kwargs.keys() - names[len(args) :]:
+            raise ArgumentError(f"PadStrideInfo: {args} and {kwargs} match neither of its forms")
+        given = dict(zip(names, args, strict=False)) | kwargs
+        vars(self)["stride"] = given.get("stride_x", 1), given.get("stride_y", 1)
+        vars(self)["round"] = given.get("round", DimensionRoundingType.FLOOR)
+        for side, axis in zip(_SIDES, ("pad_x", "pad_x", "pad_y", "pad_y"), strict=True):
+            vars(self)[side] = given.get(side if is_uneven else axis, 0)
 
     @property
     def pad(self) -> tuple[int, int]:

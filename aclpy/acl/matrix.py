@@ -1,14 +1,12 @@
 """`CLFullyConnectedLayer`, `CLGEMM` and `CLMatMul`."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
 
 from aclpy.acl import arguments
 from aclpy.acl.descriptors import ActivationLayerInfo, FullyConnectedLayerInfo, GEMMInfo, GpuMatMulSettings, MatMulInfo
-from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
+from aclpy.acl.function import CLFunction
 from aclpy.acl.shape import operand, tensor_operand, with_rank
+from aclpy.acl.signature import In, Out, Translation, Work
 from aclpy.core import checks
 from aclpy.core.info import DataLayout, TensorInfo
 from aclpy.core.sizes import essential
@@ -17,7 +15,6 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common.images import is_planar, sizes_of
 from aclpy.ops.conv.convolution import Convolution
 from aclpy.ops.matmul.matmul import MatMul
-from aclpy.runtime.tensor import CLTensor
 
 
 class CLFullyConnectedLayer(CLFunction):
@@ -27,43 +24,15 @@ class CLFullyConnectedLayer(CLFunction):
     inputs are counted in the order of `weights_trained_layout`.
     """
 
-    _INPUTS = ("input", "weights", "biases")
-    _OPTIONAL = ("biases",)
-
-    def configure(
-        self,
-        input: CLTensor,
-        weights: CLTensor,
-        biases: CLTensor | None,
-        output: CLTensor,
-        fc_info: FullyConnectedLayerInfo | None = None,
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input, weights, biases), (output,), fc_info)
-
-    @classmethod
-    def validate(
-        cls,
-        input: TensorInfo,
-        weights: TensorInfo,
-        biases: TensorInfo | None,
-        output: TensorInfo,
-        fc_info: FullyConnectedLayerInfo | None = None,
-    ) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input, weights, biases), (output,), fc_info)
-
-    @staticmethod
-    def _translate(*given: Any) -> Translation:
-        input, weights, biases, output, fc_info = given
-        info = checks.instance(
-            "fc_info", FullyConnectedLayerInfo() if fc_info is None else fc_info, FullyConnectedLayerInfo
-        )
+    def _translate(
+        cls, input: In, weights: In, biases: In | None, output: Out, fc_info: FullyConnectedLayerInfo | None = None
+    ) -> Translation[In, Out]:
+        info = fc_info or FullyConnectedLayerInfo()
         source, matrix = tensor_operand("input", input, 1), operand("weights", weights, 2)
         is_reshaped = checks.flag("fc_info.are_weights_reshaped", info.are_weights_reshaped)
         outputs_first = checks.flag("fc_info.transpose_weights", info.transpose_weights) and not is_reshaped
         count, depth = matrix.shape if outputs_first else matrix.shape[::-1]
-        rows, taps = _rows(source, checks.instance("output", output, TensorInfo), depth, info.weights_trained_layout)
+        rows, taps = _rows(source, output, depth, info.weights_trained_layout)
         # Where input and weights count in opposite orders, (taps, channels) and (channels, taps), a row is a window.
         channels = depth // taps
         image = source.set_tensor_shape((1, 1, source.size // channels, channels)).set_data_layout(DataLayout.NHWC)
@@ -72,10 +41,10 @@ class CLFullyConnectedLayer(CLFunction):
             stride=(1, taps),
             weight_order="OIHW" if outputs_first else "IHWO",
             activation=arguments.activation(info.activation_info, "fc_info.activation_info"),
-            output_quantization=stated_quantization(source, output),
+            output_quantization=arguments.quantization(source, output),
         )
-        work = Work(operator, (image, filters, None if biases is None else operand("biases", biases, 1)))
-        return Translation(work, lambda info: info.set_tensor_shape((*rows, count)).set_data_layout(source.data_layout))
+        inputs = image, filters, biases and operand("biases", biases, 1)
+        return Work(operator, inputs, lambda y: y.set_tensor_shape((*rows, count)).set_data_layout(input.data_layout))
 
 
 def _rows(source: TensorInfo, output: TensorInfo, depth: int, trained: object) -> tuple[tuple[int, ...], int]:
@@ -100,58 +69,24 @@ def _rows(source: TensorInfo, output: TensorInfo, depth: int, trained: object) -
 class CLGEMM(CLFunction):
     """`alpha * a @ b + beta * c` in F32 or F16, where a is (M, K), b is (K, N) and c broadcasts to (M, N)."""
 
-    _INPUTS = ("a", "b", "c")
-    _OPTIONAL = ("c",)
-
-    def configure(
-        self,
-        a: CLTensor,
-        b: CLTensor,
-        c: CLTensor | None,
-        output: CLTensor,
-        alpha: float,
-        beta: float,
-        gemm_info: GEMMInfo | None = None,
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((a, b, c), (output,), alpha, beta, gemm_info)
-
-    @classmethod
-    def validate(
-        cls,
-        a: TensorInfo,
-        b: TensorInfo,
-        c: TensorInfo | None,
-        output: TensorInfo,
-        alpha: float,
-        beta: float,
-        gemm_info: GEMMInfo | None = None,
-    ) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((a, b, c), (output,), alpha, beta, gemm_info)
-
-    @staticmethod
-    def _translate(*given: Any) -> Translation:
-        a, b, c, _, alpha, beta, gemm_info = given
-        info = checks.instance("gemm_info", GEMMInfo() if gemm_info is None else gemm_info, GEMMInfo)
+    def _translate(
+        cls, a: In, b: In, c: In | None, output: Out, alpha: float, beta: float, gemm_info: GEMMInfo | None = None
+    ) -> Translation[In, Out]:
+        info = gemm_info or GEMMInfo()
         for name in ("is_a_reshaped", "is_b_reshaped"):
             if checks.flag(f"gemm_info.{name}", getattr(info, name)):
                 raise ArgumentError(f"gemm_info.{name} is true, but matrices must come in their plain order")
-        a, b = checks.tensor("a", tensor_operand("a", a, 2), checks.FLOAT_TYPES), tensor_operand("b", b, 2)
-        alpha, beta = checks.real("alpha", alpha), checks.real("beta", beta)
-        c = None if c is None else tensor_operand("c", c)
+        lhs, rhs = checks.tensor("a", tensor_operand("a", a, 2), checks.FLOAT_TYPES), tensor_operand("b", b, 2)
         if checks.flag("gemm_info.reinterpret_input_as_3d", info.reinterpret_input_as_3d):
-            a = _stacked(a)
-        planes, rows = checks.integer("gemm_info.depth_output_gemm3d", info.depth_output_gemm3d, 0), a.shape[-2]
+            lhs = _stacked(lhs)
+        planes, rows = checks.integer("gemm_info.depth_output_gemm3d", info.depth_output_gemm3d, 0), lhs.shape[-2]
         if planes and rows % planes:
             raise ArgumentError(f"gemm_info.depth_output_gemm3d is {planes}, but must divide the {rows} rows of a")
-        if c and planes:
-            c = _stacked(c)
         activation = arguments.activation(info.activation_info, "gemm_info.activation_info")
-        inputs = a, b, c and with_rank(c, 0)
-        work = Work(MatMul(alpha=alpha, beta=beta, activation=activation), inputs)
+        operator = MatMul(alpha=alpha, beta=beta, activation=activation)
+        inputs = lhs, rhs, c and with_rank(_stacked(c) if planes else c, 0)
         split = (planes, rows // planes) if planes else (rows,)
-        return Translation(work, lambda info: info.set_tensor_shape((*info.shape[:-2], *split, info.shape[-1])))
+        return Work(operator, inputs, lambda y: y.set_tensor_shape((*y.shape[:-2], *split, y.shape[-1])))
 
 
 def _stacked(info: TensorInfo) -> TensorInfo:
@@ -162,24 +97,26 @@ def _stacked(info: TensorInfo) -> TensorInfo:
 class CLMatMul(CLFunction):
     """The products of two batches of matrices, either of which may be transposed. Batches broadcast."""
 
-    _INPUTS = ("lhs", "rhs", "bias")
-    _OUTPUTS = ("dst",)
-    _OPTIONAL = ("bias",)
-
-    def configure(
-        self,
-        lhs: CLTensor,
-        rhs: CLTensor,
-        dst: CLTensor,
+    def _translate(
+        cls,
+        lhs: In,
+        rhs: In,
+        dst: Out,
         matmul_info: MatMulInfo,
         settings: GpuMatMulSettings | None = None,
         act_info: ActivationLayerInfo | None = None,
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((lhs, rhs, None), (dst,), matmul_info, settings, act_info)
+    ) -> Translation[In, Out]:
+        a, b = tensor_operand("lhs", lhs, 2), tensor_operand("rhs", rhs, 2)
+        operator = MatMul(
+            checks.flag("matmul_info.adj_lhs", matmul_info.adj_lhs),
+            checks.flag("matmul_info.adj_rhs", matmul_info.adj_rhs),
+            activation=arguments.activation(act_info),
+            output_quantization=arguments.quantization(a, dst),
+        )
+        return Work(operator, (a, b, None), lambda info: info)
 
     @classmethod
-    def validate(
+    def validate(  # type: ignore[override]
         cls,
         lhs: TensorInfo,
         rhs: TensorInfo,
@@ -188,19 +125,4 @@ class CLMatMul(CLFunction):
         act_info: ActivationLayerInfo | None = None,
     ) -> Status:
         """Whether `configure` accepts tensors with these infos. It needs no device and, as in ACL, no settings."""
-        return cls._validate((lhs, rhs, None), (dst,), matmul_info, None, act_info)
-
-    @staticmethod
-    def _translate(*given: Any) -> Translation:
-        lhs, rhs, _, dst, matmul_info, settings, act_info = given
-        if settings is not None:
-            checks.instance("settings", settings, GpuMatMulSettings)
-        info = checks.instance("matmul_info", matmul_info, MatMulInfo)
-        a, b = tensor_operand("lhs", lhs, 2), tensor_operand("rhs", rhs, 2)
-        operator = MatMul(
-            checks.flag("matmul_info.adj_lhs", info.adj_lhs),
-            checks.flag("matmul_info.adj_rhs", info.adj_rhs),
-            activation=arguments.activation(act_info),
-            output_quantization=stated_quantization(a, dst),
-        )
-        return Translation(Work(operator, (a, b, None)))
+        return cls._validate(lhs, rhs, dst, matmul_info, None, act_info)

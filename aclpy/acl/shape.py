@@ -72,35 +72,35 @@ def with_rank(info: TensorInfo, rank: int) -> TensorInfo:
     return info.set_tensor_shape((1,) * (rank - len(shape)) + shape)
 
 
-def tensor_operand(name: str, info: object, least_rank: int = 0) -> TensorInfo:
-    """An input of a `CL*` function, at its own rank unless that is below `least_rank`."""
-    info = checks.instance(name, info, TensorInfo)
+def check_not_empty(name: str, info: TensorInfo) -> None:
     if info.size == 0:
         raise ArgumentError(f"{name} has shape {info.shape}, but must have at least one element")
+
+
+def tensor_operand(name: str, info: TensorInfo, least_rank: int = 0) -> TensorInfo:
+    """A tensor at its own rank, unless that is below `least_rank`."""
+    check_not_empty(name, info)
     if len(info.shape) > MOST_DIMENSIONS:
         raise ArgumentError(f"{name} has shape {info.shape}, rank {len(info.shape)}, but its rank is at most 6")
-    shape = (1,) * (least_rank - len(info.shape)) + info.shape
-    return TensorInfo(shape, info.data_type, info.quantization_info, info.data_layout)
+    return info.set_tensor_shape((1,) * (least_rank - len(info.shape)) + info.shape)
 
 
-def operand(name: str, info: object, rank: int = 4) -> TensorInfo:
-    """An input of a fixed rank, with the 1s that ACL code leaves out."""
-    info = checks.instance(name, info, TensorInfo)
+def operand(name: str, info: TensorInfo, rank: int = 4) -> TensorInfo:
+    """A tensor of a fixed rank, with the 1s that ACL code leaves out."""
     if info.size and (len(essential(info.shape)) > rank or len(info.shape) > 4):
         raise ArgumentError(f"{name} has shape {info.shape}, rank {len(info.shape)}, but its rank is at most {rank}")
     return with_rank(tensor_operand(name, info), rank)
 
 
-def dimension(name: str, value: object, info: TensorInfo) -> int:
+def dimension(name: str, index: int, info: TensorInfo) -> int:
     """One of ACL's dimensions. A negative one counts back from `num_dimensions`, which leaves out trailing 1s."""
     count = max(len(essential(info.shape)), 1)
-    index = checks.integer(name, value)
     if not -count <= index < MOST_DIMENSIONS:
         raise ArgumentError(f"{name} is {index}, but for shape {info.shape} must be in {-count}..{MOST_DIMENSIONS - 1}")
     return index + count if index < 0 else index
 
 
-def along(input: object, axis: object) -> tuple[TensorInfo, int]:
+def along(input: TensorInfo, axis: int) -> tuple[TensorInfo, int]:
     """An input with enough 1s to have ACL's dimension `axis`, and that axis in NumPy's order."""
     index = dimension("axis", axis, tensor_operand("input", input))
     source = tensor_operand("input", input, index + 1)

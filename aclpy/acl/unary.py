@@ -1,170 +1,126 @@
-"""Activations, batch normalization and the functions of one element. The output may be the input."""
-
-from __future__ import annotations
-
-from typing import Any, ClassVar
+"""Activations, batch normalization, the functions of one element, and changes of element type."""
 
 from aclpy.acl import arguments
 from aclpy.acl.descriptors import ActivationLayerInfo
-from aclpy.acl.function import CLFunction, OneToOne, Work, stated_quantization
+from aclpy.acl.enums import ConvertPolicy
+from aclpy.acl.function import CLFunction, ImageFunction, InPlaceFunction
 from aclpy.acl.shape import operand, tensor_operand
+from aclpy.acl.signature import In, Out, Translation, Work
 from aclpy.core import checks
-from aclpy.core.info import TensorInfo
-from aclpy.core.status import Status
+from aclpy.core.info import PLAIN_TYPES, DataType, TensorInfo
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.common.images import is_planar, sizes_of
+from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.elementwise import Elementwise
 from aclpy.ops.elementwise.formula import Operand, Unary, apply
 from aclpy.ops.reduce.normalization import batch_normalization
-from aclpy.runtime.tensor import CLTensor
 
 
-def _mapping(function: Unary | Activation, input: object, output: object) -> Work:
-    source = tensor_operand("input", input)
-    return Work(Elementwise(apply(function, Operand(0)), stated_quantization(source, output)), (source,))
+def _mapping(function: Unary | Activation, input: TensorInfo, output: TensorInfo) -> Work[In, Out]:
+    return Work(Elementwise(apply(function, Operand(0)), arguments.quantization(input, output)), (input,))
 
 
-class CLActivationLayer(CLFunction):
+class CLActivationLayer(InPlaceFunction):
     """An activation function. With no output it works in place."""
 
-    _WORKS_IN_PLACE = True
-
-    def configure(self, input: CLTensor, output: CLTensor | None, act_info: ActivationLayerInfo) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (input if output is None else output,), act_info)
-
-    @classmethod
-    def validate(cls, input: TensorInfo, output: TensorInfo | None, act_info: ActivationLayerInfo) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input,), (input if output is None else output,), act_info)
-
-    @staticmethod
-    def _translate(*given: Any) -> Work:
-        input, output, act_info = given
-        return _mapping(arguments.activation(checks.instance("act_info", act_info, ActivationLayerInfo)), input, output)
+    def _translate(cls, input: In, output: Out | None, act_info: ActivationLayerInfo) -> Translation[In, Out]:
+        return _mapping(arguments.activation(act_info), input, output or input)
 
 
-class CLBatchNormalizationLayer(CLFunction):
+class CLBatchNormalizationLayer(ImageFunction, InPlaceFunction):
     """`gamma * (input - mean) / sqrt(var + epsilon) + beta` for each channel. With no output it works in place."""
 
-    _INPUTS = ("input", "mean", "var", "beta or gamma", "gamma")
-    _KEEPS_LAYOUT = True
-    _WORKS_IN_PLACE = True
-
-    def configure(
-        self,
-        input: CLTensor,
-        output: CLTensor | None,
-        mean: CLTensor,
-        var: CLTensor,
-        beta: CLTensor | None = None,
-        gamma: CLTensor | None = None,
-        epsilon: float = 0.001,
-        act_info: ActivationLayerInfo | None = None,
-    ) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure(
-            _present(input, mean, var, beta, gamma),
-            (input if output is None else output,),
-            beta is not None,
-            gamma is not None,
-            epsilon,
-            act_info,
-        )
-
-    @classmethod
-    def validate(
+    def _translate(
         cls,
-        input: TensorInfo,
-        output: TensorInfo | None,
-        mean: TensorInfo,
-        var: TensorInfo,
-        beta: TensorInfo | None = None,
-        gamma: TensorInfo | None = None,
+        input: In,
+        output: Out | None,
+        mean: In,
+        var: In,
+        beta: In | None = None,
+        gamma: In | None = None,
         epsilon: float = 0.001,
         act_info: ActivationLayerInfo | None = None,
-    ) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate(
-            _present(input, mean, var, beta, gamma),
-            (input if output is None else output,),
-            beta is not None,
-            gamma is not None,
-            epsilon,
-            act_info,
-        )
-
-    @staticmethod
-    def _translate(*given: Any) -> Work:
-        input, *vectors, _, has_beta, has_gamma, epsilon, act_info = given
+    ) -> Translation[In, Out]:
         source = checks.image("input", operand("input", input), checks.FLOAT_TYPES)
         channels, inputs = sizes_of(source).c, [source]
-        for name, vector in zip(["mean", "var", *["beta"] * has_beta, *["gamma"] * has_gamma], vectors, strict=True):
+        vectors = {"mean": mean, "var": var, "beta": beta, "gamma": gamma}
+        for name, vector in ((name, vector) for name, vector in vectors.items() if vector):
             info = checks.tensor(name, operand(name, vector, 1), [source.data_type])
             if info.size != channels:
                 raise ArgumentError(f"{name} has shape {info.shape}, but input has C={channels}")
             inputs.append(info.set_tensor_shape((channels, 1, 1)) if is_planar(source) else info)
-        formula = batch_normalization(checks.real("epsilon", epsilon), has_gamma, has_beta)
-        return Work(Elementwise(arguments.activated(formula, act_info)), tuple(inputs))
+        formula = batch_normalization(epsilon, gamma is not None, beta is not None)
+        return Work(Elementwise(arguments.activated(formula, act_info)), inputs)
 
 
-def _present(input: Any, mean: Any, var: Any, *optional: Any) -> tuple[Any, ...]:
-    return input, mean, var, *(tensor for tensor in optional if tensor is not None)
+class _Unary(InPlaceFunction):
+    def _translate(cls, input: In, output: Out) -> Translation[In, Out]:
+        return _mapping(cls._variant, input, output)
 
 
-class _Unary(OneToOne):
-    _WORKS_IN_PLACE = True
-    _FUNCTION: ClassVar[Unary | Activation]
-
-    @classmethod
-    def _translate(cls, *given: Any) -> Work:
-        return _mapping(cls._FUNCTION, *given)
-
-
-class CLAbsLayer(_Unary):
+class CLAbsLayer(_Unary, variant=Activation(ActivationFunction.ABS)):
     """`abs(x)`."""
 
-    _FUNCTION = Activation(ActivationFunction.ABS)
 
-
-class CLExpLayer(_Unary):
+class CLExpLayer(_Unary, variant=Unary.EXP):
     """`exp(x)`."""
 
-    _FUNCTION = Unary.EXP
 
-
-class CLFloor(_Unary):
+class CLFloor(_Unary, variant=Unary.FLOOR):
     """The largest whole number that is not above x."""
 
-    _FUNCTION = Unary.FLOOR
 
-
-class CLLogLayer(_Unary):
+class CLLogLayer(_Unary, variant=Unary.LOG):
     """The natural logarithm."""
 
-    _FUNCTION = Unary.LOG
 
-
-class CLNegLayer(_Unary):
+class CLNegLayer(_Unary, variant=Unary.NEG):
     """`-x`."""
 
-    _FUNCTION = Unary.NEG
 
-
-class CLRoundLayer(_Unary):
+class CLRoundLayer(_Unary, variant=Unary.ROUND):
     """The nearest whole number. Halves go to the even one."""
 
-    _FUNCTION = Unary.ROUND
 
-
-class CLRsqrtLayer(_Unary):
+class CLRsqrtLayer(_Unary, variant=Unary.RSQRT):
     """`1 / sqrt(x)`."""
 
-    _FUNCTION = Unary.RSQRT
 
-
-class CLSinLayer(_Unary):
+class CLSinLayer(_Unary, variant=Unary.SIN):
     """`sin(x)`."""
 
-    _FUNCTION = Unary.SIN
+
+class CLQuantizationLayer(CLFunction):
+    """Quantizes floats, or requantizes, to the output's type and quantization. Halves round to even."""
+
+    def _translate(cls, input: In, output: Out) -> Translation[In, Out]:
+        per_tensor = [kind for kind in checks.ALL_TYPES if kind.is_quantized]
+        checks.tensor("input", input, [*checks.FLOAT_TYPES, *per_tensor])
+        checks.tensor("output", output, per_tensor)
+        return Work(Cast(output.data_type, output.quantization_info), (input,))
+
+
+class CLDequantizationLayer(CLFunction):
+    """The real values, in F32 unless the output is F16. Scales by channel follow the input's layout."""
+
+    def _translate(cls, input: In, output: Out) -> Translation[In, Out]:
+        quantized = [kind for kind in DataType if kind.is_quantized]
+        source, axis = checks.tensor("input", input, quantized, len(input.quantization_info.scale)), 0
+        if source.data_type is DataType.QSYMM8_PER_CHANNEL:
+            source = tensor_operand("input", input, 3)
+            axis = len(source.shape) - (3 if is_planar(source) else 1)
+        return Work(Cast(DataType.F16 if output.data_type is DataType.F16 else DataType.F32, axis=axis), (source,))
+
+
+class CLCast(CLFunction):
+    """Converts stored values, and ignores any quantization. Floats round towards zero on the way to integers."""
+
+    def _translate(cls, input: In, output: Out, policy: ConvertPolicy) -> Translation[In, Out]:
+        for name, info in (("input", input), ("output", output)):
+            if info.data_type is DataType.UNKNOWN:
+                raise ArgumentError(f"{name} has data type UNKNOWN, but a cast needs both types stated")
+        saturate = policy is ConvertPolicy.SATURATE or input.data_type.is_float
+        stored = TensorInfo(input.shape, PLAIN_TYPES[input.data_type.dtype])
+        result = TensorInfo(input.shape, output.data_type, output.quantization_info, input.data_layout)
+        return Work(Cast(PLAIN_TYPES[output.data_type.dtype], saturate=saturate), (stored,), lambda _: result)

@@ -6,120 +6,34 @@ NumPy arrays in give arrays out, and `CLTensor`s in give `CLTensor`s that stay o
 `output_quantization` gives a quantized result another quantization than the input's.
 """
 
-from aclpy.nn.activation import (
-    clamp,
-    elu,
-    gelu,
-    hardsigmoid,
-    hardswish,
-    hardtanh,
-    leaky_relu,
-    prelu,
-    relu,
-    relu6,
-    sigmoid,
-    silu,
-    softplus,
-    tanh,
-)
-from aclpy.nn.arithmetic import (
-    abs,
-    add,
-    ceil,
-    div,
-    erf,
-    exp,
-    floor,
-    log,
-    maximum,
-    minimum,
-    mul,
-    neg,
-    pow,
-    round,
-    rsqrt,
-    sin,
-    sqrt,
-    sub,
-)
-from aclpy.nn.conversion import cast, dequantize, quantize
-from aclpy.nn.convolution import conv2d, conv_transpose2d, depthwise_conv2d
-from aclpy.nn.matrix import addmm, linear, matmul
-from aclpy.nn.movement import cat, flatten, narrow, pad, permute, reshape, split, strided_slice, transpose
-from aclpy.nn.normalization import batch_norm, instance_norm, layer_norm
-from aclpy.nn.pooling import avg_pool2d, lp_pool2d, max_pool2d, max_unpool2d
-from aclpy.nn.reduction import amax, amin, argmax, argmin, log_softmax, mean, softmax, sum
-from aclpy.nn.resizing import depth_to_space, interpolate, pixel_shuffle, pixel_unshuffle, space_to_depth
+# ruff: noqa: F401, F403
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "abs",
-    "add",
-    "addmm",
-    "amax",
-    "amin",
-    "argmax",
-    "argmin",
-    "avg_pool2d",
-    "batch_norm",
-    "cast",
-    "cat",
-    "ceil",
-    "clamp",
-    "conv2d",
-    "conv_transpose2d",
-    "depth_to_space",
-    "depthwise_conv2d",
-    "dequantize",
-    "div",
-    "elu",
-    "erf",
-    "exp",
-    "flatten",
-    "floor",
-    "gelu",
-    "hardsigmoid",
-    "hardswish",
-    "hardtanh",
-    "instance_norm",
-    "interpolate",
-    "layer_norm",
-    "leaky_relu",
-    "linear",
-    "log",
-    "log_softmax",
-    "lp_pool2d",
-    "matmul",
-    "max_pool2d",
-    "max_unpool2d",
-    "maximum",
-    "mean",
-    "minimum",
-    "mul",
-    "narrow",
-    "neg",
-    "pad",
-    "permute",
-    "pixel_shuffle",
-    "pixel_unshuffle",
-    "pow",
-    "prelu",
-    "quantize",
-    "relu",
-    "relu6",
-    "reshape",
-    "round",
-    "rsqrt",
-    "sigmoid",
-    "silu",
-    "sin",
-    "softmax",
-    "softplus",
-    "space_to_depth",
-    "split",
-    "sqrt",
-    "strided_slice",
-    "sub",
-    "sum",
-    "tanh",
-    "transpose",
-]
+if TYPE_CHECKING:
+    from aclpy.nn.activation import *
+    from aclpy.nn.arithmetic import *
+    from aclpy.nn.conversion import *
+    from aclpy.nn.convolution import *
+    from aclpy.nn.matrix import *
+    from aclpy.nn.movement import *
+    from aclpy.nn.normalization import *
+    from aclpy.nn.pooling import *
+    from aclpy.nn.reduction import *
+    from aclpy.nn.resizing import *
+else:  # The same calls, without the modules' other names.
+    from aclpy.nn import (
+        activation,
+        arithmetic,
+        conversion,
+        convolution,
+        matrix,
+        movement,
+        normalization,
+        pooling,
+        reduction,
+        resizing,
+    )
+    from aclpy.nn.call import CALLS as _CALLS
+
+    __all__ = sorted(_CALLS)
+    globals().update(_CALLS)

@@ -8,22 +8,20 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-from aclpy.acl.function import Work, common_context
-from aclpy.acl.pooling import made_by_matching_pool, trusting_indices
 from aclpy.core.info import Array, DataLayout, HostTensor, TensorInfo
 from aclpy.core.plan import Operator
 from aclpy.errors import ArgumentError
 from aclpy.graph.network import Network, Symbol
+from aclpy.graph.pipeline import trusting
 from aclpy.nn.operands import Tensor, typed
-from aclpy.ops.pool.unpooling import MaxUnpooling
 from aclpy.runtime.memory.buffer import Memory
-from aclpy.runtime.scheduler import CLScheduler
-from aclpy.runtime.tensor import CLTensor
+from aclpy.runtime.tensor import CLTensor, engine_for
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-
+CALLS: dict[str, object] = {}
+"""What `aclpy.nn` and `aclpy.reference` export: each function that has `named_errors`."""
 use_reference = contextvars.ContextVar("use_reference", default=False)
 """Set by `aclpy.reference` alone: nothing falls back to NumPy."""
 
@@ -45,6 +43,7 @@ def named_errors(function: Callable[P, T]) -> Callable[P, T]:
             first.network.record(call, args, kwargs, result)
         return result
 
+    CALLS[function.__name__] = call
     return call
 
 
@@ -129,27 +128,26 @@ class Call:
         elif network := _common_network(named):
             return list(network.apply(operator, self._operands, self.infos, outputs))
         else:
-            memories = self._run_on_device(Work(operator, tuple(self.infos)), dict(named), outputs)
+            memories = self._run_on_device(operator, dict(named), outputs)
             if named:
                 return [CLTensor._around(memory, info) for memory, info in zip(memories, outputs, strict=True)]
             arrays = [memory.read(info) for memory, info in zip(memories, outputs, strict=True)]
         is_described = self._wants_info or outputs[0].data_type.is_quantized
         return list(map(HostTensor, arrays, outputs)) if is_described else arrays
 
-    def _run_on_device(self, work: Work, on_device: dict[str, CLTensor], outputs: Sequence[TensorInfo]) -> list[Memory]:
-        scheduler = CLScheduler.get()
-        engine = scheduler.engine_on(common_context(on_device) or scheduler.engine.context)
+    def _run_on_device(
+        self, operator: Operator, on_device: dict[str, CLTensor], outputs: Sequence[TensorInfo]
+    ) -> list[Memory]:
+        engine, infos = engine_for(on_device), tuple(self.infos)
         inputs = [on_device[name]._usable(name) if name in on_device else None for name in self._names]
-        if isinstance(work.operator, MaxUnpooling) and made_by_matching_pool(inputs[1], work):
-            work = trusting_indices(work)
-        executable = engine.shared(*work)
+        executable = engine.shared(trusting(operator, infos, inputs), infos)
         on_host: dict[int, Array] = {i: t.array for i, t in enumerate(self._operands) if isinstance(t, HostTensor)}
         for index in on_host.keys() - executable.packed_inputs:
             inputs[index] = Memory.holding(engine.context, on_host[index])
         memories = [Memory.allocate(engine.context, info.total_size) for info in outputs]
         executable.run(inputs, memories, on_host)
         for memory in memories:
-            memory.mark_written(work)
+            memory.mark_written((operator, infos))
         return memories
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from aclpy.core.sizes import essential
 from aclpy.core.status import ErrorCode, Status
 from aclpy.errors import ArgumentError, StateError, attributed_to
 from aclpy.runtime.context import CLBuffer, Context
+from aclpy.runtime.engine import Engine
 from aclpy.runtime.memory.arrays import CLArray, array_of, is_cl_array, memory_of
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.scheduler import CLScheduler
@@ -182,6 +184,16 @@ class CLTensor:
         self._memory = memory
         self._context = memory.context if memory else self._context
         self._info = self._info.set_is_resizable(memory is None)
+
+
+def engine_for(tensors: Mapping[str, CLTensor]) -> Engine:
+    """That of the context that the tensors were made on, if any has one yet."""
+    scheduler = CLScheduler.get()
+    placed = [(name, tensor._context) for name, tensor in tensors.items() if tensor._context]
+    for name, context in placed[1:]:
+        if context is not placed[0][1]:
+            raise ArgumentError(f"{name} and {placed[0][0]} are on different OpenCL contexts, but must share one")
+    return scheduler.engine_on(placed[0][1]) if placed else scheduler.engine
 
 
 def taken_in(value: Any) -> Any:

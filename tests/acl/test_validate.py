@@ -1,6 +1,9 @@
 """`validate` returns, and `configure` raises, the function, the argument, its value and the rule."""
 
 import inspect
+import pydoc
+import re
+import typing
 
 import numpy as np
 import pytest
@@ -238,6 +241,20 @@ def test_configure_and_validate_show_the_same_parameters(function):
     assert [(p.name, p.kind, p.default) for p in configure.values() if p.name != "settings"] == [
         (p.name, p.kind, p.default) for p in validate.values()
     ]
+
+
+def test_help_shows_tensors_for_configure_and_infos_for_validate():
+    text = pydoc.render_doc(acl.CLSplit, renderer=pydoc.plaintext)
+    assert re.search(r"configure\(\W*self,\W*input: \S*CLTensor,\W*outputs: \S*Sequence\[\S*CLTensor\]", text)
+    assert re.search(r"validate\(\W*input: \S*TensorInfo,\W*outputs: \S*Sequence\[\S*TensorInfo\]", text)
+    assert typing.get_type_hints(DECONV.configure)["bias"] == acl.CLTensor | None
+
+
+def test_a_call_that_does_not_fit_the_signature_is_a_type_error():
+    with pytest.raises(TypeError, match="'axes'"):
+        acl.CLSoftmaxLayer.validate(IMAGE, OUT, axes=1)
+    with pytest.raises(TypeError, match="'output'"):
+        acl.CLSoftmaxLayer().configure(acl.CLTensor(IMAGE))
 
 
 def test_what_acl_lacks_is_keyword_only():

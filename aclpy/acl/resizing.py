@@ -1,41 +1,24 @@
-"""`CLScale`."""
-
-from __future__ import annotations
-
-from typing import Any
+"""The functions that change an image's resolution."""
 
 from aclpy.acl import arguments
 from aclpy.acl.descriptors import ScaleKernelInfo
 from aclpy.acl.enums import BorderMode, InterpolationPolicy, SamplingPolicy
-from aclpy.acl.function import CLFunction, Translation, Work, stated_quantization
+from aclpy.acl.function import ImageFunction
 from aclpy.acl.shape import operand
+from aclpy.acl.signature import In, Out, Translation, Work
 from aclpy.core import checks
-from aclpy.core.info import DataLayout, TensorInfo
-from aclpy.core.status import Status
+from aclpy.core.info import DataLayout
 from aclpy.errors import ArgumentError
 from aclpy.ops.common.images import sizes_of
+from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
 from aclpy.ops.resize.resize import Coordinates, Nearest, Resize
-from aclpy.runtime.tensor import CLTensor
 
 
-class CLScale(CLFunction):
+class CLScale(ImageFunction):
     """Resizes images to the output's size, which must be stated. `info.data_layout` overrides the tensors'."""
 
-    _KEEPS_LAYOUT = True
-
-    def configure(self, input: CLTensor, output: CLTensor, info: ScaleKernelInfo) -> None:
-        """Checks the arguments, fills in an empty output's info and builds the kernels."""
-        self._configure((input,), (output,), info)
-
-    @classmethod
-    def validate(cls, input: TensorInfo, output: TensorInfo, info: ScaleKernelInfo) -> Status:
-        """Whether `configure` accepts tensors with these infos. It needs no device."""
-        return cls._validate((input,), (output,), info)
-
-    @staticmethod
-    def _translate(*given: Any) -> Translation:
-        input, output, info = given
-        source, info = operand("input", input), checks.instance("info", info, ScaleKernelInfo)
+    def _translate(cls, input: In, output: Out, info: ScaleKernelInfo) -> Translation[In, Out]:
+        source = operand("input", input)
         if checks.instance("info.data_layout", info.data_layout, DataLayout) is not DataLayout.UNKNOWN:
             source = source.set_data_layout(info.data_layout)
         size = sizes_of(operand("output", output).set_data_layout(source.data_layout))[2:]
@@ -49,9 +32,9 @@ class CLScale(CLFunction):
         coordinates = _coordinates(info, linear)
         nearest = Nearest.ROUND_PREFER_CEIL if coordinates is Coordinates.ALIGN_CORNERS else Nearest.FLOOR
         operator = Resize(
-            size, linear, coordinates, nearest, None, stated_quantization(source, output), border, reciprocal=True
+            size, linear, coordinates, nearest, None, arguments.quantization(source, output), border, reciprocal=True
         )
-        return Translation(Work(operator, (source,)), lambda info: info.set_data_layout(input.data_layout))
+        return Work(operator, (source,), lambda info: info.set_data_layout(input.data_layout))
 
 
 def _coordinates(info: ScaleKernelInfo, linear: bool) -> Coordinates:
@@ -61,3 +44,17 @@ def _coordinates(info: ScaleKernelInfo, linear: bool) -> Coordinates:
     if aligns_corners:
         raise ArgumentError("info.align_corners is true, but needs the sampling policy TOP_LEFT")
     return Coordinates.HALF_PIXEL if linear else Coordinates.TF_HALF_PIXEL_FOR_NN
+
+
+class _Rearranging(ImageFunction):
+    def _translate(cls, input: In, output: Out, block_shape: int, *, mode: str = "DCR") -> Translation[In, Out]:
+        source, block = operand("input", input), checks.integer("block_shape", block_shape, 1)
+        return Work(cls._variant(block, mode, arguments.quantization(source, output)), (source,))
+
+
+class CLDepthToSpaceLayer(_Rearranging, variant=DepthToSpace):
+    """Spreads each pixel's channels over a block of pixels, in ACL's order ("DCR") or PyTorch's ("CRD")."""
+
+
+class CLSpaceToDepthLayer(_Rearranging, variant=SpaceToDepth):
+    """Gathers each block of pixels into one pixel's channels: the inverse of `CLDepthToSpaceLayer`."""

@@ -1,0 +1,114 @@
+"""The one signature of a `CL*` class, that of its `_translate`, from which `configure` and `validate` get theirs."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass
+from enum import EnumMeta
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, get_args, get_origin, overload
+
+from aclpy.core import checks
+from aclpy.core.info import TensorInfo
+from aclpy.core.plan import Infos, Operator
+from aclpy.core.status import Status
+from aclpy.errors import ArgumentError
+from aclpy.graph.ir import Graph
+from aclpy.runtime.tensor import CLTensor
+
+In = TypeVar("In", bound=Any)
+"""An input: a `CLTensor` to `configure`, and a `TensorInfo` to `validate` and `_translate`."""
+Out = TypeVar("Out", bound=Any)
+"""An output, likewise."""
+T = TypeVar("T")
+P = ParamSpec("P")
+Seen = Callable[[TensorInfo], TensorInfo] | None
+
+
+@dataclass
+class Work(Generic[In, Out]):
+    """One operator on the function's inputs, in their order. Its type parameters are for type checkers."""
+
+    operator: Operator
+    inputs: Infos
+    seen: Seen = None
+    """From an output's info to the caller's info of the same bytes. By default that has the first input's rank."""
+
+
+Translation = Work[In, Out] | Graph
+"""A graph's inputs and outputs have the names of the parameters."""
+
+
+class Signature:
+    """Reads the annotations. A tensor may be `In`, `In | None` or `Sequence[In]`, and the same with `Out`."""
+
+    def __init__(self, translate: Callable[..., object]) -> None:
+        self._signature = inspect.signature(translate, eval_str=True)
+        self._hints = {name: each.annotation for name, each in self._signature.parameters.items()}
+
+    def show(self, method: Any, owner: type, first: str, tensor: type, result: object) -> Any:
+        """`method`, which now has this signature for `help` and `inspect`, with `tensor` for `In` and `Out`."""
+        own, *rest = self._signature.parameters.values()
+        rest = [p.replace(annotation=_with(tensor, p.annotation)) for p in rest]
+        method.__signature__ = inspect.Signature([own.replace(name=first), *rest], return_annotation=result)
+        method.__annotations__ = {p.name: p.annotation for p in rest} | {"return": result}
+        method.__module__, method.__qualname__ = owner.__module__, f"{owner.__qualname__}.{method.__name__}"
+        return method
+
+    def bind(self, args: Sequence[object], kwargs: dict[str, object]) -> dict[str, Any]:
+        bound = self._signature.bind(None, *args, **kwargs)
+        bound.apply_defaults()
+        return dict(list(bound.arguments.items())[1:])
+
+    def is_omitted(self, name: str, arguments: dict[str, Any]) -> bool:
+        return type(None) in get_args(self._hints.get(name)) and arguments[name] is None
+
+    def tensors(self, arguments: dict[str, Any], role: object, convert: Callable[[str, Any], Any]) -> dict[str, Any]:
+        """The inputs or outputs that are present, by name. In `arguments`, what `convert` gives takes their place."""
+        found: dict[str, Any] = {}
+        for name, value in arguments.items():
+            hint = self._hints[name]
+            if get_origin(hint) is Sequence and role in get_args(hint):
+                if not isinstance(value, list | tuple) or not value:
+                    raise ArgumentError(f"{name} is {value!r}, but must be a list of one tensor or more")
+                found |= (listed := {f"{name}[{i}]": each for i, each in enumerate(value)})
+                arguments[name] = [convert(*pair) for pair in listed.items()]
+            elif role in (hint, *get_args(hint)) and not self.is_omitted(name, arguments):
+                found[name], arguments[name] = value, convert(name, value)
+        return found
+
+    def check(self, arguments: dict[str, Any]) -> None:
+        """Holds each integer, real number, descriptor and enumeration to its annotation."""
+        for name, value in arguments.items():
+            kind = self._hints[name]
+            if value is not None and get_args(kind)[1:] == (type(None),):
+                kind = get_args(kind)[0]
+            if kind in (int, float):
+                arguments[name] = checks.integer(name, value) if kind is int else checks.real(name, value)
+            elif _is_acl_type(kind):
+                checks.instance(name, value, kind)
+
+
+def _is_acl_type(hint: object) -> bool:
+    return isinstance(hint, EnumMeta) or is_dataclass(hint)
+
+
+def _with(tensor: type, hint: Any) -> Any:
+    return tensor if hint in (In, Out) else hint[tensor] if getattr(hint, "__parameters__", ()) else hint
+
+
+class _Translates(Protocol[P, T]):
+    def _translate(self, *args: P.args, **kwargs: P.kwargs) -> Translation[T, T]: ...
+
+
+class Configure(Protocol):
+    """How type checkers see `configure`: they solve `_translate`'s `In` and `Out` from its result."""
+
+    @overload
+    def __get__(self, function: None, kind: type[_Translates[P, CLTensor]]) -> Callable[Concatenate[Any, P], None]: ...
+    @overload
+    def __get__(self, function: _Translates[P, CLTensor], kind: object) -> Callable[P, None]: ...
+
+
+class Validate(Protocol):
+    """As `Configure`, with infos."""
+
+    def __get__(self, function: object, kind: type[_Translates[P, TensorInfo]]) -> Callable[P, Status]: ...
