@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from aclpy.core.info import TensorInfo
@@ -32,6 +33,7 @@ class _Step:
         self.work = _, infos = node.operator, node.infos
         self.reads = [slots[value.storage] if value else -1 for value in node.inputs]
         self.writes = [slots[value.storage] for value in node.outputs]
+        self.inputs, self.outputs = _picker(self.reads), _picker(self.writes)
         self._build = functools.cache(lambda operator: engine.build(operator, infos, plan))
         self._chosen = self.built = self._build(node.operator)
         self._may_trust = plan is None and isinstance(node.operator, MaxUnpooling)
@@ -96,18 +98,23 @@ class Pipeline:
             if computed.isdisjoint(packed):
                 for slot in sorted(packed.intersection(range(len(given)))):
                     check(slot)
-                executable.prepare([memories[slot] for slot in step.reads])
+                executable.prepare(step.inputs(memories))
             computed.update(step.writes)
 
     def run(self, given: Memories) -> list[CLEvent]:
-        memories: list[Any] = [*given, *self._held]
+        memories = [*given, *self._held]
         events = []
         for step in self._steps:
-            outputs = [memories[slot] for slot in step.writes]
-            events += step.executable(memories).run([memories[slot] for slot in step.reads], outputs)
+            outputs = step.outputs(memories)
+            events += step.executable(memories).run(step.inputs(memories), outputs)
             for memory in outputs:
                 memory.mark_written(step.work)
         return events
+
+
+def _picker(slots: Sequence[int]) -> Callable[[Memories], Any]:
+    """Gives the memories at `slots`, for less than a list comprehension costs on every run."""
+    return itemgetter(*slots) if len(slots) > 1 else lambda memories: [memories[slots[0]]] if slots else []
 
 
 def _copy(graph: Graph, value: Value) -> Value:
