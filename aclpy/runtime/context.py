@@ -18,7 +18,7 @@ from aclpy.runtime.cache import Cache
 from aclpy.runtime.compilation import binaries, programs
 from aclpy.runtime.compilation.programs import Program
 from aclpy.runtime.compilation.sources import program_text
-from aclpy.runtime.event_status import Outcomes
+from aclpy.runtime.event_status import PendingStatuses
 
 # Buffers and events cross the public API as pyopencl's own objects.
 CLBuffer = cl.Buffer
@@ -38,7 +38,7 @@ class Context:
         self.device = device
         self.queue = queue
         self.handle = queue.context
-        self.outcomes = Outcomes()
+        self.pending = PendingStatuses()
         self.newly_run: set[Program] = set()
         """Programs that may have something new for the cache on disk, once their launches end."""
         self._programs: Cache[Program] = Cache(512)
@@ -104,7 +104,7 @@ class Context:
         """Notes how the launches ended, and saves what they made the driver build. Gives the first new fault."""
         if self.newly_run:
             _save(self.newly_run)
-        return self.outcomes.poll()
+        return self.pending.poll()
 
     def failure(self, fault: str) -> DeviceError:
         """The error for work that failed after it was enqueued."""

@@ -15,7 +15,7 @@ from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import AllocationError, ArgumentError, DeviceError
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
-from aclpy.runtime.event_status import Outcome
+from aclpy.runtime.event_status import EventStatus
 
 _MAKE_ROOM = "Free other tensors, or use a smaller batch or image."
 
@@ -37,7 +37,7 @@ class Memory:
         """No two contents of any buffers have the same."""
         self.author: object = None
         """What computed the contents, if a plan did."""
-        self.outcome: Outcome | None = None
+        self.status: EventStatus | None = None
         """How the launches that last wrote it ended."""
         self.address = 0
         """That of imported host memory, which may have any alignment. The driver aligns its own."""
@@ -129,13 +129,13 @@ class Memory:
 
     def check(self) -> None:
         """Raises if the work that computed the contents is known to have failed."""
-        if self.outcome and self.outcome.fault:
-            raise self.context.failure(self.outcome.fault)
+        if self.status and self.status.fault:
+            raise self.context.failure(self.status.fault)
 
     def write(self, array: Array) -> None:
         if array.size:
             self._copy(self.handle, np.ascontiguousarray(array))
-        self.outcome = None
+        self.status = None
         self.mark_written()
 
     def overlaps(self, other: Memory) -> bool:
@@ -173,11 +173,11 @@ def submit(
 
     Reading an output then raises if one of `events` fails, or the work that computed an input.
     """
-    causes = [cause for memory in inputs if memory and (cause := memory.outcome) and (cause.is_open or cause.fault)]
-    outcome = Outcome(work, events, causes)
+    causes = [cause for memory in inputs if memory and (cause := memory.status) and (cause.is_open or cause.fault)]
+    status = EventStatus(work, events, causes)
     for memory in outputs:
-        memory.outcome = outcome
-    context.outcomes.add(outcome)
+        memory.status = status
+    context.pending.add(status)
     try:
         context.queue.flush()
     except cl.Error as error:
