@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
+import warnings
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +13,7 @@ import aclpy as acl
 from aclpy import CLTuner, CLTunerMode
 from aclpy.core.plan import Effort, Plan
 from aclpy.ops.movement.depth_space import DepthToSpace, SpaceToDepth
+from aclpy.runtime.compilation import sources
 from aclpy.runtime.context import Context
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.tuning import tuner as tuner_module
@@ -80,7 +84,7 @@ def test_it_is_an_error_if_no_plan_is_right():
         chosen(CLTuner(), Offering(2, names=("wrong", "wrong too")))
 
 
-def test_a_saved_winner_serves_only_the_same_work_device_driver_and_source(races, tmp_path, monkeypatch):
+def test_a_saved_winner_serves_only_the_same_work_device_and_driver(races, tmp_path):
     tuner, reader = CLTuner(), CLTuner(tune_new_kernels=False)
     assert chosen(tuner) == "NORMAL"
     tuner.save_to_file(tmp_path / "tuned.json")
@@ -93,9 +97,85 @@ def test_a_saved_winner_serves_only_the_same_work_device_driver_and_source(races
     context = acl.CLScheduler.get().engine.context
     for change in ({"name": "another"}, {"driver": "another"}):
         assert chosen(reader, context=Context(replace(context.device, **change), context.queue)) == "RAPID"
-    monkeypatch.setattr(tuner_module, "_kernels_digest", lambda: "edited")
-    assert chosen(reader) == "RAPID"
     assert len(races) == 1
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Adds a comment to a file in a copy of the kernels, as the next process would see it."""
+    folder = shutil.copytree(sources.kernel_folder(), tmp_path / "kernels")
+    monkeypatch.setattr(sources, "kernel_folder", lambda: folder)
+
+    def forget():
+        sources._pieces.cache_clear()
+        sources._with_headers.cache_clear()
+
+    def edit(file):
+        (folder / file).write_text((folder / file).read_text("utf-8") + "// edited\n", "utf-8")
+        forget()
+
+    yield edit
+    forget()
+
+
+def looked_up(path):
+    """The name of a file's winner, or None."""
+    reader, engine = CLTuner(tune_new_kernels=False), acl.CLScheduler.get().engine
+    reader.load_from_file(path)
+    plan = reader.choose(engine.context, engine.target, Offering(2), [INFO])
+    return plan and plan.name
+
+
+@pytest.mark.parametrize("own", ["kernel", "header"])
+def test_only_an_edit_of_its_own_sources_drops_a_winner(races, edit, tmp_path, own):
+    tuner, path = CLTuner(), tmp_path / "tuned.json"
+    chosen(tuner)
+    tuner.save_to_file(path)
+    (launch,) = next(Offering(2).plans([INFO], acl.CLScheduler.get().engine.target)).launches
+    edit("conv/convolution_tiles.cl")
+    assert looked_up(path) == "NORMAL"
+    edit(launch.file if own == "kernel" else "common/prelude.h")
+    assert looked_up(path) is None
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0), (0, 1, 0)])
+def test_a_later_search_beats_an_earlier_winner_from_another_file(monkeypatch, tmp_path, order):
+    monkeypatch.setattr(Trial, "race", lambda *_, **__: [2 - (index == fastest) for index in range(2)])
+    monkeypatch.setattr(tuner_module, "_source_digest", lambda plan: f"digest of {plan.name}")
+    path = tmp_path / "tuned.json"
+    for fastest in order:
+        tuner = CLTuner()
+        chosen(tuner)
+        tuner.save_to_file(path)
+        assert looked_up(path) == Offering.names[fastest]
+    assert len(json.loads(path.read_text())["entries"]) == 2
+
+
+def test_a_stale_entry_does_not_hide_an_earlier_valid_one(races, tmp_path):
+    tuner, path = CLTuner(), tmp_path / "tuned.json"
+    chosen(tuner)
+    tuner.save_to_file(path)
+    content = json.loads(path.read_text())
+    content["entries"].append({**content["entries"][0], "kernels": "another release's", "plan": "EXHAUSTIVE"})
+    path.write_text(json.dumps(content))
+    assert looked_up(path) == "NORMAL"
+
+
+def test_a_released_tuners_file_opens_and_its_entries_outlive_a_search_for_the_same_work(races, tmp_path):
+    """Commit 54664b4 wrote it, with one digest for all kernels."""
+    path = shutil.copy(Path(__file__).with_name("released_tuner_file.json"), tmp_path / "tuned.json")
+    released = json.loads(path.read_text())["entries"]
+    context, tuner = acl.CLScheduler.get().engine.context, CLTuner(mode=CLTunerMode.RAPID)
+    target = replace(context.device.target, family="cpu", compute_units=1)
+    device = replace(context.device, name=released[0]["device"], driver=released[0]["driver"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        tuner.load_from_file(path)
+        tuner.choose(Context(device, context.queue), target, DepthToSpace(2), [INFO.set_tensor_shape((1, 8, 6, 12))])
+        tuner.save_to_file(path)
+    saved = json.loads(path.read_text())
+    (new,) = [entry for entry in saved["entries"] if entry not in released]
+    assert (saved["version"], len(saved["entries"]), new["work"]) == (1, len(released) + 1, released[0]["work"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -176,7 +256,7 @@ def test_a_literal_version_1_entry_still_selects_its_plan(tmp_path, monkeypatch)
         "work": "general x8 Old() [((1, 8, 6, 10), DataType.F32, DataLayout.NCHW)]"}]}"""
     )
     monkeypatch.setattr(Offering, "__repr__", lambda self: "Old()")
-    monkeypatch.setattr(tuner_module, "_kernels_digest", lambda: "0123456789abcdef")
+    monkeypatch.setattr(tuner_module, "_source_digest", lambda _: "0123456789abcdef")
     context, tuner = acl.CLScheduler.get().engine.context, CLTuner(tune_new_kernels=False)
     target = replace(context.device.target, compute_units=8)
     other = Context(replace(context.device, name="Some GPU", driver="1.0", target=target), context.queue)

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import enum
-import functools
 import hashlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from aclpy.core.info import Named
 from aclpy.core.plan import Effort, Infos, Operator, Plan, Target
 from aclpy.errors import AclWarning, ArgumentError, DeviceError, PlanError
-from aclpy.runtime.compilation.sources import kernel_folder
+from aclpy.runtime.compilation.sources import program_text
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.tuning import tuner_file
 from aclpy.runtime.tuning.trial import Trial
+from aclpy.runtime.tuning.tuner_file import Entry
 
 _LEAST_GAIN = 1.03
 """A smaller lead is noise, and does not pay for another program: layers share their best guesses' programs."""
@@ -43,8 +43,9 @@ class CLTuner:
     def __init__(self, tune_new_kernels: bool = True, mode: CLTunerMode = CLTunerMode.NORMAL) -> None:
         self.tune_new_kernels = tune_new_kernels
         self.set_tuner_mode(mode)
-        self._winners: dict[tuner_file.Key, str] = {}
-        self._guesses: dict[tuner_file.Key, str] = {}
+        self._winners: dict[tuple[str, str, str], list[Entry]] = {}
+        """By device, driver and work, oldest first."""
+        self._guesses: list[Entry] = []
 
     def set_tuner_mode(self, mode: CLTunerMode) -> None:
         """Sets how hard later searches are. Winners that it already has stay."""
@@ -60,7 +61,7 @@ class CLTuner:
         """Adds a file's winners. A missing, damaged or foreign file gives a warning and adds none."""
         path = _checked_path(path)
         try:
-            self._winners.update(tuner_file.read(path))
+            self._add(tuner_file.read(path))
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not used: {error}", AclWarning, stacklevel=2)
 
@@ -69,30 +70,36 @@ class CLTuner:
         path = Path(os.path.realpath(_checked_path(path)))
         try:
             is_new = not path.exists() or (path.is_file() and path.stat().st_size == 0)
-            winners = ({} if is_new else tuner_file.read(path)) | self._winners
+            saved = [] if is_new else tuner_file.read(path)
         except (OSError, ValueError) as error:
             warnings.warn(f"CLTuner: {path} is not overwritten: {error}", AclWarning, stacklevel=2)
             return
-        tuner_file.write(path, winners)
+        tuner_file.write(path, saved + [entry for entries in self._winners.values() for entry in entries])
 
     def choose(self, context: Context, target: Target, operator: Operator, inputs: Infos) -> Plan | None:
         """The winner for this work, after a search if that is needed and allowed."""
         operands = [info and (info.shape, info.data_type, info.data_layout) for info in inputs]
         work = f"{target.family} x{target.compute_units} {operator!r} {operands}"
-        key = context.device.name, context.device.driver, _kernels_digest(), work
-        if name := self._winners.get(key):  # Plans take time to make, so none is made beyond the winner.
-            for plan in operator.plans(inputs, target):
-                if plan.name == name:
-                    return plan
+        device, driver = context.device.name, context.device.driver
+        for entry in reversed(self._winners.get((device, driver, work), ())):
+            # Plans take time to make, so none is made beyond the winner.
+            plan = next((plan for plan in operator.plans(inputs, target) if plan.name == entry.plan), None)
+            if plan and _source_digest(plan) == entry.kernels:
+                return plan
         if not self.tune_new_kernels or len(plans := list(operator.plans(inputs, target))) < 2:
             return None
         guess, winner = self._search(context, operator, inputs, plans)
-        self._guesses[key], self._winners[key] = guess.name, winner.name
+        self._guesses.append(Entry(device, driver, _source_digest(guess), work, guess.name))
+        self._add([Entry(device, driver, _source_digest(winner), work, winner.name)])
         return winner
 
     def revert_to_best_guesses(self) -> None:
         """Wherever it has searched, the first plan that was right becomes the winner."""
-        self._winners.update(self._guesses)
+        self._add(self._guesses)
+
+    def _add(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self._winners.setdefault((entry.device, entry.driver, entry.work), []).append(entry)
 
     def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> tuple[Plan, Plan]:
         """The first plan that is right, and the winner."""
@@ -124,7 +131,7 @@ def _checked_path(path: object) -> Path:
     return Path(path)
 
 
-@functools.cache
-def _kernels_digest() -> str:
-    sources = sorted(path for path in kernel_folder().rglob("*") if path.suffix in (".cl", ".h"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+def _source_digest(plan: Plan) -> str:
+    """Of its launches' files with their headers, so that an edit of another kernel changes nothing."""
+    text = "".join(program_text(launch.file, {}) for launch in plan.launches)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

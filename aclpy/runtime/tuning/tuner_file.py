@@ -7,19 +7,26 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from aclpy.errors import FileError
 
 _FORMAT, _VERSION = "aclpy-tuner", 1
-_KEY_FIELDS = ("device", "driver", "kernels", "work")
-Key = tuple[str, ...]
-"""The values of `_KEY_FIELDS`."""
 
 
-def read(path: Path) -> dict[Key, str]:
+class Entry(NamedTuple):
+    """A winner. `kernels` is the digest of its sources. Of the entries that apply to some work, the last wins."""
+
+    device: str
+    driver: str
+    kernels: str
+    work: str
+    plan: str
+
+
+def read(path: Path) -> list[Entry]:
     """Raises `ValueError` for a file that is not wholly a tuner file of a known version."""
     if path.exists() and not path.is_file():
         raise ValueError("it is not a regular file")
@@ -31,17 +38,20 @@ def read(path: Path) -> dict[Key, str]:
         raise ValueError("it is not an aclpy tuner file")
     if content.get("version") != _VERSION:
         raise ValueError(f"it has version {content.get('version')!r}, but this release reads version {_VERSION}")
-    entries, fields = content.get("entries"), (*_KEY_FIELDS, "plan")
+    entries, fields = content.get("entries"), Entry._fields
     if not isinstance(entries, list) or not all(
         isinstance(entry, dict) and all(isinstance(entry.get(field), str) for field in fields) for entry in entries
     ):
         raise ValueError(f"its entries must be a list of objects with the strings {', '.join(fields)}")
-    return {tuple(entry[field] for field in _KEY_FIELDS): entry["plan"] for entry in entries}
+    return [Entry(*(entry[field] for field in fields)) for entry in entries]
 
 
-def write(path: Path, winners: Mapping[Key, str]) -> None:
-    """Replaces the file atomically, or raises `FileError`."""
-    entries = [{**dict(zip(_KEY_FIELDS, key, strict=True)), "plan": plan} for key, plan in sorted(winners.items())]
+def write(path: Path, winners: Sequence[Entry]) -> None:
+    """Replaces the file atomically, or raises `FileError`. Of entries that differ only in their plan, the last stays."""
+    latest: dict[Entry, Entry] = {}
+    for winner in reversed(winners):
+        latest.setdefault(winner._replace(plan=""), winner)
+    entries = [winner._asdict() for winner in reversed(latest.values())]
     text = json.dumps({"format": _FORMAT, "version": _VERSION, "entries": entries}, indent=1)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
