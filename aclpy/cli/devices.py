@@ -8,7 +8,7 @@ import json
 from rich.console import Console
 
 from aclpy.cli import options
-from aclpy.report.setting import limits
+from aclpy.report.setting import features, limits
 from aclpy.runtime.devices import Device, list_devices
 from aclpy.runtime.selection import choose_device
 
@@ -28,7 +28,9 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             console.print(f"* {device} [{mark}]", style="bold green")
         else:
             console.print(f"  {device}", style="bold")
-        console.print(f"     driver: {device.driver}\n     limits: {limits(device)}")
+        console.print(
+            f"     driver: {device.driver}\n     limits: {limits(device)}\n     features: {features(device.target)}"
+        )
         if device.fault:
             console.print(f"     unusable: {device.fault}", style="red")
     return 0

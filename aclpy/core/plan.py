@@ -20,6 +20,7 @@ from aclpy.core.samples import random_tensor
 
 Family = Literal["cpu", "gpu", "general"]
 FAMILIES: tuple[Family, ...] = ("cpu", "gpu", "general")
+GpuFamily = Literal["mali", "adreno", "powervr", "apple", "nvidia", "amd", "intel"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Target:
     """True on desktop GPUs. On CPUs and mobile GPUs local memory is no faster than global."""
     may_stream: bool = True
     """Whether large outputs may bypass the cache. It takes another build, which a model's new size cannot wait for."""
+    gpu_family: GpuFamily | None = None
+    """The hardware's, under any driver. None for a CPU or an unknown GPU."""
+    has_half: bool = False
+    """Arithmetic on `half`. Every device can load and store it."""
+    has_int8_dot: bool = False
+    """The four-way dot product of Khronos's or Arm's extension."""
+    has_subgroups: bool = False
+    has_images: bool = False
+    has_int64: bool = True
+    """A device of the embedded profile may lack 64-bit integers."""
 
 
 @dataclass(frozen=True)

@@ -26,15 +26,26 @@ def capabilities(device: Device, target: Target) -> dict[str, str]:
     return {
         "Plans": target.family + (order if target.family == "gpu" else ""),
         "Language": device.handle.opencl_c_version,
-        "64-bit integers": "yes" if device.has_int64 else "no",
+        "Features": features(device.target),
         "Shares the host's memory": "yes" if device.shares_host_memory else "no",
-        "Images": "yes" if device.handle.image_support else "no",
         "Extensions": ", ".join(sorted(device.handle.extensions.split())),
     }
 
 
+def features(target: Target) -> str:
+    present = {
+        f"{target.gpu_family} GPU": target.gpu_family,
+        "half arithmetic": target.has_half,
+        "8-bit dot products": target.has_int8_dot,
+        "sub-groups": target.has_subgroups,
+        "images": target.has_images,
+        "64-bit integers": target.has_int64,
+    }
+    return ", ".join(name for name, has in present.items() if has) or "none"
+
+
 def limits(device: Device) -> str:
-    """All that the choice of plans depends on, in one line."""
+    """The sizes that the choice of plans depends on, in one line."""
     target = device.target
     parts = [
         f"{target.compute_units} compute units",

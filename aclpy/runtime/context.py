@@ -15,7 +15,7 @@ from aclpy.core.plan import Defines
 from aclpy.errors import AclError, AllocationError, ArgumentError, DeviceError, PlanError, StateError
 from aclpy.runtime import devices
 from aclpy.runtime.cache import Cache
-from aclpy.runtime.compilation import binaries, programs
+from aclpy.runtime.compilation import binaries
 from aclpy.runtime.compilation.programs import Program
 from aclpy.runtime.compilation.sources import program_text
 from aclpy.runtime.event_status import PendingStatuses
@@ -42,7 +42,6 @@ class Context:
         self.newly_run: set[Program] = set()
         """Programs that may have something new for the cache on disk, once their launches end."""
         self._programs: Cache[Program] = Cache(512)
-        self._is_built_by_kernel = programs.serves_one_kernel(device)
         self._close_with(self.queue)
 
     @classmethod
@@ -81,8 +80,7 @@ class Context:
     def program_of(self, file: str, name: str, variant: Hashable, text: Callable[[], str]) -> Program:
         """As `program`, for any text that `file` and `variant` identify."""
         devices.check_not_forked()
-        key = file, self._is_built_by_kernel and name, variant
-        return self._programs.get(key, lambda: self._build(file, name, text()))
+        return self._programs.get((file, name, variant), lambda: self._build(file, name, text()))
 
     def finish(self, events: Sequence[cl.Event] = ()) -> None:
         """Waits for all that is enqueued. Raises if one of `events` failed or, without any, if any launch did."""
@@ -120,9 +118,9 @@ class Context:
         return DeviceError(f"{work} failed on {self.device.name}: {error}")
 
     def _build(self, file: str, name: str, text: str) -> Program:
-        prefix, lack = ("", "") if self.device.has_int64 else (_WITHOUT_INT64, ", which lacks 64-bit integers")
+        prefix, lack = ("", "") if self.device.target.has_int64 else (_WITHOUT_INT64, ", which lacks 64-bit integers")
         try:
-            return programs.build(self.handle, self.device, prefix + text, name)
+            return self.device.quirks.build(self.handle, prefix + text, name)
         except (cl.Error, PlanError) as error:
             raise PlanError(f"{file} does not build on {self.device.name}{lack}: {error}") from error
 

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import functools
 import os
-import platform
-import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
 import pyopencl as cl
 
 from aclpy.core.plan import Target
 from aclpy.errors import DeviceError, StateError
+from aclpy.runtime.compilation import invokers
 from aclpy.runtime.drivers import pocl
-
-Kind = Literal["gpu", "cpu", "simulator", "other"]
-
-_MOBILE_GPU = re.compile(r"mali|immortalis|adreno|powervr", re.IGNORECASE)
+from aclpy.runtime.drivers.driver import Driver, Kind, Oclgrind
 
 _enumeration_lock = threading.Lock()
 _owner_pid: int | None = None
@@ -40,11 +35,10 @@ class Device:
     memory_bytes: int
     max_allocation_bytes: int
     target: Target
+    quirks: Driver = field(kw_only=True)
     fault: str | None = None
     """Why it cannot run kernels, and the remedy."""
     shares_host_memory: bool = False
-    has_int64: bool = True
-    """A device of the embedded profile may lack 64-bit integers."""
     needs_repair: bool = False
     """It works only once `make_usable` has patched its driver, so any other driver is preferred."""
 
@@ -60,21 +54,21 @@ def list_devices() -> tuple[Device, ...]:
 def describe_device(handle: cl.Device) -> Device:
     """The description of a pyopencl device."""
     handles = _handles()
-    kind = _kind(handle)
+    driver = pocl.driver_of(handle) or (Oclgrind if "oclgrind" in handle.platform.name.casefold() else Driver)(handle)
     return Device(
         handle=handle,
         index=handles.index(handle) if handle in handles else -1,
         name=handle.name.strip(),
         platform=handle.platform.name.strip(),
-        driver=" ".join(f"{handle.driver_version}; {handle.version}; {handle.platform.version}".split()),
-        kind=kind,
+        driver=driver.version(),
+        kind=driver.kind(),
         memory_bytes=handle.global_mem_size,
         max_allocation_bytes=handle.max_mem_alloc_size,
-        target=_target(handle, kind),
-        fault=pocl.fault(handle) if handle.available else "Its driver reports it as unavailable.",
-        shares_host_memory=kind == "cpu" or _is_integrated(handle),
-        has_int64=handle.profile == "FULL_PROFILE" or "cles_khr_int64" in handle.extensions.split(),
-        needs_repair=pocl.needs_repair(handle),
+        target=driver.target(),
+        quirks=driver,
+        fault=driver.fault() if handle.available else "Its driver reports it as unavailable.",
+        shares_host_memory=driver.shares_host_memory(),
+        needs_repair=driver.needs_repair(),
     )
 
 
@@ -83,8 +77,8 @@ def make_usable(device: Device) -> None:
     check_not_forked()
     if device.fault is not None:
         raise DeviceError(f"{device.name} cannot run kernels. {device.fault}")
-    if device.needs_repair:
-        pocl.repair(device.handle)
+    device.quirks.repair()
+    invokers.intercept()
 
 
 def check_not_forked() -> None:
@@ -119,36 +113,3 @@ def _devices_of(driver: cl.Platform) -> Sequence[cl.Device]:
         return driver.get_devices()
     except cl.Error:  # One broken driver must not hide the others.
         return ()
-
-
-def _kind(handle: cl.Device) -> Kind:
-    if "oclgrind" in handle.platform.name.casefold():  # It claims to be both a CPU and a GPU.
-        return "simulator"
-    if handle.type & cl.device_type.GPU:
-        return "gpu"
-    return "cpu" if handle.type & cl.device_type.CPU else "other"
-
-
-def _is_integrated(handle: cl.Device) -> bool:
-    try:
-        return bool(handle.host_unified_memory)
-    except cl.Error:  # The query is deprecated since OpenCL 2.0.
-        return False
-
-
-def _target(handle: cl.Device, kind: Kind) -> Target:
-    widest = 8 if pocl.lacks_avx512(handle) else 16
-    lanes = min(handle.native_vector_width_float, widest)
-    vector_width = 16 if lanes >= 16 else 8 if lanes >= 8 else 4
-    is_arm64 = platform.machine().lower() in ("aarch64", "arm64")
-    has_local_memory = handle.local_mem_type == cl.device_local_mem_type.LOCAL
-    return Target(
-        family="cpu" if kind == "cpu" else "gpu",
-        compute_units=handle.max_compute_units,
-        vector_width=vector_width,
-        vector_registers=32 if kind == "cpu" and (vector_width == 16 or is_arm64) else 16,
-        cache_bytes=handle.global_mem_cache_size or Target.cache_bytes,
-        max_group_size=min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
-        local_bytes=handle.local_mem_size,
-        has_fast_local_memory=kind == "gpu" and has_local_memory and not _MOBILE_GPU.search(handle.name),
-    )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -41,7 +40,7 @@ def examine() -> Iterator[Finding]:
     yield from map(_device, present)
     yield from _linker(present)
     yield from _caches()
-    if mali.is_present() and not any(re.search("mali|immortalis", device.name, re.I) for device in present):
+    if mali.is_present() and not any(device.target.gpu_family == "mali" for device in present):
         yield Finding("mali", "warning", *mali.obstacle(list(registered.values())))
 
 
@@ -99,15 +98,15 @@ def _device(device: Device) -> Finding:
     if device.needs_repair:
         detail = f"{device} does not know this CPU, and works only as aclpy repairs it"
         return Finding("device", "warning", detail, f"For a driver that knows it: {pocl.INSTALL_POCL}.")
-    if not device.has_int64:
+    if not device.target.has_int64:
         remedy = "Some plans do not build on it; `aclpy selftest` lists them."
         return Finding("device", "warning", f"{device} lacks 64-bit integers", remedy)
     return Finding("device", "ok", f"{device}; {device.driver}")
 
 
 def _linker(present: Sequence[Device]) -> Iterator[Finding]:
-    linking = [device.handle for device in present if pocl.is_pocl_cpu(device.handle)]
-    if missing := dict.fromkeys(tool for handle in linking for tool in pocl.missing_link_tools(handle)):
+    linking = [tools for device in present if (tools := device.quirks.missing_link_tools()) is not None]
+    if missing := dict.fromkeys(tool for tools in linking for tool in tools):
         yield Finding("linker", "warning", f"PoCL lacks {', '.join(missing)}", f"Run {pocl.INSTALL_TOOLCHAIN}.")
     else:
         yield Finding("linker", "ok", (shutil.which("ld") or "built in") if linking else "no driver needs one")

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from numbers import Integral
 
 from aclpy.errors import ArgumentError, DeviceError
-from aclpy.runtime.devices import Device, Kind, list_devices
+from aclpy.runtime.devices import Device, list_devices
 from aclpy.runtime.drivers import pocl
+from aclpy.runtime.drivers.driver import Kind
 
 ADD_NVIDIA = (
     "NVIDIA's containers often have the driver but do not register it: run `mkdir -p /etc/OpenCL/vendors && "

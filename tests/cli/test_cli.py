@@ -36,6 +36,7 @@ def test_devices_lists_them_as_json(capsys):
     assert main(["devices", "--json"]) == 0
     (default,) = (device for device in json.loads(capsys.readouterr().out) if device["default"])
     assert default["name"] == CLScheduler.get().device.name
+    assert default["has_half"] == CLScheduler.get().device.target.has_half
 
 
 @pytest.mark.parametrize("command", _COMMANDS)

@@ -78,3 +78,24 @@ def test_an_unknown_cpu_without_avx2_raises_with_the_remedy(launch):
     error = launch("qemu-x86_64", "-cpu", "EPYC-Milan,family=26,model=2,-avx2")["error"]
     assert "does not know the CPU" in error
     assert "pocl-opencl-icd" in error
+
+
+SHORTCUTS = """
+from unittest import mock
+import aclpy as acl, numpy as np
+from aclpy.runtime.drivers.driver import Driver
+
+with mock.patch.object(Driver, "compile", autospec=True, side_effect=Driver.compile) as compile:
+    acl.nn.max_pool2d(np.ones((1, 1, 4, 4), np.float32), 2)
+for call in compile.call_args_list:
+    print(type(call.args[2]).__name__, *call.args[3].split())
+"""
+
+
+def test_the_wheel_takes_the_short_header_at_the_first_try_and_then_its_own_bitcode(tmp_path):
+    """Fails if the wheel's version, header or folder has changed. Builds would still work, but slowly."""
+    (driver,) = (Path(cl.__file__).parent / ".libs").glob("libpocl*.so")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("POCL_", "ACLPY_"))}
+    variables |= {"OCL_ICD_VENDORS": str(driver), "ACLPY_CACHE_DIR": str(tmp_path)}
+    calls = subprocess.check_output([sys.executable, "-c", SHORTCUTS], env=variables, text=True, timeout=300)
+    assert calls.splitlines() == ["str -D_OPENCL_H_ -O1", "bytes"]

@@ -21,7 +21,8 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_raises, as
 import aclpy as acl
 from aclpy import cli, nn
 from aclpy.errors import AllocationError, DeviceError, StateError
-from aclpy.runtime.compilation import binaries, programs
+from aclpy.runtime.compilation import binaries
+from aclpy.runtime.drivers.driver import Driver
 
 FLOATS_IN_A_GIB = 1 << 28
 
@@ -63,13 +64,13 @@ def one_call():
 
 def without_compiling():
     """Fails if a source is compiled. With `ld` replaced by `false`, it also fails if a kernel is linked."""
-    built = programs.Program._built
+    built = Driver.compile
 
-    def only_binaries(self, code, *options):
+    def only_binaries(self, context, code, *options):
         assert isinstance(code, bytes)
-        return built(self, code, *options)
+        return built(self, context, code, *options)
 
-    with mock.patch.object(programs.Program, "_built", only_binaries):
+    with mock.patch.object(Driver, "compile", only_binaries):
         one_call()
 
 

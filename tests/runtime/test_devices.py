@@ -11,9 +11,10 @@ import pytest
 
 from aclpy.core.plan import Target
 from aclpy.errors import ArgumentError, DeviceError
+from aclpy.report.setting import features
 from aclpy.runtime import selection
 from aclpy.runtime.devices import Device, describe_device, list_devices, make_usable
-from aclpy.runtime.drivers import pocl
+from aclpy.runtime.drivers.driver import Driver
 from aclpy.runtime.selection import choose_device
 from tests.support import python
 
@@ -23,7 +24,7 @@ POCL = "Portable Computing Language"
 
 def made_up(name, platform, kind, compute_units, **fields):
     target = Target("cpu" if kind == "cpu" else "gpu", compute_units)
-    return Device(None, 0, name, platform, "1.0", kind, 1 << 30, 1 << 28, target, **fields)
+    return Device(None, 0, name, platform, "1.0", kind, 1 << 30, 1 << 28, target, quirks=Driver(None), **fields)
 
 
 CARD = made_up("GeForce RTX 4060", "NVIDIA CUDA", "gpu", 24)
@@ -108,8 +109,10 @@ def test_a_faulty_device_cannot_be_made_usable():
         make_usable(BROKEN)
 
 
-def made_up_handle(name, platform, device_type, version="OpenCL 3.0", profile="FULL_PROFILE", extensions=""):
-    return SimpleNamespace(
+def made_up_handle(name, platform, device_type, version="OpenCL 3.0", profile="FULL_PROFILE", extensions="", **others):
+    handle = SimpleNamespace(
+        vendor="",
+        image_support=0,
         profile=profile,
         extensions=extensions,
         name=name,
@@ -129,6 +132,8 @@ def made_up_handle(name, platform, device_type, version="OpenCL 3.0", profile="F
         local_mem_size=32 << 10,
         local_mem_type=cl.device_local_mem_type.LOCAL,
     )
+    vars(handle).update(others)
+    return handle
 
 
 @pytest.mark.parametrize(
@@ -146,7 +151,7 @@ def test_only_desktop_gpus_have_fast_local_memory(name, is_fast):
 )
 def test_an_embedded_device_may_lack_64_bit_integers(profile, extensions, has_int64):
     handle = made_up_handle("V3D", "rusticl", cl.device_type.GPU, profile=profile, extensions=extensions)
-    assert describe_device(handle).has_int64 == has_int64
+    assert describe_device(handle).target.has_int64 == has_int64
 
 
 @pytest.mark.parametrize(("cpu", "width"), [("znver3", 8), ("znver4", 16), ("skylake-avx512", 16)])
@@ -155,16 +160,70 @@ def test_pocl_gets_512_bit_vectors_only_if_it_compiles_for_them(cpu, width):
     assert describe_device(handle).target.vector_width == width
 
 
-def test_oclgrind_is_a_simulator():
-    handle = made_up_handle("Oclgrind Simulator", "Oclgrind", cl.device_type.CPU | cl.device_type.GPU)
-    assert describe_device(handle).kind == "simulator"
+@pytest.mark.parametrize(
+    ("name", "vendor", "platform", "family"),
+    [
+        ("Mali-G610 r0p0", "ARM", "ARM Platform", "mali"),
+        ("Immortalis-G715", "ARM", "ARM Platform", "mali"),
+        ("Mali-G610 MC4 (Panfrost)", "Arm", "rusticl", "mali"),
+        ("QUALCOMM Adreno(TM) 740", "QUALCOMM", "QUALCOMM Snapdragon(TM)", "adreno"),
+        ("FD740", "Qualcomm", "rusticl", "adreno"),
+        ("PowerVR B-Series BXE-4-32", "Imagination Technologies", "PowerVR", "powervr"),
+        ("Apple M1 (G13G A0)", "Apple", "rusticl", "apple"),
+        ("Tesla T4", "NVIDIA Corporation", "NVIDIA CUDA", "nvidia"),
+        ("Tesla T4", "NVIDIA Corporation", POCL, "nvidia"),
+        ("gfx1030", "Advanced Micro Devices, Inc.", "AMD Accelerated Parallel Processing", "amd"),
+        ("Radeon Pro 560 Compute Engine", "AMD", "Apple", "amd"),
+        ("Mesa Intel(R) Xe Graphics (TGL GT2)", "Intel", "rusticl", "intel"),
+        ("V3D 7.1", "Broadcom", "rusticl", None),
+    ],
+)
+def test_a_gpus_family_is_its_hardwares_under_any_driver(name, vendor, platform, family):
+    device = describe_device(made_up_handle(name, platform, cl.device_type.GPU, vendor=vendor))
+    assert (device.target.gpu_family, device.quirks.workers_are_threads) == (family, False)
+
+
+@pytest.mark.parametrize(("platform", "are_threads"), [(POCL, True), ("Intel(R) OpenCL", False), ("rusticl", False)])
+def test_a_cpu_has_no_gpu_family_and_only_pocls_workers_may_wait_for_each_other(platform, are_threads):
+    device = describe_device(made_up_handle("AMD EPYC", platform, cl.device_type.CPU, vendor="Intel"))
+    assert (device.target.gpu_family, device.quirks.workers_are_threads) == (None, are_threads)
+
+
+@pytest.mark.parametrize(
+    ("extensions", "images", "expected"),
+    [
+        ("cl_khr_fp64 cl_arm_integer_dot_product_accumulate_int16", 0, "none"),
+        ("cl_khr_fp16", 0, "half arithmetic"),
+        ("cl_khr_integer_dot_product", 0, "8-bit dot products"),
+        ("cl_arm_integer_dot_product_int8", 0, "8-bit dot products"),
+        ("cl_khr_subgroups", 0, "sub-groups"),
+        ("cl_khr_subgroup_shuffle", 0, "sub-groups"),
+        ("cl_intel_subgroups", 0, "sub-groups"),
+        ("cles_khr_int64", 1, "images, 64-bit integers"),
+    ],
+)
+def test_capabilities_follow_the_extensions(extensions, images, expected):
+    reported = {"profile": "EMBEDDED_PROFILE", "extensions": extensions, "image_support": images}
+    assert (
+        features(describe_device(made_up_handle("V3D", "rusticl", cl.device_type.GPU, **reported)).target) == expected
+    )
+
+
+def test_a_device_that_counts_no_compute_units_has_one():
+    handle = made_up_handle("Apple M1", "rusticl", cl.device_type.GPU, max_compute_units=0)
+    assert describe_device(handle).target.compute_units == 1
+
+
+def test_oclgrind_is_a_simulator_whose_half_arithmetic_is_not_used():
+    both = cl.device_type.CPU | cl.device_type.GPU
+    device = describe_device(made_up_handle("Oclgrind Simulator", "Oclgrind", both, extensions="cl_khr_fp16"))
+    assert (device.kind, device.target.has_half) == ("simulator", False)
 
 
 def test_no_other_pocl_is_ever_patched():
     handle = made_up_handle("cpu", POCL, cl.device_type.CPU, "pthread-x86_64-unknown-linux-gnu-generic")
     assert not describe_device(handle).needs_repair
-    with pytest.raises(DeviceError, match="pocl-opencl-icd"):
-        pocl.repair(handle)
+    describe_device(handle).quirks.repair()  # The handle has no pointer that a patch could follow.
 
 
 def test_a_real_device_is_described_the_same_way_twice():

@@ -60,7 +60,8 @@ def test_a_plan_with_too_much_local_memory_gives_way(engine):
 
 
 def test_a_device_without_64_bit_integers_refuses_only_the_plans_that_use_them(engine):
-    context = Context(replace(engine.context.device, has_int64=False), engine.context.queue)
+    device = replace(engine.context.device, target=replace(engine.target, has_int64=False))
+    context = Context(device, engine.context.queue)
     narrow, wide = BY_NAME["deconvolution-ragged-f32-nhwc"], BY_NAME["deconvolution-wide_sums-qsymm16-nhwc"]
     general = replace(engine.target, family="general")
     assert_right(list(narrow.operator.plans(narrow.inputs, general)), narrow.operator, narrow.sample(), context)

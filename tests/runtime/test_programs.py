@@ -1,17 +1,21 @@
 """Building programs, and their cache on disk. These pass on every driver."""
 
 import os
-from dataclasses import replace
+import tempfile
+import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pyopencl as cl
+import pyopencl.characterize
 import pytest
 
 from aclpy.errors import PlanError
 from aclpy.runtime import folders
-from aclpy.runtime.compilation import binaries, programs
+from aclpy.runtime.compilation import binaries
 from aclpy.runtime.context import Context
 from aclpy.runtime.drivers import pocl_header
+from aclpy.runtime.drivers.driver import Driver
 from aclpy.runtime.selection import choose_device
 
 
@@ -60,39 +64,64 @@ def storing(expression):
 @pytest.mark.parametrize("is_by_binary", [False, True])
 def test_kernels_of_one_name_stay_apart_and_come_back_from_the_cache(cache, is_by_binary):
     context = Context.open(choose_device())
-    make = programs.Program if is_by_binary else lambda *arguments: programs.build(*arguments, "store")
+    driver = Driver(context.device.handle) if is_by_binary else context.device.quirks
     for number in 3, 5:
-        program = make(context.handle, context.device, storing(number))
+        program = driver.build(context.handle, storing(number), "store")
         assert stored_by(program, context) == number
         if entry := program.unsaved_entry():
             binaries.save({program.key: entry})
     assert len(binaries.listing()) == 2 or "POCL_CACHE_DIR" in os.environ
     for number in 3, 5:
-        program = make(context.handle, context.device, storing(number))
+        program = driver.build(context.handle, storing(number), "store")
         assert (stored_by(program, context), program.unsaved_entry()) == (number, None)
 
 
 def test_a_binary_that_the_driver_refuses_is_built_again(cache):
     context = Context.open(choose_device())
-    binaries.save({programs.Program(context.handle, context.device, storing(3)).key: {"binary": b"foreign" * 20}})
-    assert stored_by(programs.Program(context.handle, context.device, storing(3)), context) == 3
+    driver = Driver(context.device.handle)
+    binaries.save({driver.cache_key(storing(3)): {"binary": b"foreign" * 20}})
+    assert stored_by(driver.build(context.handle, storing(3), "store"), context) == 3
 
 
-def test_a_key_depends_on_the_source_options_device_and_driver(cache, monkeypatch):
-    monkeypatch.setattr(programs.Program, "_built", lambda *_: None)
-    device = choose_device()
-    others = [(device, "a"), (device, "b"), (replace(device, name="other"), "a"), (replace(device, driver="0"), "a")]
-    keys = {programs.Program(None, *other).key for other in others}
+def test_a_key_depends_on_the_source_options_device_and_driver(monkeypatch):
+    def key(text="a", name="GPU", version="1.0"):
+        platform = SimpleNamespace(version="OpenCL 3.0")
+        return Driver(SimpleNamespace(name=name, driver_version=version, version="", platform=platform)).cache_key(text)
+
+    keys = {key(), key(text="b"), key(name="other"), key(version="0")}
     monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-g")
-    assert len({*keys, programs.Program(None, device, "a").key}) == 5
+    assert len({*keys, key()}) == 5
+
+
+def test_pyopencl_neither_caches_a_build_nor_warns_of_its_log_nor_keeps_a_failed_source(tmp_path, monkeypatch):
+    """It would do so on a driver that has no cache of its own."""
+    context = Context.open(choose_device())
+    monkeypatch.setattr(pyopencl.characterize, "has_src_build_cache", lambda _: False)
+    monkeypatch.setattr("aclpy.runtime.drivers.driver._OPTIONS", "-cl-std=CL1.2")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        Driver(context.device.handle).compile(context.handle, f"#warning a line for the log\n{storing(3)}")
+        with pytest.raises(PlanError, match="no_such_name"):
+            Driver(context.device.handle).compile(context.handle, storing("no_such_name"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_kernel_is_made_without_pyopencls_generated_callers():
+    """Fails if pyopencl has moved what invokers.py intercepts."""
+    context = Context.open(choose_device())
+    kernel = context.device.quirks.build(context.handle, storing(3), "store").kernel("store")
+    with pytest.raises(TypeError, match="not callable"):
+        kernel.set_args(cl.Buffer(context.handle, cl.mem_flags.READ_WRITE, 4))
 
 
 def test_any_built_in_may_be_named_and_a_fault_comes_with_the_log(cache):
     context = Context.open(choose_device())
-    program = programs.build(context.handle, context.device, storing("PASTE(pop, count)(*x | 7) > 2"), "store")
+    program = context.device.quirks.build(context.handle, storing("PASTE(pop, count)(*x | 7) > 2"), "store")
     assert stored_by(program, context) == 1
     with pytest.raises(PlanError, match="no_such_name"):
-        programs.build(context.handle, context.device, storing("no_such_name"), "store")
+        context.device.quirks.build(context.handle, storing("no_such_name"), "store")
 
 
 def test_the_wheel_is_told_only_of_built_ins_that_a_program_can_name():

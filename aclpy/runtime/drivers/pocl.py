@@ -9,21 +9,26 @@ import contextlib
 import ctypes
 import glob
 import importlib
+import mmap
 import os
 import re
 import shutil
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 
-from aclpy.errors import DeviceError, FileError
-from aclpy.runtime.drivers import pocl_folder
+from aclpy.errors import AllocationError, DeviceError, FileError, PlanError
+from aclpy.runtime.compilation.programs import Program
+from aclpy.runtime.drivers import pocl_folder, pocl_header
+from aclpy.runtime.drivers.driver import Driver
+from aclpy.runtime.drivers.pocl_programs import BitcodeProgram, PoclProgram
 from aclpy.runtime.drivers.quota import granted_cpus
-from aclpy.runtime.folders import cache_folder, user_cache_folder, write_fault
+from aclpy.runtime.folders import cache_folder, write_fault
 
 INSTALL_POCL = "`apt-get install pocl-opencl-icd` on Debian and Ubuntu, or `conda install -c conda-forge pocl`"
 INSTALL_TOOLCHAIN = "`apt-get install gcc libc6-dev` on Debian and Ubuntu, `dnf install gcc` on Fedora"
@@ -44,6 +49,99 @@ _LIBRARY_FOLDERS = (
     "/usr/lib",
 )
 
+_COMPILER_BYTES = 256 << 20
+_QUICK_FRONT_END = f"{pocl_header.SKIP_OPTION}\t-O1"
+"""The wheel runs -O3 twice later, so clang's -O2 adds nothing. PoCL knows no -O1, but ends a -D only at a space."""
+
+_build_lock = threading.Lock()
+
+
+class Pocl(Driver):
+    """The CPU device of any PoCL."""
+
+    workers_are_threads = True
+    program_type = PoclProgram
+
+    def fault(self) -> str | None:
+        """PoCL itself would abort at the first launch."""
+        if missing := self.missing_link_tools():
+            return (
+                f"PoCL links each kernel with the system's tools, and cannot find {', '.join(missing)}. "
+                f"Install them ({INSTALL_TOOLCHAIN}), and keep `ld` on PATH."
+            )
+        return _UNKNOWN_CPU if self._compiles_for() is None else cache_fault()
+
+    def missing_link_tools(self) -> list[str]:
+        return ["the linker `ld`"] if sys.platform == "linux" and not shutil.which("ld") else []
+
+    def build(self, context: cl.Context, text: str, kernel: str) -> Program:
+        with _build_lock:  # A program's folder is known by being new.
+            try:
+                if root := pocl_folder.ready():
+                    return self.program_type(context, self, text, root, kernel)
+                return Program(context, self, text, is_cached=False)
+            except OSError as error:
+                raise DeviceError(f"PoCL's files cannot be kept: {error}. Set ACLPY_CACHE_DIR elsewhere.") from error
+
+    def compile(self, context: cl.Context, code: str | bytes, option: str = "") -> cl.Program:
+        if isinstance(code, str):
+            try:
+                mmap.mmap(-1, _COMPILER_BYTES).close()  # LLVM aborts the process when an allocation fails.
+            except OSError:
+                raise AllocationError(
+                    f"building a kernel needs {_COMPILER_BYTES >> 20} MiB, which the process cannot get; "
+                    "free some tensors"
+                ) from None
+        return super().compile(context, code, option)
+
+    def _float_lanes(self) -> int:
+        """On Zen 4 it may compile without AVX-512, and a built-in on `float16` then hangs it."""
+        return min(super()._float_lanes(), 16 if _AVX512_TARGET.search(self._compiles_for() or "") else 8)
+
+    def _compiles_for(self) -> str | None:
+        """A text that names the CPU, or None if there is none that it could compile for."""
+        return _stand_in_cpu() if self.needs_repair() else self.handle.version
+
+
+class Wheel(Pocl):
+    """The one PoCL whose insides aclpy knows."""
+
+    program_type = BitcodeProgram
+
+    def missing_link_tools(self) -> list[str]:
+        """A packaged PoCL depends on the libraries that it links with, but a wheel cannot."""
+        libraries = {"libgcc.a": "libgcc's development files", "libc.so": "libc's development files"}
+        return super().missing_link_tools() + [tool for name, tool in libraries.items() if not _has_library(name)]
+
+    def needs_repair(self) -> bool:
+        """True on a CPU that its LLVM cannot name. Every build would fail."""
+        return self.handle.version.endswith("-generic")
+
+    def repair(self) -> None:
+        """Writes a CPU name that its LLVM knows into the private struct: no setting reaches it."""
+        if self.needs_repair():
+            name = _stand_in_cpu()
+            fields = (ctypes.c_char_p * 2).from_address(self.handle.int_ptr + _WHEEL_TRIPLE_OFFSET)
+            if name is None or fields[0] != _WHEEL_TRIPLE or fields[1] not in (b"generic", name.encode()):
+                raise DeviceError(_UNKNOWN_CPU)
+            strdup = ctypes.CDLL(None).strdup  # PoCL owns the string, and may free it.
+            strdup.restype = ctypes.c_void_p
+            fields[1] = strdup(name.encode())
+
+    def compile(self, context: cl.Context, code: str | bytes, option: str = "") -> cl.Program:
+        if isinstance(code, str) and (declarations := pocl_header.declarations_for(code)):
+            with contextlib.suppress(PlanError):  # A name may be pasted in a way that was not foreseen.
+                return super().compile(context, declarations + code, _QUICK_FRONT_END)
+        return super().compile(context, code, option)
+
+
+def driver_of(handle: cl.Device) -> Pocl | None:
+    """None for another driver's device, and for PoCL's GPUs."""
+    if handle.platform.version == _WHEEL_VERSION and _WHEEL_TRIPLE.decode() in handle.version:
+        return Wheel(handle)
+    is_pocl = handle.platform.name == "Portable Computing Language"
+    return Pocl(handle) if is_pocl and handle.type & cl.device_type.CPU else None
+
 
 @contextlib.contextmanager
 def startup_environment() -> Iterator[None]:
@@ -60,20 +158,6 @@ def startup_environment() -> Iterator[None]:
             del os.environ[name]
 
 
-def fault(device: cl.Device) -> str | None:
-    """Why `device` cannot run kernels, and the remedy. PoCL itself would abort at the first launch."""
-    if not is_pocl_cpu(device):
-        return None
-    if missing := missing_link_tools(device):
-        return (
-            f"PoCL links each kernel with the system's tools, and cannot find {', '.join(missing)}. "
-            f"Install them ({INSTALL_TOOLCHAIN}), and keep `ld` on PATH."
-        )
-    if needs_repair(device) and _stand_in_cpu() is None:
-        return _UNKNOWN_CPU
-    return cache_fault()
-
-
 def cache_fault() -> str | None:
     """Why PoCL lists no device or builds nothing, if a lack of room for its files is the reason."""
     folder = os.environ.get("POCL_CACHE_DIR")
@@ -84,40 +168,6 @@ def cache_fault() -> str | None:
     except FileError as error:
         return None if folder else str(error)
     return None
-
-
-def needs_repair(device: cl.Device) -> bool:
-    """True if `device` is the wheel's, on a CPU that its LLVM cannot name. Every build would fail."""
-    return is_wheel(device) and device.version.endswith("-generic")
-
-
-def repair(device: cl.Device) -> None:
-    """Writes a CPU name that the wheel's LLVM knows into the private struct: no setting reaches it."""
-    name = _stand_in_cpu()
-    if name is not None and needs_repair(device):
-        fields = (ctypes.c_char_p * 2).from_address(device.int_ptr + _WHEEL_TRIPLE_OFFSET)
-        if fields[0] == _WHEEL_TRIPLE and fields[1] in (b"generic", name.encode()):
-            strdup = ctypes.CDLL(None).strdup  # PoCL owns the string, and may free it.
-            strdup.restype = ctypes.c_void_p
-            fields[1] = strdup(name.encode())
-            return
-    raise DeviceError(_UNKNOWN_CPU)
-
-
-def lacks_avx512(device: cl.Device) -> bool:
-    """True if PoCL compiles for `device` without AVX-512. On Zen 4, a built-in on `float16` then hangs it."""
-    target = _stand_in_cpu() if needs_repair(device) else device.version
-    return is_pocl_cpu(device) and not _AVX512_TARGET.search(target or "")
-
-
-def is_pocl_cpu(device: cl.Device) -> bool:
-    """True for the CPU device of any PoCL."""
-    return device.platform.name == "Portable Computing Language" and bool(device.type & cl.device_type.CPU)
-
-
-def is_wheel(device: cl.Device) -> bool:
-    """True for the device of the one PoCL whose insides aclpy knows."""
-    return device.platform.version == _WHEEL_VERSION and _WHEEL_TRIPLE.decode() in device.version
 
 
 def _stand_in_cpu() -> str | None:
@@ -144,9 +194,7 @@ def _thread_settings() -> dict[str, str]:
 
 
 def _cache_settings() -> dict[str, str]:
-    """Without a cache folder PoCL lists no device, and pyopencl fails to make a kernel."""
-    if write_fault(user_cache_folder()):
-        cl._PYOPENCL_NO_CACHE = True  # pyopencl read the variable of this name when it was imported.
+    """Without a cache folder PoCL lists no device."""
     folder = None if {"POCL_CACHE_DIR", "POCL_KERNEL_CACHE"} & os.environ.keys() else pocl_folder.make()
     return {"POCL_CACHE_DIR": str(folder)} if folder else {}
 
@@ -162,17 +210,6 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def missing_link_tools(device: cl.Device) -> list[str]:
-    """What PoCL needs to link a kernel, and lacks."""
-    if sys.platform != "linux":
-        return []
-    found = {"the linker `ld`": shutil.which("ld") is not None}
-    if is_wheel(device):  # A packaged PoCL depends on any libraries that it links with.
-        found["libgcc's development files"] = _has_library("libgcc.a")
-        found["libc's development files"] = _has_library("libc.so")
-    return [tool for tool, present in found.items() if not present]
 
 
 def _has_library(name: str) -> bool:

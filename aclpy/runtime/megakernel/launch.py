@@ -12,7 +12,6 @@ from aclpy.core.plan import Launch, Local
 from aclpy.core.sizes import ceil_div, round_up
 from aclpy.errors import PlanError
 from aclpy.runtime.context import Context
-from aclpy.runtime.drivers import pocl
 from aclpy.runtime.executable import NULL, bytes_of
 from aclpy.runtime.megakernel.source import Task, relay_text
 from aclpy.runtime.memory.buffer import Memory
@@ -27,7 +26,7 @@ _MOST_UNITS_EACH = 32
 
 def can_relay(context: Context) -> bool:
     """A relay's workers wait for each other, which needs them to be threads."""
-    return pocl.is_pocl_cpu(context.device.handle)
+    return context.device.quirks.workers_are_threads
 
 
 def fits_a_relay(launch: Launch) -> bool:

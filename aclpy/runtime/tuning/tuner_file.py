@@ -47,7 +47,7 @@ def read(path: Path) -> list[Entry]:
 
 
 def write(path: Path, winners: Sequence[Entry]) -> None:
-    """Replaces the file atomically, or raises `FileError`. Of entries that differ only in their plan, the last stays."""
+    """Replaces the file atomically, or raises `FileError`. An entry supersedes those that differ only in the plan."""
     latest: dict[Entry, Entry] = {}
     for winner in reversed(winners):
         latest.setdefault(winner._replace(plan=""), winner)
