@@ -7,6 +7,7 @@ import pytest
 import aclpy as acl
 from aclpy.core.plan import Plan
 from aclpy.ops.cases import CASES
+from aclpy.runtime import context as context_module
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.tuning.trial import Trial
@@ -59,7 +60,9 @@ def test_a_plan_with_too_much_local_memory_gives_way(engine):
     assert executable.plan.name == "general"
 
 
-def test_a_device_without_64_bit_integers_refuses_only_the_plans_that_use_them(engine):
+def test_a_device_without_64_bit_integers_refuses_only_the_plans_that_use_them(engine, monkeypatch):
+    not_a_cpu = "#undef __x86_64__\n#undef __aarch64__\n"  # Those have them, and the kernels rely on it.
+    monkeypatch.setattr(context_module, "_WITHOUT_INT64", not_a_cpu + context_module._WITHOUT_INT64)
     device = replace(engine.context.device, target=replace(engine.target, has_int64=False))
     context = Context(device, engine.context.queue)
     narrow, wide = BY_NAME["deconvolution-ragged-f32-nhwc"], BY_NAME["deconvolution-wide_sums-qsymm16-nhwc"]

@@ -124,6 +124,13 @@ def test_any_built_in_may_be_named_and_a_fault_comes_with_the_log(cache):
         context.device.quirks.build(context.handle, storing("no_such_name"), "store")
 
 
+def test_a_kernel_may_share_its_name_with_a_word_of_the_compilers(cache):
+    context = Context.open(choose_device())
+    loop = '_Pragma("clang loop interleave(disable)") for (int i = 0; i < x[0]; i++) x[1] += i;'
+    text = f"__kernel void interleave(__global int *x) {{ {loop} }}"
+    assert context.device.quirks.build(context.handle, text, "interleave").kernel("interleave").num_args == 1
+
+
 def test_the_wheel_is_told_only_of_built_ins_that_a_program_can_name():
     declarations = pocl_header.declarations_for("fmax(JOIN(convert_, type)(x), JOIN(vload, VEC)(0, p))")
     for name in "fmax", "convert_float8", "vload16":

@@ -46,7 +46,7 @@ class Offering(DepthToSpace):
         for name in self.names:
             operator = (SpaceToDepth if name.startswith("wrong") else DepthToSpace)(self.block)
             *_, general = operator.plans(inputs, target)
-            launches = [replace(general.launches[0], kernel="missing")] if name == "broken" else general.launches
+            launches = [replace(general.launches[0], defines={})] if name == "broken" else general.launches
             yield Plan(name, launches, Effort.__members__.get(name, Effort.RAPID))
 
 

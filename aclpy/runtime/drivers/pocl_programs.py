@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shutil
 from pathlib import Path
 
@@ -19,6 +20,7 @@ class PoclProgram(Program):
     def __init__(self, context: cl.Context, driver: Driver, text: str, root: Path, kernel: str) -> None:
         self._root, self._name = root, kernel
         self._parts: Entry = {}
+        self._folders, self._saved_files = set[Path](), set[Path]()
         super().__init__(context, driver, text)
 
     def unsaved_entry(self) -> Entry | None:
@@ -63,8 +65,8 @@ class BitcodeProgram(PoclProgram):
 
     def __init__(self, context: cl.Context, driver: Driver, text: str, root: Path, kernel: str) -> None:
         self._suffix = f"_{driver.cache_key(text)[:24]}"
-        name = kernel + self._suffix
-        super().__init__(context, driver, f"#define {kernel} {name}\n{text}", root, name)
+        name = kernel + self._suffix  # A macro would rename the word in pragmas too, as in `interleave(disable)`.
+        super().__init__(context, driver, re.sub(rf"\bvoid\s+{kernel}(?=\s*\()", f"void {name}", text), root, name)
 
     def kernel(self, name: str) -> cl.Kernel:
         return super().kernel(name + self._suffix)
