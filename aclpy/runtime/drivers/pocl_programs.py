@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import shutil
 from pathlib import Path
 
@@ -66,7 +65,7 @@ class BitcodeProgram(PoclProgram):
     def __init__(self, context: cl.Context, driver: Driver, text: str, root: Path, kernel: str) -> None:
         self._suffix = f"_{driver.cache_key(text)[:24]}"
         name = kernel + self._suffix  # A macro would rename the word in pragmas too, as in `interleave(disable)`.
-        super().__init__(context, driver, re.sub(rf"\bvoid\s+{kernel}(?=\s*\()", f"void {name}", text), root, name)
+        super().__init__(context, driver, text.replace(f"void {kernel}(", f"void {name}("), root, name)
 
     def kernel(self, name: str) -> cl.Kernel:
         return super().kernel(name + self._suffix)
