@@ -133,15 +133,11 @@ class Launch:
 
     @property
     def file(self) -> str:
-        return f"{self.path.partition(':')[0]}.cl"
+        return f"{self.path}.cl"
 
     @property
     def kernel(self) -> str:
-        return self.path.rpartition("/")[2].rpartition(":")[2]
-
-    def __post_init__(self) -> None:  # TRANSITION
-        if not isinstance(self.arguments, Mapping):
-            object.__setattr__(self, "arguments", {f"_{i}": each for i, each in enumerate(self.arguments)})
+        return self.path.rpartition("/")[2]
 
 
 class Effort(enum.IntEnum):

@@ -20,11 +20,11 @@ def _aclpy(path: str, shape: Sequence[int], threads: int) -> Run:
     return lambda image: list(model.run(image).values())
 
 
-def _unrelayed(path: str, shape: Sequence[int], threads: int) -> Run:
+def _launched_apart(path: str, shape: Sequence[int], threads: int) -> Run:
     """aclpy with a launch for each layer."""
     from unittest import mock
 
-    with mock.patch.dict(os.environ, ACLPY_RELAY="0"):
+    with mock.patch.dict(os.environ, ACLPY_MEGAKERNEL="0"):
         return _aclpy(path, shape, threads)
 
 
@@ -89,10 +89,10 @@ class Runtime(NamedTuple):
 
 RUNTIMES = {
     ACLPY: Runtime("aclpy", "aclpy", "aclpy", _aclpy),
-    "unrelayed": Runtime("aclpy, no relay", "aclpy", "aclpy", _unrelayed),
+    "launched_apart": Runtime("aclpy, no megakernel", "aclpy", "aclpy", _launched_apart),
     "onnxruntime": Runtime("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime),
     "litert": Runtime("LiteRT", "ai-edge-litert", "ai_edge_litert.interpreter", _litert),
     "openvino": Runtime("OpenVINO", "openvino", "benchmarks.contenders.openvino", _openvino),
     "tinygrad": Runtime("tinygrad", "tinygrad", "benchmarks.contenders.tinygrad", _tinygrad),
 }
-PEERS = ("unrelayed", "openvino", "tinygrad")
+PEERS = ("launched_apart", "openvino", "tinygrad")

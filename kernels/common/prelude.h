@@ -10,6 +10,10 @@
 #define KERNEL __kernel
 #define INLINE static inline
 #endif
+#ifdef IN_MEGAKERNEL
+#undef KERNEL
+#define KERNEL INLINE
+#endif
 
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define NATIVE_CPU 1

@@ -1,4 +1,5 @@
-// Many launches in one, for a CPU, where waking the cores takes longer than most layers of a small model.
+// A persistent kernel, or megakernel: many launches in one, for a CPU, where waking the cores takes longer than
+// most layers of a small model.
 //
 // Each work-item is a worker that goes through all the stages. It runs its own share of a stage from the front,
 // which keeps a part of each image in its cache from layer to layer, then others' shares from the back.
@@ -9,9 +10,9 @@
 // Its `items` work-items are claimed `grain` at a time, in `units` claims.
 typedef struct {
     uint task, items, grain, units, arguments;
-} RelayStage;
+} StageHeader;
 
-// Each has a cache line to itself. A relay leaves them all zero.
+// Each has a cache line to itself. A megakernel leaves them all zero.
 typedef struct {
     uint value, padding[15];
 } Counter;
@@ -34,7 +35,7 @@ static __attribute__((always_inline)) uint claims(const uint state)
 
 // Runs what is left of a share, and returns the number of units.
 static __attribute__((always_inline)) uint drain(
-    __global Counter *share, const uint begin, const uint end, const bool is_own, const RelayStage stage,
+    __global Counter *share, const uint begin, const uint end, const bool is_own, const StageHeader stage,
     const Arguments arguments)
 {
     uint count = 0;
@@ -52,7 +53,7 @@ static __attribute__((always_inline)) uint drain(
     return count;
 }
 
-__kernel void relay(
+__kernel void megakernel(
     const __global uint *table, __global Counter *counters, __local char *scratch, const uint stages,
     const uint workers, __global char *b0, __global char *b1, __global char *b2, __global char *b3, __global char *b4,
     __global char *b5, __global char *b6, __global char *b7, __global char *b8, __global char *b9, __global char *b10,
@@ -63,7 +64,7 @@ __kernel void relay(
     const uint worker = ADD(arrivals, 1);
 
     for (uint number = 0; number < stages && worker < workers; number++) {
-        const RelayStage stage = ((const __global RelayStage *)table)[number];
+        const StageHeader stage = ((const __global StageHeader *)table)[number];
         const Arguments arguments = {table + stage.arguments, buffers, scratch};
         __global Counter *const done = counters + 2 + number * (workers + 1), *const shares = done + 1;
         for (uint turn = 0; turn < workers && READ(done) < stage.units; turn++) {

@@ -17,6 +17,9 @@ typedef struct {
 #define TASK(name) \
     static __attribute__((noinline, flatten)) void name(Item item_, const uint end_, Arguments *arguments_)
 
+#define IN_MEGAKERNEL  // prelude.h then makes each KERNEL a plain function
+#define reqd_work_group_size(x, y, z) unused
+
 #define get_global_id(axis) ((size_t)item_.id)
 #define get_global_size(axis) ((size_t)item_.count)
 #define get_group_id(axis) get_global_id(axis)
@@ -24,9 +27,9 @@ typedef struct {
 #define get_local_size(axis) ((size_t)1)
 
 #define NEXT_WORDS(count) ((arguments_->words += (count)) - (count))
-#define NEXT_VALUE(type) (*(__global type *)NEXT_WORDS(sizeof(type) / sizeof(uint)))
-#define NEXT_LOCAL(type) (__local void *)(arguments_->scratch + *NEXT_WORDS(1))
-#define NEXT_GLOBAL(type) pointer_at(NEXT_WORDS(2), arguments_)
+#define NEXT_VALUE(type, name) const type name = *(const __global type *)NEXT_WORDS(sizeof(type) / sizeof(uint))
+#define NEXT_LOCAL(name) __local void *const name = arguments_->scratch + *NEXT_WORDS(1)
+#define NEXT_GLOBAL(name) __global void *const name = pointer_at(NEXT_WORDS(2), arguments_)
 
 // A place is a buffer, counted from 1 with 0 for the null pointer, and an offset in units of 64 bytes.
 static __attribute__((always_inline)) __global void *pointer_at(const __global uint *place, const Arguments *arguments)

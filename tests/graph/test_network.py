@@ -1,4 +1,4 @@
-"""Networks end to end: back ends, sizes, memory, relays and what a model refuses."""
+"""Networks end to end: back ends, sizes, memory, megakernels and what a model refuses."""
 
 import itertools
 import pickle
@@ -35,7 +35,7 @@ def blocks(functions, x, count):
 
 @pytest.fixture(scope="module")
 def deep():
-    """Long enough for a relay."""
+    """Long enough for a megakernel."""
     return model_of(lambda x: blocks(nn, x, 7), (1, 9, 11, 16), dynamic_axes=(0, 1, 2))
 
 
@@ -120,17 +120,17 @@ def launches_in_a_run(model, x, monkeypatch):
     return model.run(x), counts[0]
 
 
-def test_a_relay_is_one_launch_and_gives_what_separate_launches_do(deep, monkeypatch):
+def test_a_megakernel_is_one_launch_and_gives_what_separate_launches_do(deep, monkeypatch):
     x, engine = random(2, 37, 41, 16), acl.CLScheduler.get().engine
     together, launches = launches_in_a_run(deep, x, monkeypatch)
-    assert launches == (1 if launch.can_relay(engine.context) else 14)
-    monkeypatch.setenv("ACLPY_RELAY", "0")
+    assert launches == (1 if launch.runs_megakernels(engine.context) else 14)
+    monkeypatch.setenv("ACLPY_MEGAKERNEL", "0")
     apart, launches = launches_in_a_run(pickle.loads(pickle.dumps(deep)), x, monkeypatch)
     assert launches == 14
     assert_same(together["y"], apart["y"])
 
 
-def test_a_relay_with_more_outputs_than_buffers_is_divided():
+def test_a_megakernel_with_more_outputs_than_buffers_is_divided():
     net, x = acl.Network(), random(1, 5, 7, 16)
     value, expected = net.input("x", f32(*x.shape)), [x]
     for number in range(20):

@@ -9,8 +9,8 @@ import pytest
 from aclpy.core.plan import Effort
 from aclpy.ops.cases import CASES
 from aclpy.runtime.compilation.sources import program_text
-from aclpy.runtime.megakernel.launch import fits_a_relay
-from aclpy.runtime.megakernel.source import Task, relay_text
+from aclpy.runtime.megakernel.launch import fits_a_megakernel
+from aclpy.runtime.megakernel.source import Task, megakernel_text
 from aclpy.runtime.tuning import roofline
 from tests.portability.selection import ROOMY, selected_plans
 from tests.support import KERNEL_FILES, scaled
@@ -103,14 +103,16 @@ def test_every_file_is_compiled(machine):
 
 
 @pytest.mark.parametrize("machine", CPU_FLAGS)
-def test_every_cpu_kernel_can_join_a_relay(machine):
-    """Side by side, they would clash in any name that the relay's text fails to keep apart."""
+def test_every_cpu_kernel_can_join_a_megakernel(machine):
+    """Side by side, they would clash in any name that the megakernel's text fails to keep apart."""
     target = replace(ROOMY, family="cpu", vector_width=VECTOR_WIDTHS[machine], vector_registers=32)
     plans = (plan for case in CASES for plan in case.operator.plans(case.inputs, target) if plan.effort is Effort.RAPID)
-    tasks = list(dict.fromkeys(Task.of(launch) for plan in plans for launch in plan.launches if fits_a_relay(launch)))
-    text = relay_text([*tasks, *{task.file: task for task in tasks}.values()])
+    tasks = list(
+        dict.fromkeys(Task.of(launch) for plan in plans for launch in plan.launches if fits_a_megakernel(launch))
+    )
+    text = megakernel_text([*tasks, *{task.file: task for task in tasks}.values()])
     assert not front_end_errors(text, machine)
-    assert not compile_errors(relay_text(tasks[:2]), machine)
+    assert not compile_errors(megakernel_text(tasks[:2]), machine)
 
 
 @pytest.mark.parametrize("machine", GPU_FLAGS | CPU_FLAGS)

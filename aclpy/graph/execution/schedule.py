@@ -13,18 +13,18 @@ from aclpy.core.info import TensorInfo
 from aclpy.core.plan import Infos, Operator, Plan
 from aclpy.errors import AclWarning, PlanError, attributed_to
 from aclpy.graph.execution import lifetimes
-from aclpy.graph.execution.steps import Enqueue, Launched, Referenced, Relayed
+from aclpy.graph.execution.steps import Enqueue, Launched, Referenced, Staged
 from aclpy.graph.ir import Graph, Node, Storage
 from aclpy.graph.progress import progress
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.megakernel.launch import RelayProgram, can_relay
+from aclpy.runtime.megakernel.launch import MegakernelProgram, runs_megakernels
 from aclpy.runtime.megakernel.source import Task
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.memory.pools import Arena, Constants
 
-FEWEST_TO_RELAY = 12
+FEWEST_IN_A_MEGAKERNEL = 12
 """Fewer launches do not repay a program of the model's own."""
 
 
@@ -54,26 +54,26 @@ class Layer(NamedTuple):
 class Workspace:
     """What a model's schedules for all sizes share."""
 
-    def __init__(self, engine: Engine, falls_back: bool, relays: bool = True) -> None:
+    def __init__(self, engine: Engine, falls_back: bool, may_merge: bool = True) -> None:
         """With `falls_back`, a layer that the device cannot build goes to the reference.
 
-        Without `relays`, or with `ACLPY_RELAY=0`, each layer has launches of its own.
+        Without `may_merge`, or with `ACLPY_MEGAKERNEL=0`, each layer has launches of its own.
         """
         self.engine, self.falls_back = engine, falls_back
         self.arena, self.constants = Arena(engine.context), Constants(engine.context)
         self.lock = threading.Lock()
-        relays = relays and os.environ.get("ACLPY_RELAY") != "0"
-        self._relays = relays and engine.target.family == "cpu" and can_relay(engine.context)
-        self._program: RelayProgram | None = None
+        may_merge = may_merge and os.environ.get("ACLPY_MEGAKERNEL") != "0"
+        self._may_merge = may_merge and engine.target.family == "cpu" and runs_megakernels(engine.context)
+        self._program: MegakernelProgram | None = None
 
-    def program_for(self, plans: Sequence[Plan]) -> RelayProgram | None:
-        """The program for relays. It is built once: a later size launches any kernel that it lacks apart."""
+    def program_for(self, plans: Sequence[Plan]) -> MegakernelProgram | None:
+        """The program for megakernels. It is built once: a later size launches any kernel that it lacks apart."""
         launches = [launch for plan in plans for launch in plan.launches]
-        if self._relays and self._program is None and len(launches) >= FEWEST_TO_RELAY:
+        if self._may_merge and self._program is None and len(launches) >= FEWEST_IN_A_MEGAKERNEL:
             try:
-                self._program = RelayProgram(self.engine.context, list(map(Task.of, launches)))
+                self._program = MegakernelProgram(self.engine.context, list(map(Task.of, launches)))
             except PlanError as error:
-                self._relays = False
+                self._may_merge = False
                 warnings.warn(f"{error}\nEach layer is launched apart instead.", AclWarning, stacklevel=2)
         return self._program
 
@@ -89,11 +89,11 @@ class Schedule:
             engine = workspace.engine.for_models()
             plans = {n: engine.plans_for(n.operator, n.infos, [v.info for v in n.outputs]) for n in graph.nodes}
             first = {node: next(each) for node, each in plans.items()}
-            relayed = {node: plan for node, plan in first.items() if Relayed.suits(node, plan)}
-            self._program = program = workspace.program_for(list(relayed.values()))
-            self._steps: list[Launched | Relayed | Referenced] = [
-                Relayed(node, plan, workspace.constants)
-                if program and node in relayed and all(Task.of(launch) in program.numbers for launch in plan.launches)
+            staged = {node: plan for node, plan in first.items() if Staged.suits(node, plan)}
+            self._program = program = workspace.program_for(list(staged.values()))
+            self._steps: list[Launched | Staged | Referenced] = [
+                Staged(node, plan, workspace.constants)
+                if program and node in staged and all(Task.of(launch) in program.numbers for launch in plan.launches)
                 else _launched(node, itertools.chain([plan], plans[node]), workspace)
                 for node, plan in first.items()
             ]
@@ -104,7 +104,7 @@ class Schedule:
         )
 
     def enqueue(self, edges: Mapping[Storage, Memory]) -> list[list[CLEvent]]:
-        """Gives the events of each layer or relay. `edges` has memory for the inputs and the outputs."""
+        """Gives the events of each layer or megakernel. `edges` has memory for the inputs and the outputs."""
         return [enqueue(edges) for enqueue in self._arena.settled(self, self.activation_bytes, self._settle)]
 
     def _settle(self) -> list[Enqueue]:
@@ -114,10 +114,10 @@ class Schedule:
         settled: list[Enqueue] = []
         for _, run in itertools.groupby(self._steps, type):
             steps = list(run)
-            settled += [step.settle(regions) for step in steps if not isinstance(step, Relayed)]
-            stages = [stage for step in steps if isinstance(step, Relayed) for stage in step.stages(regions)]
+            settled += [step.settle(regions) for step in steps if not isinstance(step, Staged)]
+            stages = [stage for step in steps if isinstance(step, Staged) for stage in step.stages(regions)]
             if stages and self._program:
-                settled += [relay.enqueue for relay in self._program.relays(stages)]
+                settled += [megakernel.enqueue for megakernel in self._program.megakernels(stages)]
         return settled
 
 

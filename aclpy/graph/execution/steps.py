@@ -1,4 +1,4 @@
-"""The three ways in which a schedule runs a layer: by its own launches, in a relay, or on the host."""
+"""The three ways in which a schedule runs a layer: by its own launches, in a megakernel, or on the host."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from aclpy.core.plan import Argument, Input, Output, Packed, Plan, Scratch, Tabl
 from aclpy.graph.ir import Node, Storage
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.megakernel.launch import Stage, fits_a_relay
+from aclpy.runtime.megakernel.launch import Stage, fits_a_megakernel
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.memory.pools import Constants, Region
 
@@ -61,8 +61,8 @@ class Launched(_Planned):
         return enqueue  # Through `bind` it keeps the sub-buffers alive, which a kernel does not.
 
 
-class Relayed(_Planned):
-    """A layer whose launches are stages of a relay."""
+class Staged(_Planned):
+    """A layer whose launches are stages of a megakernel."""
 
     def __init__(self, node: Node, plan: Plan, constants: Constants) -> None:
         super().__init__(node, plan)
@@ -75,7 +75,7 @@ class Relayed(_Planned):
     def suits(node: Node, plan: Plan) -> bool:
         """The host cannot pack between the stages."""
         packed = (node.inputs[a.index] for a in plan.memories if isinstance(a, Packed))
-        return all(map(fits_a_relay, plan.launches)) and all(v and v.storage.contents is not None for v in packed)
+        return all(map(fits_a_megakernel, plan.launches)) and all(v and v.storage.contents is not None for v in packed)
 
     def stages(self, regions: Regions) -> list[Stage]:
         def place(argument: Argument) -> Region | Hashable | None:

@@ -13,7 +13,7 @@ from aclpy.core.sizes import ceil_div, round_up
 from aclpy.errors import PlanError
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import NULL, bytes_of
-from aclpy.runtime.megakernel.source import Task, relay_text
+from aclpy.runtime.megakernel.source import Task, megakernel_text
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.memory.pools import Region
 
@@ -24,12 +24,12 @@ _MOST_UNITS_EACH = 32
 """Enough claims for the workers to even out their loads."""
 
 
-def can_relay(context: Context) -> bool:
-    """A relay's workers wait for each other, which needs them to be threads."""
+def runs_megakernels(context: Context) -> bool:
+    """A megakernel's workers wait for each other, which needs them to be threads."""
     return context.device.quirks.workers_are_threads
 
 
-def fits_a_relay(launch: Launch) -> bool:
+def fits_a_megakernel(launch: Launch) -> bool:
     return launch.group == 1 or not launch.cooperative
 
 
@@ -44,7 +44,7 @@ class Stage(NamedTuple):
         return [place.whole if isinstance(place, Region) else place for place in self.places if place is not None]
 
 
-class RelayProgram:
+class MegakernelProgram:
     """The program that holds some kernels."""
 
     def __init__(self, context: Context, tasks: Sequence[Task]) -> None:
@@ -52,25 +52,25 @@ class RelayProgram:
         self.context = context
         self.numbers = {task: number for number, task in enumerate(sorted(set(tasks), key=repr))}
         order = tuple(self.numbers)
-        self.built = context.program_of("runtime/megakernel.cl", "relay", order, lambda: relay_text(order))
+        self.built = context.program_of("runtime/megakernel.cl", "megakernel", order, lambda: megakernel_text(order))
         context.newly_run.add(self.built)
-        context.finish(Relay(self, []).enqueue({}))  # The driver makes the machine code at the first launch.
+        context.finish(Megakernel(self, []).enqueue({}))  # The driver makes the machine code at the first launch.
 
-    def relays(self, stages: Sequence[Stage]) -> Iterator[Relay]:
+    def megakernels(self, stages: Sequence[Stage]) -> Iterator[Megakernel]:
         """As few as have room for all buffers."""
         first, buffers = 0, set[Hashable]()
         for number, stage in enumerate(stages):
             buffers.update(stage.buffers)
             if len(buffers) > _MOST_BUFFERS:
-                yield Relay(self, stages[first:number])
+                yield Megakernel(self, stages[first:number])
                 first, buffers = number, set(stage.buffers)
-        yield Relay(self, stages[first:])
+        yield Megakernel(self, stages[first:])
 
 
-class Relay:
+class Megakernel:
     """Stages in their order. One thread at a time may use it."""
 
-    def __init__(self, program: RelayProgram, stages: Sequence[Stage]) -> None:
+    def __init__(self, program: MegakernelProgram, stages: Sequence[Stage]) -> None:
         self._context = program.context
         self._workers = workers = self._context.device.target.compute_units
         self._slots = {
@@ -91,11 +91,11 @@ class Relay:
         buffers = [key if isinstance(key, Memory) else NULL for key in self._slots]
         self._keys = [(len(fixed) + slot, key) for key, slot in self._slots.items() if not isinstance(key, Memory)]
         try:
-            self._kernel = program.built.kernel("relay")
+            self._kernel = program.built.kernel("megakernel")
             for index, argument in enumerate([*fixed, *buffers, *[NULL] * (_MOST_BUFFERS - len(buffers))]):
                 self._kernel.set_arg(index, argument.handle if isinstance(argument, Memory) else argument)
         except cl.Error as error:
-            raise PlanError(f"a relay refuses its arguments on {self._context.device.name}: {error}") from error
+            raise PlanError(f"a megakernel refuses its arguments on {self._context.device.name}: {error}") from error
 
     def enqueue(self, memories: Mapping[Any, Memory]) -> list[cl.Event]:
         """`memories` has the memory of each key."""
@@ -104,7 +104,7 @@ class Relay:
                 self._kernel.set_arg(index, memories[key].handle)
             return [cl.enqueue_nd_range_kernel(self._context.queue, self._kernel, (self._workers,), (1,))]
         except cl.Error as error:
-            raise self._context.refusal("a relay of layers", error) from error
+            raise self._context.refusal("a megakernel", error) from error
 
     def _encoded(self, stage: Stage) -> bytes:
         """As task.h reads them."""

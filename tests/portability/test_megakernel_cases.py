@@ -1,4 +1,4 @@
-"""Every case through each technique that a model's relay may take, as a stage of one."""
+"""Every case through each technique that a model's megakernel may take, as a stage of one."""
 
 from types import SimpleNamespace
 
@@ -6,7 +6,7 @@ import pytest
 
 from aclpy.core.plan import Input, Output, Scratch
 from aclpy.ops.cases import CASES
-from aclpy.runtime.megakernel.launch import RelayProgram, Stage, fits_a_relay
+from aclpy.runtime.megakernel.launch import MegakernelProgram, Stage, fits_a_megakernel
 from aclpy.runtime.megakernel.source import Task
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.tuning.trial import Trial
@@ -15,7 +15,7 @@ from tests.support import best_guesses
 OPERATORS = sorted({type(case.operator).__name__ for case in CASES})
 
 
-def relayed(program, plan, operands):
+def staged(program, plan, operands):
     """Stands in for an `Executable`."""
     context, constants = program.context, {i: tensor.array for i, tensor in enumerate(operands) if tensor}
     places = {argument: Memory.holding(context, array) for argument, array in plan.fixed_contents(constants)}
@@ -26,30 +26,30 @@ def relayed(program, plan, operands):
         stages = [
             Stage(launch, [known.get(argument) for argument in launch.arguments.values()]) for launch in plan.launches
         ]
-        for relay in program.relays(stages):
-            context.finish(relay.enqueue({}))
+        for megakernel in program.megakernels(stages):
+            context.finish(megakernel.enqueue({}))
 
     return SimpleNamespace(run=run)
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_relayed_plans_match_the_reference(scheduler, operator):
+def test_staged_plans_match_the_reference(scheduler, operator):
     scheduler.default_init(device="portable", plans="cpu")
     engine = scheduler.engine.for_models()
     offered = {
         case: [
             p
             for p in best_guesses(case.operator.plans(case.inputs, engine.target))
-            if all(map(fits_a_relay, p.launches))
+            if all(map(fits_a_megakernel, p.launches))
         ]
         for case in CASES
         if type(case.operator).__name__ == operator
     }
     tasks = [Task.of(launch) for plans in offered.values() for plan in plans for launch in plan.launches]
-    program = RelayProgram(engine.context, tasks)
+    program = MegakernelProgram(engine.context, tasks)
     for case, plans in offered.items():
         operands = case.sample()
         trial = Trial(engine.context, case.operator, operands)
         assert plans, case.name
         for plan in plans:
-            assert trial.fault(relayed(program, plan, operands)) is None, (case.name, plan.name)
+            assert trial.fault(staged(program, plan, operands)) is None, (case.name, plan.name)
