@@ -37,5 +37,5 @@ PIP_CONSTRAINT=$work/lowest.txt pip_install "$work/venv" --no-compile ".[test,on
 ensure_driver "$work/venv"
 
 "$work/venv/bin/pytest" -n "$(test_workers)" --dist worksteal "$@" \
-    tests/test_{array_interop,cli,functions,network,programs,progress}.py \
-    tests/models/test_{commands,onnx_imports,tflite_files}.py
+    tests/{nn/test_array_interop,cli/test_cli,acl/test_functions,graph/test_{network,progress},runtime/test_programs}.py \
+    tests/models/{test_commands,onnx/test_onnx_imports,tflite/test_tflite_files}.py
