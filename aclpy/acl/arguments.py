@@ -25,14 +25,14 @@ def pair(name: str, size: object) -> Pair:
     return checks.integer(f"{name} height", sizes[1]), checks.integer(f"{name} width", sizes[0])
 
 
-def sliding(name: str, info: object) -> tuple[Pair, Padding, Rounding]:
-    """The stride, padding and rounding."""
+def sliding(name: str, info: object, dilation: object) -> tuple[Pair, Padding, Pair, Rounding]:
+    """The stride, padding, dilation and rounding."""
     info = checks.instance(name, info, PadStrideInfo)
     rounding = Rounding[checks.instance(f"{name}.round", info.round, DimensionRoundingType).name]
     x, y = map(checks.integer, ("stride_x", "stride_y"), info.stride)
     sides = "pad_top", "pad_bottom", "pad_left", "pad_right"
     top, bottom, left, right = (checks.integer(side, getattr(info, side)) for side in sides)
-    return (y, x), ((top, bottom), (left, right)), rounding
+    return (y, x), ((top, bottom), (left, right)), pair("dilation", dilation), rounding
 
 
 def activation(info: object, name: str = "act_info") -> Activation:

@@ -16,7 +16,11 @@ from aclpy.ops.conv.deconvolution import Deconvolution
 from aclpy.ops.conv.depthwise import DepthwiseConvolution
 
 
-def _operands(input: TensorInfo, weights: TensorInfo, bias: TensorInfo | None, rank: int) -> list[Any]:
+def _operands(
+    input: TensorInfo, weights: TensorInfo, bias: TensorInfo | None, rank: int, weights_info: WeightsInfo | None = None
+) -> list[Any]:
+    if weights_info and weights_info.are_reshaped:
+        raise ArgumentError("weights_info.are_reshaped is true, but weights must come in their plain order")
     source, filters = operand("input", input), with_rank(operand("weights", weights, rank), 4)
     checks.same_layout("weights", filters, source)
     return [source, filters, bias and operand("bias", bias, 1)]
@@ -24,11 +28,6 @@ def _operands(input: TensorInfo, weights: TensorInfo, bias: TensorInfo | None, r
 
 def _order_and_epilogue(input: TensorInfo, output: TensorInfo, nhwc: str, act_info: object) -> tuple[Any, Any, Any]:
     return "OIHW" if is_planar(input) else nhwc, arguments.activation(act_info), arguments.quantization(input, output)
-
-
-def _check_plain(weights_info: WeightsInfo | None) -> None:
-    if weights_info and weights_info.are_reshaped:
-        raise ArgumentError("weights_info.are_reshaped is true, but weights must come in their plain order")
 
 
 class CLConvolutionLayer(ImageFunction):
@@ -50,18 +49,12 @@ class CLConvolutionLayer(ImageFunction):
         enable_fast_math: bool = False,
         num_groups: int = 1,
     ) -> Translation[In, Out]:
-        _check_plain(weights_info)
-        inputs = _operands(input, weights, biases, 4)
-        stride, padding, rounding = arguments.sliding("conv_info", conv_info)
-        operator = Convolution(
-            stride,
-            padding,
-            arguments.pair("dilation", dilation),
-            rounding,
+        inputs = _operands(input, weights, biases, 4, weights_info)
+        window, groups = (
+            arguments.sliding("conv_info", conv_info, dilation),
             checks.integer("num_groups", num_groups, 1),
-            *_order_and_epilogue(input, output, "OHWI", act_info),
         )
-        return Work(operator, inputs)
+        return Work(Convolution(*window, groups, *_order_and_epilogue(input, output, "OHWI", act_info)), inputs)
 
 
 class CLDeconvolutionLayer(ImageFunction):
@@ -87,20 +80,13 @@ class CLDeconvolutionLayer(ImageFunction):
         num_groups: int = 1,
         act_info: ActivationLayerInfo | None = None,
     ) -> Translation[In, Out]:
-        _check_plain(weights_info)
-        inputs = _operands(input, weights, bias, 4)
-        stride, padding, _ = arguments.sliding("deconv_info", deconv_info)
-        operator = Deconvolution(
-            stride,
-            padding,
-            arguments.pair("dilation", dilation),
-            arguments.pair("output_padding", output_padding),
-            inner_border_top,
-            inner_border_right,
-            checks.integer("num_groups", num_groups, 1),
-            *_order_and_epilogue(input, output, "OHWI", act_info),
+        inputs = _operands(input, weights, bias, 4, weights_info)
+        window = arguments.sliding("deconv_info", deconv_info, dilation)[:3]
+        extra = arguments.pair("output_padding", output_padding), inner_border_top, inner_border_right
+        groups = checks.integer("num_groups", num_groups, 1)
+        return Work(
+            Deconvolution(*window, *extra, groups, *_order_and_epilogue(input, output, "OHWI", act_info)), inputs
         )
-        return Work(operator, inputs)
 
 
 class CLDepthwiseConvolutionLayer(ImageFunction):
@@ -123,13 +109,7 @@ class CLDepthwiseConvolutionLayer(ImageFunction):
         source, filters, bias = _operands(input, weights, biases, 3)
         if is_planar(source):
             filters = filters.set_tensor_shape((filters.shape[1], 1, *filters.shape[2:]))
-        stride, padding, rounding = arguments.sliding("conv_info", conv_info)
-        operator = DepthwiseConvolution(
-            stride,
-            padding,
-            arguments.pair("dilation", dilation),
-            rounding,
-            checks.integer("depth_multiplier", depth_multiplier, 1),
-            *_order_and_epilogue(input, output, "IHWO", act_info),
-        )
+        window = arguments.sliding("conv_info", conv_info, dilation)
+        multiplier = checks.integer("depth_multiplier", depth_multiplier, 1)
+        operator = DepthwiseConvolution(*window, multiplier, *_order_and_epilogue(input, output, "IHWO", act_info))
         return Work(operator, (source, filters, bias))

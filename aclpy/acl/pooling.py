@@ -40,9 +40,8 @@ class CLPoolingLayer(ImageFunction):
         source = operand("input", input)
         info = _checked(pool_info, source)
         kernel = None if info.is_global_pooling else arguments.pair("pool_size", info.pool_size)
-        stride, padding, rounding = arguments.sliding("pool_info.pad_stride_info", info.pad_stride_info)
-        dilation = arguments.pair("dilation", info.dilation)
-        window = kernel, stride, padding, dilation, rounding, arguments.quantization(source, output)
+        sliding = arguments.sliding("pool_info.pad_stride_info", info.pad_stride_info, info.dilation)
+        window = kernel, *sliding, arguments.quantization(source, output)
         base = _index_base(info) if indices else None
         if info.pool_type is PoolingType.MAX:
             return Work(MaxPooling(*window, base, finite=not info.use_inf_as_limit), (source,))
@@ -65,7 +64,5 @@ class CLMaxUnpoolingLayer(ImageFunction):
         if info.is_global_pooling and size is None:
             raise ArgumentError("output is empty, but must be stated to undo a global pool")
         kernel = size if size and info.is_global_pooling else arguments.pair("pool_size", info.pool_size)
-        stride, padding, _ = arguments.sliding("pool_info.pad_stride_info", info.pad_stride_info)
-        dilation = arguments.pair("dilation", info.dilation)
-        operator = MaxUnpooling(kernel, stride, padding, dilation, size, _index_base(info), quantization)
-        return Work(operator, (source, places))
+        sliding = arguments.sliding("pool_info.pad_stride_info", info.pad_stride_info, info.dilation)[:3]
+        return Work(MaxUnpooling(kernel, *sliding, size, _index_base(info), quantization), (source, places))
