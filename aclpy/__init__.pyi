@@ -21,6 +21,7 @@ from aclpy.acl.descriptors import FullyConnectedLayerInfo as FullyConnectedLayer
 from aclpy.acl.descriptors import GEMMInfo as GEMMInfo
 from aclpy.acl.descriptors import GpuMatMulSettings as GpuMatMulSettings
 from aclpy.acl.descriptors import MatMulInfo as MatMulInfo
+from aclpy.acl.descriptors import NormalizationLayerInfo as NormalizationLayerInfo
 from aclpy.acl.descriptors import PadStrideInfo as PadStrideInfo
 from aclpy.acl.descriptors import PermutationVector as PermutationVector
 from aclpy.acl.descriptors import PixelValue as PixelValue
@@ -32,6 +33,7 @@ from aclpy.acl.enums import BorderMode as BorderMode
 from aclpy.acl.enums import ConvertPolicy as ConvertPolicy
 from aclpy.acl.enums import DimensionRoundingType as DimensionRoundingType
 from aclpy.acl.enums import InterpolationPolicy as InterpolationPolicy
+from aclpy.acl.enums import NormType as NormType
 from aclpy.acl.enums import PaddingMode as PaddingMode
 from aclpy.acl.enums import PoolingType as PoolingType
 from aclpy.acl.enums import ReductionOperation as ReductionOperation
@@ -52,6 +54,7 @@ from aclpy.acl.pooling import CLMaxUnpoolingLayer as CLMaxUnpoolingLayer
 from aclpy.acl.pooling import CLPoolingLayer as CLPoolingLayer
 from aclpy.acl.reduction import CLArgMinMaxLayer as CLArgMinMaxLayer
 from aclpy.acl.reduction import CLLogSoftmaxLayer as CLLogSoftmaxLayer
+from aclpy.acl.reduction import CLNormalizationLayer as CLNormalizationLayer
 from aclpy.acl.reduction import CLReduceMean as CLReduceMean
 from aclpy.acl.reduction import CLSoftmaxLayer as CLSoftmaxLayer
 from aclpy.acl.resizing import CLDepthToSpaceLayer as CLDepthToSpaceLayer

@@ -5,7 +5,14 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, overload
 
-from aclpy.acl.enums import BorderMode, DimensionRoundingType, InterpolationPolicy, PoolingType, SamplingPolicy
+from aclpy.acl.enums import (
+    BorderMode,
+    DimensionRoundingType,
+    InterpolationPolicy,
+    NormType,
+    PoolingType,
+    SamplingPolicy,
+)
 from aclpy.core.info import DataLayout, DataType
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.errors import ArgumentError
@@ -162,6 +169,18 @@ class ActivationLayerInfo:
 
 
 _Function = ActivationFunction
+
+
+@dataclass(frozen=True)
+class NormalizationLayerInfo:
+    """The window and numbers of `CLNormalizationLayer`. If `is_scaled`, `alpha` is divided by the window's area."""
+
+    type: NormType
+    norm_size: int = 5
+    alpha: float = 0.0001
+    beta: float = 0.5
+    kappa: float = 1.0
+    is_scaled: bool = True
 
 
 @dataclass(frozen=True)

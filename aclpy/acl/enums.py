@@ -71,3 +71,11 @@ class ReductionOperation(Named):
 
     ARG_IDX_MAX = enum.auto()
     ARG_IDX_MIN = enum.auto()
+
+
+class NormType(Named):
+    """Where the window of `CLNormalizationLayer` lies: along W, over W and H, or across channels."""
+
+    IN_MAP_1D = enum.auto()
+    IN_MAP_2D = enum.auto()
+    CROSS_MAP = enum.auto()

@@ -1,16 +1,18 @@
-"""Softmax, the mean and the index of an extreme. Axis 0 is the fastest."""
+"""Softmax, normalization, the mean and the index of an extreme. Axis 0 is the fastest."""
 
 from collections.abc import Sequence
 
 from aclpy.acl import arguments
-from aclpy.acl.enums import ReductionOperation
-from aclpy.acl.function import CLFunction
-from aclpy.acl.shape import along, dimension, tensor_operand
+from aclpy.acl.descriptors import NormalizationLayerInfo
+from aclpy.acl.enums import NormType, ReductionOperation
+from aclpy.acl.function import CLFunction, ImageFunction
+from aclpy.acl.shape import along, dimension, operand, tensor_operand
 from aclpy.acl.signature import In, Out, Seen, Translation, Work
 from aclpy.core import checks
 from aclpy.core.info import DataType, TensorInfo
 from aclpy.core.sizes import essential
 from aclpy.errors import ArgumentError
+from aclpy.ops.reduce.local_response import LocalResponseNormalization
 from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.reduce.softmax import Softmax
 
@@ -27,6 +29,21 @@ class CLSoftmaxLayer(_Softmax, variant="plain"):
 
 class CLLogSoftmaxLayer(_Softmax, variant="log"):
     """The logarithm of `CLSoftmaxLayer`, for floats."""
+
+
+class CLNormalizationLayer(ImageFunction):
+    """Local response normalization: `x / (kappa + alpha * sum of squares) ** beta`, over a window centred on x."""
+
+    def _translate(cls, input: In, output: Out, norm_info: NormalizationLayerInfo) -> Translation[In, Out]:
+        source, size = checks.image("input", operand("input", input), checks.FLOAT_TYPES), norm_info.norm_size
+        if checks.integer("norm_info.norm_size", size, 1) % 2 == 0:
+            raise ArgumentError(f"norm_info.norm_size is {size}, but must be odd")
+        kind = checks.instance("norm_info.type", norm_info.type, NormType)
+        letters = {NormType.IN_MAP_1D: "W", NormType.IN_MAP_2D: "HW", NormType.CROSS_MAP: "C"}[kind]
+        axes = tuple(map(source.data_layout.name.index, letters))
+        count = size ** len(axes) if checks.flag("norm_info.is_scaled", norm_info.is_scaled) else 1
+        numbers = checks.real("norm_info.alpha", norm_info.alpha) / count, norm_info.beta, norm_info.kappa
+        return Work(LocalResponseNormalization(axes, size // 2, size // 2, *numbers), (source,))
 
 
 def _without(shape: tuple[int, ...], dimensions: Sequence[int]) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from aclpy.nn.arguments import Layout, Size
 from aclpy.nn.call import Call, named_errors
 from aclpy.nn.operands import Tensor
 from aclpy.ops.elementwise.elementwise import Elementwise
+from aclpy.ops.reduce.local_response import LocalResponseNormalization
 from aclpy.ops.reduce.normalization import Normalize, batch_normalization
 
 
@@ -86,3 +87,17 @@ def layer_norm(
         if info and info.shape != last:
             raise ArgumentError(f"{name} has shape {info.shape}, but must have normalized_shape, {last}")
     return call.result(Normalize(tuple(range(len(shape) - len(last), len(shape))), checks.real("eps", eps)))
+
+
+@named_errors
+def local_response_norm(
+    input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0, *, layout: Layout = None
+) -> Tensor:
+    """`x / (k + alpha / size * sum of squares) ** beta`, over `size` neighbouring channels."""
+    call, size = Call({"input": input}), checks.integer("size", size, 1)
+    order, rank = call.layout_of(layout), len(call.source.shape)
+    if rank < 3:
+        raise ArgumentError(f"input has shape {call.source.shape}, but must have rank 3 or more")
+    window = (rank - 1 if order is DataLayout.NHWC else 1,), size // 2, (size - 1) // 2
+    numbers = checks.real("alpha", alpha) / size, checks.real("beta", beta), checks.real("k", k)
+    return call.result(LocalResponseNormalization(*window, *numbers), layout=order)

@@ -49,6 +49,10 @@ KNOWN = {
         (host(X), OUT, host(C.ravel()), host([0, 3, 15]), host([5, 6, 7]), host([1, 4, 12]), 1),
         (X - C) * C + C + 4,
     ),
+    acl.CLNormalizationLayer: (
+        (host([[1, 0, 0, 3]]), OUT, acl.NormalizationLayerInfo(acl.NormType.IN_MAP_1D, 3, 3, -1, 2)),
+        np.float32([[3, 0, 0, 33]]),
+    ),
     acl.CLArithmeticAddition: ((host(ROW), host(X), OUT, WRAP, RELU), np.maximum(ROW + X, 0)),
     acl.CLArithmeticSubtraction: ((host(X), host(ROW), OUT, WRAP), X - ROW),
     acl.CLArithmeticDivision: ((host(X), host(ROW), OUT), X / ROW),

@@ -18,6 +18,7 @@ CALLS = {
     "prelu": (C,),
     "batch_norm": (C, C),
     "instance_norm": (None, None, C, C),
+    "local_response_norm": (2,),
     "layer_norm": (7, M[0], M[1]),
     "interpolate": ((9, 4), None, "bilinear"),
     "softmax": (1,),

@@ -169,6 +169,7 @@ ARGUMENTS = {
     "hardtanh": one((-1, -0.25), (0, 2)),
     "softplus": one((1, 0.5, 3)),
     **{make.__name__: make for make in (conv2d, linear, matmul, addmm, clamp, prelu, batch_norm, instance_norm)},
+    "local_response_norm": one((1, 2, 3, 6), (1e-4, 0.5), (0.75, 2.0), (1.0, 0.3), least=3),
     **{make.__name__: make for make in (layer_norm, split, narrow, pad, permute, transpose, reshape, flatten)},
 }
 KEYWORDS = {

@@ -15,6 +15,7 @@ from aclpy.ops.common.activation import Activation, ActivationFunction
 from aclpy.ops.elementwise.cast import Cast
 from aclpy.ops.elementwise.formula import Binary, Unary, X, Y, apply, curve, tanh_gelu
 from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.reduce.local_response import LocalResponseNormalization
 from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.reduce.softmax import Softmax
 
@@ -110,6 +111,12 @@ def _arg_extremum(layer: Layer) -> Value:
 def _softmax(layer: Layer) -> Value:
     axis, beta = axis_of(-1, len(layer[0].shape)), layer.options.get("Beta", 1.0)
     return layer.add(Softmax(axis, beta, layer.kind == "LOG_SOFTMAX", layer.quantization), layer[0])
+
+
+@converts("LOCAL_RESPONSE_NORMALIZATION", options="LocalResponseNormalizationOptions")
+def _local_response_normalization(layer: Layer) -> Value:
+    radius, *numbers = (layer.options[name] for name in ("Radius", "Alpha", "Beta", "Bias"))
+    return layer.add(LocalResponseNormalization((3,), radius, radius, *numbers), layer.image(0))
 
 
 @converts("BATCH_MATMUL", inputs=2, options="BatchMatMulOptions", weighted=0)

@@ -3,6 +3,7 @@
 from aclpy.core.info import DataLayout, DataType, TensorInfo
 from aclpy.core.quantization import QuantizationInfo
 from aclpy.ops.case import F16, F32, INPUT_SCALE, NCHW, NHWC, QS8, QU8, ZERO_POINTS, Case, rescaled
+from aclpy.ops.reduce.local_response import LocalResponseNormalization
 from aclpy.ops.reduce.normalization import Normalize
 from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.reduce.softmax import Softmax
@@ -27,4 +28,6 @@ CASES: tuple[Case, ...] = (
     Case.of("rows", Softmax(1, 0.2, False, QuantizationInfo(1 / 1500, -100)), _tensor((23, 36), QS8)),
     Case.of("layer", Normalize((2,), 1e-5), _tensor((3, 5, 44), F16), _tensor((44,), F16), _tensor((5, 1), F16)),
     Case.of("instance", Normalize((1, 2), 1e-3), _tensor((2, 5, 7, 20), F32, NHWC), _tensor((20,)), None),
+    Case.of("channels", LocalResponseNormalization((3,), 2, 1, 0.7, 0.75, 1.5), _tensor((2, 3, 5, 20), F32, NHWC)),
+    Case.of("square", LocalResponseNormalization((1, 2), 1, 2, 0.3, 0.5, 2.0), _tensor((2, 5, 7, 11), F16)),
 )

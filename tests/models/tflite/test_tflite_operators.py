@@ -295,6 +295,12 @@ def test_activations_of_fixed_range(w, real):
     check(w, [logistic, softmax, w.add("TANH", [x], to=w.tensor(**real(1 / 128, 0)))])
 
 
+def test_local_response_normalization(w):
+    """Against the default kernels: LiteRT's reference gives other numbers."""
+    numbers = options("LocalResponseNormalization", radius=2, bias=1.5, alpha=0.3, beta=0.75)
+    check(w, [w.add("LOCAL_RESPONSE_NORMALIZATION", [w.input(2, 3, 5, 11)], numbers)], kernels="AUTO")
+
+
 def test_float_functions(w):
     x = w.input(3, 29)
     positive = w.add("EXP", [x])

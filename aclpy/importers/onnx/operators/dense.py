@@ -18,9 +18,12 @@ from aclpy.importers.onnx.tensors import in_unit_steps
 from aclpy.ops.common.activation import ActivationFunction as F
 from aclpy.ops.elementwise.formula import Operand, Unary, X, Y, apply, curve
 from aclpy.ops.matmul.matmul import MatMul
+from aclpy.ops.reduce.local_response import LocalResponseNormalization
 from aclpy.ops.reduce.normalization import Normalize
 from aclpy.ops.reduce.reduction import ArgExtremum, Reduce, Reduction
 from aclpy.ops.reduce.softmax import Softmax
+
+_Positive = Annotated[int, Rule(lambda count: count > 0, "positive")]
 
 
 @converts("Gemm")
@@ -156,6 +159,13 @@ def _instance_normalization(at: OnnxNode, x: Value, scale: Value, bias: Value, *
     return at.add(Normalize(tuple(range(2, len(x.shape))), epsilon), x, along(scale, 1, x), along(bias, 1, x))
 
 
+@converts("LRN")
+def _lrn(
+    at: OnnxNode, x: Value, *, size: _Positive, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
+) -> Value:
+    return at.add(LocalResponseNormalization((1,), (size - 1) // 2, size // 2, alpha / size, beta, bias), x)
+
+
 @converts("GroupNormalization")
 def _group_normalization(
     at: OnnxNode,
@@ -163,7 +173,7 @@ def _group_normalization(
     scale: Value,
     bias: Value,
     *,
-    num_groups: Annotated[int, Rule(lambda count: count > 0, "positive")],
+    num_groups: _Positive,
     epsilon: float = 1e-5,
     stash_type: Literal[1] = 1,
 ) -> Value:

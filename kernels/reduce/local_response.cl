@@ -1,0 +1,53 @@
+// Local response normalization: each element over a power of the sum of squares in a window around it.
+// A row is the contiguous run that lanes lie in. A GPU's work-item takes one vector of a row, and a CPU's all of them.
+//
+// With the defines of element.h and:
+// ALONG  1 if the window's fast axis is the rows' own, so that each lane has another position on it
+// WHOLE  1 if a work-item takes a whole row
+#include "common/element.h"
+
+// One of the two axes that the window spans. A window along one axis has a slow axis of size 1.
+typedef struct {
+    FastDiv stride, size;
+} Axis;
+
+INLINE int position_on(const Axis axis, uint at)
+{
+    divmod(&at, axis.stride);
+    return divmod(&at, axis.size);
+}
+
+// The vector at `at`, whose first lane is at position `x` of an axis of `size`. Lanes beyond the axis are zero.
+INLINE floatv neighbours(const __global element *src, const int at, const int x, const int size)
+{
+    if (!ALONG || (x >= 0 && x <= size - VEC)) return widen(LOAD(ELEMENT, src + at));
+    elementv stored = 0;
+    UNROLLED for (int lane = 0; lane < VEC; lane++)
+        if (inside(x + lane, size)) LANE(element, stored, lane) = src[at + lane];
+    return widen(stored);
+}
+
+KERNEL void local_response(
+    const __global element *restrict src, __global element *restrict dst, const int rows, const int length,
+    const FastDiv vectors, const Axis slow, const Axis fast, const int before, const int after, const float alpha,
+    const float beta, const float bias)
+{
+    uint row = get_global_id(0);
+    const int first = WHOLE ? 0 : divmod(&row, vectors), end = WHOLE ? vectors.size : first + 1;
+    if (row >= (uint)rows) return;
+
+    ROLLED for (int vector = first; vector < end; vector++) {
+        const int at = row * length + min(vector * VEC, length - VEC);  // the last one moves back until it fits
+        const int y = position_on(slow, at), x = position_on(fast, at), last_x = x + (ALONG ? VEC - 1 : 0);
+        floatv squares = 0;
+        ROLLED for (int i = -min(before, y); i <= min(after, slow.size.size - 1 - y); i++) {
+            ROLLED for (int j = -min(before, last_x); j <= min(after, fast.size.size - 1 - x); j++) {
+                const int tap = at + i * slow.stride.size + j * fast.stride.size;
+                const floatv value = neighbours(src, tap, x + j, fast.size.size);
+                squares += value * value;
+            }
+        }
+        const floatv factor = pow(bias + alpha * squares, (floatv)-beta);
+        STORE(ELEMENT, dst + at, narrow(widen(LOAD(ELEMENT, src + at)) * factor));
+    }
+}
