@@ -11,7 +11,7 @@ import pkgutil
 from aclpy import ops
 from aclpy.ops.case import Case
 
-FAMILIES = tuple(found.name for found in pkgutil.iter_modules(ops.__path__) if found.ispkg and found.name != "common")
+_FOLDERS = tuple(found.name for found in pkgutil.iter_modules(ops.__path__) if found.ispkg and found.name != "common")
 CASES: tuple[Case, ...] = tuple(
-    case for family in FAMILIES for case in importlib.import_module(f"aclpy.ops.{family}.cases").CASES
+    case for family in _FOLDERS for case in importlib.import_module(f"aclpy.ops.{family}.cases").CASES
 )

@@ -1,17 +1,17 @@
 // The epilogue, from a sum to a stored element: bias, activation and requantizing.
 //
 // Defines: those of element.h, and for floats, each only where it applies:
-// SLOPED  negative sums are multiplied by their channel's slope
-// CURVE   the activation, as an expression in x, if it is more than a clamp
-// AFFINE  the activation is followed by a gain and a shift
+// HAS_PRELU  negative sums are multiplied by their channel's slope
+// CURVE      the activation function, as an expression in x, if it is more than a clamp
+// AFFINE     the activation is followed by a gain and a shift
 #pragma once
 #include "common/element.h"
 
 typedef struct {
-    float low, high;  // the clamp; when quantized, in steps from out_zero
-    float a, b;       // the curve's parameters
+    float low, high;  // the clamp; when quantized, in quantized units from out_zero
+    float a, b;       // the activation's parameters
     float rescale;    // input scale over output scale
-    int in_zero, weight_zero, out_zero;
+    int in_zero, weight_zero, out_zero;  // the zero points
     int pitch;        // floats in each row of the table of ChannelParams
     float gain, shift, residual_gain;
     int stages;       // STAGE_ flags, for microkernel.h, which chooses its epilogue at run time
@@ -83,8 +83,8 @@ INLINE elementv requantized(const floatv widened, const Epilogue e)
     return to_element(rescaled(widened, e), e);
 }
 
-#ifndef SLOPED
-#define SLOPED 0
+#ifndef HAS_PRELU
+#define HAS_PRELU 0
 #endif
 
 INLINE floatv apply_prelu(const floatv x, const floatv slope)
@@ -103,7 +103,7 @@ typedef struct {
 INLINE ChannelParams load_params(const __global float *table, const int channel, const Epilogue e)
 {
     ChannelParams params = {LOAD(float, table + channel), 0, 0};
-    if (QUANTIZED | SLOPED) params.multiplier = LOAD(float, table + e.pitch + channel);
+    if (QUANTIZED | HAS_PRELU) params.multiplier = LOAD(float, table + e.pitch + channel);
     if (QUANTIZED) params.bias_rest = LOAD(float, table + 2 * e.pitch + channel);
     return params;
 }
@@ -112,7 +112,7 @@ INLINE ChannelParams load_params(const __global float *table, const int channel,
 INLINE ChannelParams broadcast_params(const __global float *table, const int channel, const Epilogue e)
 {
     ChannelParams params = {table[channel], 0, 0};
-    if (QUANTIZED | SLOPED) params.multiplier = table[e.pitch + channel];
+    if (QUANTIZED | HAS_PRELU) params.multiplier = table[e.pitch + channel];
     if (QUANTIZED) params.bias_rest = table[2 * e.pitch + channel];
     return params;
 }
@@ -122,7 +122,7 @@ INLINE elementv finish(const floatv sum, const ChannelParams params, const Epilo
 {
     const floatv biased = sum + params.bias;
     if (QUANTIZED) return to_element((biased + params.bias_rest) * params.multiplier, e);
-    return to_element(SLOPED ? apply_prelu(biased, params.multiplier) : biased, e);
+    return to_element(HAS_PRELU ? apply_prelu(biased, params.multiplier) : biased, e);
 }
 
 // For a quantized sum of any size.

@@ -77,13 +77,13 @@ INLINE intv dot_pairs(const intv a, const intv b)
 // Makes the compiler finish computing a register here. Otherwise it sinks a tile's arithmetic past all
 // the border checks, or regroups integer sums across an unrolled loop, and spills registers either way.
 #if AVX2 && VEC == 8
-#define SETTLE(v) __asm__ volatile("" : "+x"(v))
+#define REGISTER_BARRIER(v) __asm__ volatile("" : "+x"(v))
 #elif AVX2 && defined(__AVX512F__) && VEC == 16
-#define SETTLE(v) __asm__ volatile("" : "+v"(v))
+#define REGISTER_BARRIER(v) __asm__ volatile("" : "+v"(v))
 #elif NATIVE_CPU && defined(__aarch64__) && VEC == 4
-#define SETTLE(v) __asm__ volatile("" : "+w"(v))
+#define REGISTER_BARRIER(v) __asm__ volatile("" : "+w"(v))
 #else
-#define SETTLE(v) (void)0
+#define REGISTER_BARRIER(v) (void)0
 #endif
 
 // Unrolls a loop whose length is not a constant, where that is known to pay.

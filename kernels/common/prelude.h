@@ -75,6 +75,7 @@ INLINE bool inside(const int position, const int size)
     return (uint)position < (uint)size;
 }
 
+// An element's coordinates.
 typedef struct {
     int n, c, y, x;
 } Place;

@@ -1,7 +1,7 @@
 // Vectors of VEC lanes (1, 2, 4, 8 or 16), and moving them to and from memory.
 //
 // SERIAL is 1 in CPU plans, whose work-items loop over many vectors at any alignment. It is 0 in
-// GPU plans, which keep each vector aligned to its size.
+// GPU plans, which keep each vector aligned to its size, unless they too need unaligned access.
 #pragma once
 #include "common/prelude.h"
 
@@ -26,9 +26,9 @@ typedef VECTOR(uint) uintv;
 
 #if NATIVE_CPU
 // A driver's vloadn may be put together from scalars; this is always one unaligned move.
-#define LOOSE(type, n) struct __attribute__((packed, may_alias)) { JOIN(type, n) lanes; }
-#define LOAD_N(space, type, n, p) (((const space LOOSE(type, n) *)(p))->lanes)
-#define STORE_N(space, type, n, p, v) (((space LOOSE(type, n) *)(p))->lanes = (v))
+#define UNALIGNED(type, n) struct __attribute__((packed, may_alias)) { JOIN(type, n) lanes; }
+#define LOAD_N(space, type, n, p) (((const space UNALIGNED(type, n) *)(p))->lanes)
+#define STORE_N(space, type, n, p, v) (((space UNALIGNED(type, n) *)(p))->lanes = (v))
 #elif SERIAL
 #define LOAD_N(space, type, n, p) PASTE(vload, n)(0, (const space type *)(p))
 #define STORE_N(space, type, n, p, v) PASTE(vstore, n)(v, 0, (space type *)(p))

@@ -51,7 +51,7 @@ KERNEL void convolution_general(
     const float steps = (float)(sum + (bias ? bias[p.c] : 0)) * multipliers[p.c];
     dst[at] = activate_by_table(steps, activation_table, table_rows, e);
 #else
-    const ChannelParams params = {bias ? widen(bias[p.c]) : 0, 0, SLOPED ? multipliers[p.c] : 0};
+    const ChannelParams params = {bias ? widen(bias[p.c]) : 0, 0, HAS_PRELU ? multipliers[p.c] : 0};
     dst[at] = finish(residual ? sum + widen(residual[at]) : sum, params, e);
 #endif
 }

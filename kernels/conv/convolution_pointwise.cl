@@ -5,9 +5,9 @@
 // Defines: those of microkernel.h.
 #define IN_PLACE !(QUANTIZED | HALF)
 #if IN_PLACE
-#define ROWS __global
+#define INPUT_SPACE __global
 #else
-#define ROWS __local
+#define INPUT_SPACE __local
 #endif
 #include "conv/microkernel.h"
 
@@ -18,7 +18,7 @@ typedef struct {
 
 // Takes `count` rows through some N tiles. The last tile moves back until it fits, or else repeats the last row.
 INLINE void multiply_chunk(
-    const ROWS operand *chunk, const int count, const __global acc *weights, const __global float *params,
+    const INPUT_SPACE operand *chunk, const int count, const __global acc *weights, const __global float *params,
     const __global element *residual, __global element *dst, const int first_n_tile, const int end_n_tile,
     const Igemm gemm, const Epilogue e)
 {
@@ -31,7 +31,7 @@ INLINE void multiply_chunk(
         const __global float *table = params + n_tile * NR;
         ROLLED for (int step = 0; step < count; step += MR) {
             const int first = max(min(step, count - MR), 0), out = first * gemm.group_out;
-            const ROWS operand *rows[MR];
+            const INPUT_SPACE operand *rows[MR];
             FOR_EACH_M(m) rows[m] = chunk + first * gemm.group_in + in_row[m];
             accv sums[MR][NR_VECTORS];
             init_sums(sums, table);
@@ -57,9 +57,9 @@ KERNEL void convolution_pointwise(
         const int in = matrix * gemm.in_group + row * gemm.group_in;
         const int out = matrix * gemm.out_group + row * gemm.group_out;
 #if IN_PLACE
-        const ROWS operand *chunk = src + in;
+        const INPUT_SPACE operand *chunk = src + in;
 #else
-        const ROWS operand *chunk = converted;
+        const INPUT_SPACE operand *chunk = converted;
         copy_run(converted, src + in, count * gemm.group_in, e);
 #endif
         const __global element *addends = residual ? residual + out : 0;

@@ -2,18 +2,20 @@
 // of transformed inputs and weights in place of 36. Larger tiles save more, but let an input's rounding error,
 // or its NaN, reach outputs whose window does not hold it.
 //
-// Each of the 16 points is a GEMM whose M runs over the tiles.
-// A work-item computes `mc` tiles by a slice of the N tiles.
+// Each of the 16 points is a GEMM whose M runs over those 2x2 tiles. A work-item computes `mc` of them, for a range
+// of the NR-wide blocks of output channels (the N tiles). Groups have one work-item, so local memory is its own.
 //
 // Defines: those of microkernel.h.
-#define ROWS __local
+#define INPUT_SPACE __local
 #include "conv/microkernel.h"
 
 enum { SIDE = 4, POINTS = SIDE * SIDE };
 
 typedef struct {
-    FastDiv blocks, columns, rows;  // then slices; and the tiles of one image
-    int m, mc, slice_n_tiles;
+    FastDiv blocks;         // of `mc` tiles
+    FastDiv columns, rows;  // tiles across and down one image
+    int m, mc;              // tiles in all, and in a block
+    int slice_n_tiles;      // N tiles for each work-item
     int pitch;  // floats from one point's rows to the next's
 } Blocking;
 
@@ -26,12 +28,14 @@ INLINE Place corner_of(uint tile, const Blocking b)
     return corner;
 }
 
+// B^T times one row or column of a 4x4 patch.
 INLINE void transform_line(floatv *d, const int step)
 {
     const floatv d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step];
     d[0] = d0 - d2, d[step] = d1 + d2, d[2 * step] = d2 - d1, d[3 * step] = d1 - d3;
 }
 
+// The input transform B^T d B of one tile, for all channels. `zeros` is a pixel of padding.
 INLINE void transform_input(
     __local float *row, const __global element *src, const __global element *zeros, const Place corner,
     const Geometry g, const Blocking b)
@@ -52,6 +56,7 @@ INLINE void transform_input(
     }
 }
 
+// `params` is the table of ChannelParams. `products` is laid out as [tile / MR][point][MR][NR].
 KERNEL void convolution_winograd(
     const __global element *restrict src, const __global float *restrict weights, const __global float *restrict params,
     const __global element *restrict residual, const __global element *restrict zeros, __global element *restrict dst,
@@ -86,6 +91,7 @@ KERNEL void convolution_winograd(
                 down[m] = corner.y + 1 < g.out_h ? g.out_w * g.out_c : 0;
                 across[m] = corner.x + 1 < g.out_w ? g.out_c : 0;
             }
+            // The output transform A^T M A, with A^T = [1 1 1 0; 0 1 -1 -1].
             // An output past the image lands on its neighbour, which comes later and overwrites it.
             ROLLED for (int output = 3; output >= 0; output--) {
                 const int y = output / 2, x = output % 2;

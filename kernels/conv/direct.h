@@ -25,7 +25,7 @@ INLINE void accumulate(
                 if (ky < 0 || kx < 0) continue;
                 const __global float *tap = filter + (ky * KERNEL_W + kx) * TAP_FLOATS;
                 sums[ty][tx] += value * (PLANAR ? (floatv)*tap : LOAD(float, tap));
-                if (checked) SETTLE(sums[ty][tx]);
+                if (checked) REGISTER_BARRIER(sums[ty][tx]);
             }
         }
     }

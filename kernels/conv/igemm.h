@@ -19,7 +19,7 @@ typedef struct {
     int first_tap, end_tap;
 } Phase;
 
-// The input pixel that a tap reads, from the one under the period.
+// A tap's offset in the input, from the period's origin.
 typedef struct {
     int y, x;
 } Tap;

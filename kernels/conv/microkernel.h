@@ -1,11 +1,11 @@
 // The GEMM micro-kernel of the CPU's convolutions, and its epilogue. It keeps MR x NR sums in registers, and reads
 // MR rows of input through pointers, as XNNPACK's igemm does, and one N tile of packed weights.
 //
-// A vector that would pass its group's last channel moves back until it fits, and repeats a few.
+// The last vector of a group's channels overlaps the one before it, and so computes some channels twice.
 //
 // Defines: those of igemm.h, and
-// MR, NR  the register tile: output pixels by output channels. NR is a multiple of VEC
-// ROWS    the address space of the input rows, which the including file defines
+// MR, NR       the register tile: output pixels by output channels. NR is a multiple of VEC
+// INPUT_SPACE  the address space of the input rows, which the including file defines
 #pragma once
 #include "conv/igemm.h"
 
@@ -51,21 +51,21 @@ INLINE void copy_run(__local operand *to, const __global element *from, const in
     STORE_LOCAL(OPERAND, to + count - VEC, to_operands(LOAD(ELEMENT, from + count - VEC), e));
 }
 
-INLINE acc load_input(const ROWS operand *row, const ptrdiff_t k)
+INLINE acc load_input(const INPUT_SPACE operand *row, const ptrdiff_t k)
 {
 #if !QUANTIZED
     return row[k];
 #elif NATIVE_CPU
-    return LOAD_N(ROWS, int, 1, row + 2 * k);
+    return LOAD_N(INPUT_SPACE, int, 1, row + 2 * k);
 #else
     return (ushort)row[2 * k] | row[2 * k + 1] << 16;
 #endif
 }
 
 INLINE void microkernel(
-    accv sums[MR][NR_VECTORS], const ROWS operand *rows[MR], const __global acc *weights, const int depth)
+    accv sums[MR][NR_VECTORS], const INPUT_SPACE operand *rows[MR], const __global acc *weights, const int depth)
 {
-#if !QUANTIZED  // a loop with SETTLE cannot be unrolled by a count
+#if !QUANTIZED  // a loop with REGISTER_BARRIER cannot be unrolled by a count
     UNROLLED_BY_4
 #endif
     for (ptrdiff_t k = 0; k < depth; k++, weights += NR) {
@@ -76,7 +76,7 @@ INLINE void microkernel(
             FOR_EACH_VECTOR(v) {
 #if QUANTIZED
                 sums[m][v] += dot_pairs(input, weight[v]);
-                SETTLE(sums[m][v]);
+                REGISTER_BARRIER(sums[m][v]);
 #else
                 sums[m][v] += input * weight[v];
 #endif
@@ -88,7 +88,7 @@ INLINE void microkernel(
 // ---- The epilogue
 
 // These kernels are costly to build and a model's layers differ in their epilogues, so one build serves them all.
-// Each stage covers a whole tile, which leaves its test next to no cost.
+// Each flag is tested once for a whole tile. LONG_SUMS says that a quantized sum may exceed 2^24.
 enum { STAGE_PRELU = 1, STAGE_LOW = 2, STAGE_HIGH = 4, STAGE_HARD_SWISH = 8, STAGE_AFFINE = 16, STAGE_LONG_SUMS = 32 };
 
 // A float sum starts from its bias.
@@ -143,7 +143,7 @@ INLINE void write_tile(
 #endif
     elementv values[MR][NR_VECTORS];
     tile_epilogue(values, sums, table, e);
-    if ((NR_VECTORS > 1) | (channels >= VEC)) {  // a tile of several vectors gets no fewer channels
+    if ((NR_VECTORS > 1) | (channels >= VEC)) {  // plans have NR > VEC only if channels >= VEC
         FOR_EACH_SUM(m, v) STORE(ELEMENT, dst + offsets[m] + channel_of(n_tile, v, channels), values[m][v]);
         return;
     }

@@ -4,7 +4,7 @@
 // Defines: those of microkernel.h, and
 // PLANAR  1 for NCHW
 #pragma once
-#define ROWS __local
+#define INPUT_SPACE __local
 #include "conv/microkernel.h"
 
 typedef struct {

@@ -21,7 +21,7 @@ INLINE void average_tile(
         FOR_EACH_OUTPUT(ty, tx) {
             if (tap_y(ty, r) < 0) continue;
             sums[ty][tx] += across[tx];
-            if (checked) SETTLE(sums[ty][tx]);
+            if (checked) REGISTER_BARRIER(sums[ty][tx]);
         }
     }
 

@@ -1,5 +1,6 @@
 // The general kernel of max pooling: one output element for each work-item, in any layout.
 //
+// Defines: those of element.h, and
 // INDEX  the indices' type; `indices` may be null
 #include "pool/window.h"
 

@@ -1,6 +1,7 @@
 // Max pooling over small windows, each of which holds at least one element.
-// A work-item computes tiles of outputs, with the defines of stencil.h and:
+// A work-item computes tiles of outputs.
 //
+// Defines: those of stencil.h, and
 // INDICES  1 to write the maxima's indices
 // LOWEST   the stored element that no other is below
 #include "pool/pooling.h"
@@ -38,8 +39,8 @@ INLINE void max_tile(
                 const intv wins = ky == 0 && kx == 0 ? (intv)0 : BEATS(value, best[ty][tx]);
                 best[ty][tx] = ky == 0 && kx == 0 ? value : wins ? value : best[ty][tx];
                 taps[ty][tx] = wins ? (uintv)index_of_tap(steps, ky, kx) : taps[ty][tx];
-                if (checked) SETTLE(best[ty][tx]);
-                if (checked & INDICES) SETTLE(taps[ty][tx]);
+                if (checked) REGISTER_BARRIER(best[ty][tx]);
+                if (checked & INDICES) REGISTER_BARRIER(taps[ty][tx]);
             }
         }
     }

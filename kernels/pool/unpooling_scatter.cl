@@ -1,15 +1,17 @@
-// Unpooling for a CPU, with any indices. A work-item owns a slice of the output: it clears the slice,
-// then goes through all the inputs that could point into it, in order, so the last one wins.
+// Max unpooling as a scatter, for a CPU, with arbitrary indices that count within a plane or a batch item.
+// A work-item owns a slice of the output: it clears the slice to `zero`, the zero point, then goes through all the
+// inputs that could point into it, in order, so the last one wins.
 //
+// Defines: those of indexing.h and vector.h, and
 // ELEMENT      a signed integer type as wide as an element
 // INTERLEAVED  1 if indices count pixels and the layout is NHWC
 #include "pool/indexing.h"
 #include "common/vector.h"
 
-// A region is a run of inputs with the run of outputs that they may point into.
+// A region is one plane or batch item: its inputs, and the outputs that they may point into.
 typedef struct {
     int inputs, outputs;
-    int per_base;  // consecutive regions whose indices count from the same origin
+    int per_base;  // C if the planes of an item share its indices' origin, else 1
     int slices, slice_outputs;
     int channels;
 } Regions;
@@ -35,7 +37,7 @@ KERNEL void unpooling_scatter(
         for (int c = 0; c < channels; c++) {
             const ulong index = indices[pixel + c], target = index * channels + c - origin;
             if (INTERLEAVED && index >= (ulong)regions.outputs) continue;  // or the product might wrap
-            if (target < (ulong)count) dst[target] = src[pixel + c];
+            if (target < (ulong)count) dst[target] = src[pixel + c];  // one before the slice wraps, and fails
         }
     }
 }

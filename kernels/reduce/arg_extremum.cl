@@ -1,6 +1,6 @@
 // Argmax and argmin, as the maximum of integer keys. A work-item searches whole slices, or on a GPU its share of one.
-// With the defines of reduce.h and:
 //
+// Defines: those of reduce.h, and
 // INDEX   the positions' type in memory: int or long
 // PACKED  1 if an 8-bit element and its position fit in one key, which saves a second pass
 //

@@ -1,9 +1,10 @@
-// Local response normalization: each element over a power of the sum of squares in a window around it.
-// A row is the contiguous run that lanes lie in. A GPU's work-item takes one vector of a row, and a CPU's all of them.
+// Local response normalization: x / (bias + alpha * sum of squares)^beta, over a window that reaches from `before`
+// positions before x to `after` after it, on one axis or two.
+// Vectors lie within rows, the contiguous runs of `length` elements. A CPU's work-item takes a row, a GPU's a vector.
 //
-// With the defines of element.h and:
-// ALONG  1 if the window's fast axis is the rows' own, so that each lane has another position on it
-// WHOLE  1 if a work-item takes a whole row
+// Defines: those of element.h, and
+// WINDOW_ALONG_LANES  1 if the window slides along the rows, so that each lane has another position in it
+// WHOLE_ROW           1 if a work-item takes a whole row
 #include "common/element.h"
 
 // One of the two axes that the window spans. A window along one axis has a slow axis of size 1.
@@ -20,7 +21,7 @@ INLINE int position_on(const Axis axis, uint at)
 // The vector at `at`, whose first lane is at position `x` of an axis of `size`. Lanes beyond the axis are zero.
 INLINE floatv neighbours(const __global element *src, const int at, const int x, const int size)
 {
-    if (!ALONG || (x >= 0 && x <= size - VEC)) return widen(LOAD(ELEMENT, src + at));
+    if (!WINDOW_ALONG_LANES || (x >= 0 && x <= size - VEC)) return widen(LOAD(ELEMENT, src + at));
     elementv stored = 0;
     UNROLLED for (int lane = 0; lane < VEC; lane++)
         if (inside(x + lane, size)) LANE(element, stored, lane) = src[at + lane];
@@ -33,17 +34,19 @@ KERNEL void local_response(
     const float beta, const float bias)
 {
     uint row = get_global_id(0);
-    const int first = WHOLE ? 0 : divmod(&row, vectors), end = WHOLE ? vectors.size : first + 1;
+    const int first = WHOLE_ROW ? 0 : divmod(&row, vectors), end = WHOLE_ROW ? vectors.size : first + 1;
     if (row >= (uint)rows) return;
 
+    const int height = slow.size.size, width = fast.size.size;
     ROLLED for (int vector = first; vector < end; vector++) {
         const int at = row * length + min(vector * VEC, length - VEC);  // the last one moves back until it fits
-        const int y = position_on(slow, at), x = position_on(fast, at), last_x = x + (ALONG ? VEC - 1 : 0);
+        const int y = position_on(slow, at), x = position_on(fast, at);
+        const int last_x = x + (WINDOW_ALONG_LANES ? VEC - 1 : 0);
         floatv squares = 0;
-        ROLLED for (int i = -min(before, y); i <= min(after, slow.size.size - 1 - y); i++) {
-            ROLLED for (int j = -min(before, last_x); j <= min(after, fast.size.size - 1 - x); j++) {
+        ROLLED for (int i = -min(before, y); i <= min(after, height - 1 - y); i++) {
+            ROLLED for (int j = -min(before, last_x); j <= min(after, width - 1 - x); j++) {
                 const int tap = at + i * slow.stride.size + j * fast.stride.size;
-                const floatv value = neighbours(src, tap, x + j, fast.size.size);
+                const floatv value = neighbours(src, tap, x + j, width);
                 squares += value * value;
             }
         }

@@ -1,6 +1,7 @@
 // Layer, instance and group normalization: the mean and the variance, then the scaled and shifted results.
-// A work-item computes whole slices, or on a GPU its share of one. With the defines of reduce.h and:
+// A work-item computes whole slices, or on a GPU its share of one.
 //
+// Defines: those of reduce.h, and
 // NESTED  1 if a scale or a bias needs more than one stride along a slice
 #include "reduce/moments.h"
 

@@ -1,5 +1,6 @@
-// What both stages of a sum, mean, maximum or minimum share. With the defines of reduce.h and:
+// What both stages of a sum, mean, maximum or minimum share.
 //
+// Defines: those of reduce.h, and
 // OPERATION  SUM, MAX or MIN. TOTAL is float, but for sums of quantized elements, which are exact
 // IDENTITY   its result over no elements
 #pragma once

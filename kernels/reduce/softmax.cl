@@ -1,6 +1,7 @@
 // Three-pass softmax of floats: the maximum, the sum of exponentials, the results.
-// A work-item computes whole slices, or on a GPU its share of one. With the defines of reduce.h and:
+// A work-item computes whole slices, or on a GPU its share of one.
 //
+// Defines: those of reduce.h, and
 // LOG  1 for log-softmax
 //
 // Beta comes as its `sign` and `magnitude`. Elements take the sign first, so that the peak is always the maximum.

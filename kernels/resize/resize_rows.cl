@@ -1,6 +1,7 @@
 // Linear resizing on a CPU. A work-item walks down a strip of the output, and keeps the two input rows
 // around it, already resized across. Blending those is one flat loop, whatever the number of channels.
 //
+// Defines: those of element.h, and
 // STRIP  the most elements in a strip's row
 #include "resize/resize.h"
 #include "common/runs.h"

@@ -85,7 +85,7 @@ def test_layers_fuse_and_each_size_is_right(deep):
 
 
 def test_a_new_size_builds_nothing_and_old_ones_are_dropped(deep, monkeypatch):
-    monkeypatch.setattr(acl.runtime.programs, "build", None)
+    monkeypatch.setattr("aclpy.runtime.context.Context._build", None)
     for width in range(1, 25):
         deep.prepare((1, 3, width, 16))
     assert len(deep._runners._values) == 16

@@ -12,8 +12,8 @@ P = TypeVar("P")
 
 CPU: tuple[Family, ...] = ("cpu",)
 GPU: tuple[Family, ...] = ("gpu",)
-TUNED: tuple[Family, ...] = (*CPU, *GPU)
-ANY: tuple[Family, ...] = (*TUNED, "general")
+CPU_OR_GPU: tuple[Family, ...] = (*CPU, *GPU)
+ANY: tuple[Family, ...] = (*CPU_OR_GPU, "general")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Folds what follows a convolution into it: `activation(prelu(sum * scale + bias + residual)) * gain + shift`."""
+"""Folds what follows a convolution into it: `activation(prelu(sum * scale + bias + residual)) * gain + shift`.
+
+A batch normalization arrives as a scale and a bias for each channel, and a ReLU as a clamp.
+"""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ def table_arguments(activation: Activation, output: TensorInfo) -> dict[str, Arg
 
 def defines(work: ConvProblem) -> Defines:
     """For kernels that have all of the epilogue built in."""
-    flags = {"SLOPED": bool(work.epilogue.slopes), "AFFINE": work.epilogue.is_affine}
+    flags = {"HAS_PRELU": bool(work.epilogue.slopes), "AFFINE": work.epilogue.is_affine}
     return {**curve_defines(work.activation, work.output), **{name: 1 for name, is_set in flags.items() if is_set}}
 
 
@@ -46,7 +46,7 @@ def struct_of(work: ConvProblem, channels: int) -> Epilogue:
     """For a table of `ChannelParams` with so many channels in each group."""
     low, high = work.activation.bounds or (-np.inf, np.inf)
     stages = {  # microkernel.h's STAGE_ flags, from the lowest bit up
-        "SLOPED": bool(work.epilogue.slopes),
+        "PRELU": bool(work.epilogue.slopes),
         "LOW": low > -np.inf,
         "HIGH": high < np.inf,
         "HARD_SWISH": work.activation.function is ActivationFunction.HARD_SWISH,

@@ -8,7 +8,7 @@ import numpy as np
 
 from aclpy.core.plan import Argument, Input, Output, Plan, Table, Target
 from aclpy.ops.common import planning
-from aclpy.ops.common.techniques import ANY, CPU, GPU, TUNED, Technique, plans_of
+from aclpy.ops.common.techniques import ANY, CPU, CPU_OR_GPU, GPU, Technique, plans_of
 from aclpy.ops.conv.plans import depthwise, direct, epilogue, igemm_cpu, igemm_gpu, pointwise, subpixel, winograd
 from aclpy.ops.conv.plans.igemm import Igemm
 from aclpy.ops.conv.problem import ConvProblem
@@ -61,14 +61,14 @@ def _general(work: ConvProblem, target: Target) -> Iterator[Plan]:
 
 
 TECHNIQUES: list[Technique[ConvProblem]] = [
-    Technique(TUNED, depthwise.stencils, depthwise.pays),
-    Technique(TUNED, depthwise.phases, depthwise.suits_phases),
-    Technique(TUNED, direct.plans, direct.pays),
-    Technique(TUNED, _subpixel, subpixel.pays),
-    Technique(TUNED, _igemm, _suits_igemm),
-    Technique(TUNED, _subpixel, subpixel.suits),
-    Technique(TUNED, depthwise.stencils, depthwise.suits),
-    Technique(TUNED, direct.plans, direct.suits),
+    Technique(CPU_OR_GPU, depthwise.stencils, depthwise.pays),
+    Technique(CPU_OR_GPU, depthwise.phases, depthwise.suits_phases),
+    Technique(CPU_OR_GPU, direct.plans, direct.pays),
+    Technique(CPU_OR_GPU, _subpixel, subpixel.pays),
+    Technique(CPU_OR_GPU, _igemm, _suits_igemm),
+    Technique(CPU_OR_GPU, _subpixel, subpixel.suits),
+    Technique(CPU_OR_GPU, depthwise.stencils, depthwise.suits),
+    Technique(CPU_OR_GPU, direct.plans, direct.suits),
     Technique(ANY, _general),
 ]
 """A technique `suits` what it can run, and `pays` where it beats the implicit GEMM."""

@@ -12,7 +12,7 @@ from aclpy.core.info import DataType, TensorInfo
 from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target, struct
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import zero_of
-from aclpy.ops.common.techniques import ANY, TUNED, Technique, plans_of
+from aclpy.ops.common.techniques import ANY, CPU_OR_GPU, Technique, plans_of
 from aclpy.ops.elementwise.plans.elementwise import EMPTY, pieces_of, share_of, widest_vector
 
 
@@ -88,4 +88,4 @@ def _general(work: Work, target: Target) -> Iterator[Plan]:
     yield Plan("general", [_launch(work, target, 1, planning.group_size(target, 64), serial=False)])
 
 
-CAST = (Technique(TUNED, _vectors), Technique(ANY, _general))
+CAST = (Technique(CPU_OR_GPU, _vectors), Technique(ANY, _general))

@@ -15,7 +15,7 @@ from aclpy.errors import ArgumentError
 from aclpy.ops.common import planning
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import centered, scale_of, zero_of
-from aclpy.ops.common.techniques import ANY, CPU, GPU, TUNED, Technique, plans_of
+from aclpy.ops.common.techniques import ANY, CPU, CPU_OR_GPU, GPU, Technique, plans_of
 from aclpy.ops.elementwise.formula import Formula, evaluate_as_written
 from aclpy.ops.elementwise.plans.codegen import generate
 
@@ -191,5 +191,5 @@ def _general(work: Work, target: Target) -> Iterator[Plan]:
 
 # The family is each technique's only condition: all of them take any shape and type.
 ELEMENTWISE = (Technique(CPU, _cpu_rows), Technique(GPU, _gpu_vectors), Technique(ANY, _general))
-WIDENED = (Technique(TUNED, _widened), Technique(ANY, _general))
+WIDENED = (Technique(CPU_OR_GPU, _widened), Technique(ANY, _general))
 EMPTY: tuple[Technique[Any]] = (Technique(ANY, lambda problem, target: [Plan("general", [])]),)

@@ -10,7 +10,7 @@ from aclpy.core.plan import Plan, Target
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
-from aclpy.ops.common.techniques import ANY, TUNED, Technique
+from aclpy.ops.common.techniques import ANY, CPU_OR_GPU, Technique
 from aclpy.ops.movement.plans import interleave, movement
 
 
@@ -82,6 +82,6 @@ def _deep_planes(*axes: _Axis) -> list[interleave.Axis]:
 
 
 TECHNIQUES: Sequence[Technique[Blocks]] = (
-    Technique(TUNED, _interleaved, when=lambda work, _: not needs_requantizing(work.source, work.output)),
+    Technique(CPU_OR_GPU, _interleaved, when=lambda work, _: not needs_requantizing(work.source, work.output)),
     Technique(ANY, _general),
 )

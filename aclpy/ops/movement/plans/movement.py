@@ -12,7 +12,7 @@ from aclpy.core.sizes import ceil_div, dense_strides
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing
 from aclpy.ops.common.runs import BYTES, shares
-from aclpy.ops.common.techniques import ANY, TUNED, Technique, plans_of
+from aclpy.ops.common.techniques import ANY, CPU_OR_GPU, Technique, plans_of
 from aclpy.ops.movement.plans import interleave
 
 MOST_AXES = 8
@@ -230,7 +230,7 @@ def _interleaving(
 
 
 TECHNIQUES: Sequence[Technique[Sequence[Copy]]] = (
-    Technique(TUNED, _transposition, when=lambda work, _: len(work) == 1 and _transposes(work[0])),
-    Technique(TUNED, _runs, when=lambda work, _: len(work) > 0),
+    Technique(CPU_OR_GPU, _transposition, when=lambda work, _: len(work) == 1 and _transposes(work[0])),
+    Technique(CPU_OR_GPU, _runs, when=lambda work, _: len(work) > 0),
     Technique(ANY, general),
 )

@@ -14,7 +14,7 @@ from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
 from aclpy.ops.common.planning import Epilogue
 from aclpy.ops.common.stencil import Binder, Stencil, Tile
-from aclpy.ops.common.techniques import ANY, TUNED, Technique
+from aclpy.ops.common.techniques import ANY, CPU_OR_GPU, Technique
 from aclpy.ops.common.window import Window, WindowAxis
 from aclpy.ops.pool.indexing import IndexBase, index_steps
 
@@ -204,12 +204,12 @@ def _general(work: Maximum | Mean, target: Target) -> Iterator[Plan]:
 
 
 MAX_TECHNIQUES: Sequence[Technique[Maximum]] = (
-    Technique(TUNED, _global, when=lambda w, _: w.is_global and not w.magnitudes),
-    Technique(TUNED, _max_stencil, when=lambda w, _: not (w.is_global or w.magnitudes or w.pool.has_empty_window)),
+    Technique(CPU_OR_GPU, _global, when=lambda w, _: w.is_global and not w.magnitudes),
+    Technique(CPU_OR_GPU, _max_stencil, when=lambda w, _: not (w.is_global or w.magnitudes or w.pool.has_empty_window)),
     Technique(ANY, _general),
 )
 MEAN_TECHNIQUES: Sequence[Technique[Mean]] = (
-    Technique(TUNED, _global, when=lambda w, _: w.is_plain_sum and w.pool.is_global),
-    Technique(TUNED, _average_stencil, when=lambda w, _: w.is_plain_sum and not w.pool.is_global),
+    Technique(CPU_OR_GPU, _global, when=lambda w, _: w.is_plain_sum and w.pool.is_global),
+    Technique(CPU_OR_GPU, _average_stencil, when=lambda w, _: w.is_plain_sum and not w.pool.is_global),
     Technique(ANY, _general),
 )

@@ -11,7 +11,7 @@ from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing, zero_of
 from aclpy.ops.common.images import is_planar, sizes_of
-from aclpy.ops.common.techniques import ANY, CPU, TUNED, Technique
+from aclpy.ops.common.techniques import ANY, CPU, CPU_OR_GPU, Technique
 from aclpy.ops.common.window import Window, WindowAxis
 from aclpy.ops.pool.indexing import IndexBase, index_steps
 
@@ -150,7 +150,7 @@ def _general(work: Unpool, target: Target) -> Iterator[Plan]:
 
 TECHNIQUES: Sequence[Technique[Unpool]] = (
     Technique(CPU, _scatter, when=lambda work, _: work.can_scatter and is_planar(work.source)),
-    Technique(TUNED, _windows, when=lambda work, _: work.can_search_windows),
+    Technique(CPU_OR_GPU, _windows, when=lambda work, _: work.can_search_windows),
     Technique(CPU, _scatter, when=lambda work, _: work.can_scatter),
     Technique(ANY, _general),
 )

@@ -21,7 +21,7 @@ class Response(NamedTuple):
 
     @property
     def row(self) -> int:
-        """The contiguous run within which either all or none of the elements share their place in the window."""
+        """The run that vectors lie in: the axes after the window's, or else its last one."""
         stride = dense_strides(self.source.shape)[self.axes[-1]]
         return stride if stride > 1 else self.source.shape[self.axes[-1]]
 
@@ -35,7 +35,7 @@ def _launch(work: Response, lanes: int, group: int, whole_rows: bool = False) ->
     arguments = {"src": Input(0), "dst": Output(0), **grid, "slow": slow, "fast": fast, **work.parameters}
     is_along = lanes > 1 and strides[work.axes[-1]] == 1  # Its neighbours are then at any alignment.
     defines = {**planning.element_defines(work.source), "VEC": lanes, "SERIAL": int(whole_rows or is_along)}
-    defines |= {"ALONG": int(is_along), "WHOLE": int(whole_rows)}
+    defines |= {"WINDOW_ALONG_LANES": int(is_along), "WHOLE_ROW": int(whole_rows)}
     return Launch("reduce/local_response", defines, arguments, rows if whole_rows else rows * vectors, group)
 
 
