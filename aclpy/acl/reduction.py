@@ -35,8 +35,8 @@ class CLNormalizationLayer(ImageFunction):
     """Local response normalization: `x / (kappa + alpha * sum of squares) ** beta`, over a window centred on x."""
 
     def _translate(cls, input: In, output: Out, norm_info: NormalizationLayerInfo) -> Translation[In, Out]:
-        source, size = checks.image("input", operand("input", input), checks.FLOAT_TYPES), norm_info.norm_size
-        if checks.integer("norm_info.norm_size", size, 1) % 2 == 0:
+        source = checks.image("input", operand("input", input), checks.FLOAT_TYPES)
+        if (size := checks.integer("norm_info.norm_size", norm_info.norm_size, 1)) % 2 == 0:
             raise ArgumentError(f"norm_info.norm_size is {size}, but must be odd")
         kind = checks.instance("norm_info.type", norm_info.type, NormType)
         letters = {NormType.IN_MAP_1D: "W", NormType.IN_MAP_2D: "HW", NormType.CROSS_MAP: "C"}[kind]

@@ -25,6 +25,12 @@ def test_the_window_stops_at_the_tensors_edge(layout, is_scaled, kind, counts, a
     assert_near(planar(y, layout), np.float32(x / (1.5 + 0.9 / (area if is_scaled else 1) * 4 * counts) ** 0.75))
 
 
+def test_a_narrow_integer_is_a_size_like_any_other():
+    infos = (NormalizationLayerInfo(NormType.IN_MAP_2D, size, 1.0) for size in (17, np.uint8(17)))
+    (wide,), (narrow,) = (by_reference(acl.CLNormalizationLayer, stored(np.ones((3, 3))), inferred(), i) for i in infos)
+    assert_near(narrow, wide)
+
+
 @pytest.mark.parametrize(("axes", "shape"), [((1,), (3, 9)), ((0, 1), (5, 12)), ((0, 2), (3, 2, 4, 9))])
 def test_windows_wider_than_the_tensor(axes, shape):
     check_sample(LocalResponseNormalization(axes, 2**31 - 1, 11, 0.3, 0.75, 1.0), f32(*shape))
