@@ -1,4 +1,6 @@
 // Vendor instructions, each beside its portable twin.
+//
+// Inline assembly is for SERIAL plans alone: PoCL 6 aborts on it in a group of several work-items.
 #pragma once
 #include "common/vector.h"
 
@@ -21,8 +23,10 @@ INLINE floatv float_from_half(halfv_bits bits)
         short8 part;
         UNROLLED for (int i = 0; i < 8; i++) LANE(short, part, i) = LANE(short, bits, first + i % PART);
         float8 floats = __builtin_ia32_vcvtph2ps256(part);
+#if SERIAL
         // If LLVM sees where these come from, it compares the halves instead, one lane at a time.
         __asm__("" : "+x"(floats));
+#endif
         UNROLLED for (int i = 0; i < PART; i++) LANE(float, value, first + i) = LANE(float, floats, i);
     }
     return value;
@@ -76,7 +80,9 @@ INLINE intv dot_pairs(const intv a, const intv b)
 
 // Makes the compiler finish computing a register here. Otherwise it sinks a tile's arithmetic past all
 // the border checks, or regroups integer sums across an unrolled loop, and spills registers either way.
-#if AVX2 && VEC == 8
+#if !SERIAL
+#define REGISTER_BARRIER(v) (void)0
+#elif AVX2 && VEC == 8
 #define REGISTER_BARRIER(v) __asm__ volatile("" : "+x"(v))
 #elif AVX2 && defined(__AVX512F__) && VEC == 16
 #define REGISTER_BARRIER(v) __asm__ volatile("" : "+v"(v))

@@ -1,7 +1,7 @@
 // Vectors of VEC lanes (1, 2, 4, 8 or 16), and moving them to and from memory.
 //
 // SERIAL is 1 in CPU plans, whose work-items loop over many vectors at any alignment. It is 0 in
-// GPU plans, which keep each vector aligned to its size, unless they too need unaligned access.
+// GPU plans, which keep each vector aligned to its size.
 #pragma once
 #include "common/prelude.h"
 

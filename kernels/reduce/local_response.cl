@@ -4,7 +4,6 @@
 //
 // Defines: those of element.h, and
 // WINDOW_ALONG_LANES  1 if the window slides along the rows, so that each lane has another position in it
-// WHOLE_ROW           1 if a work-item takes a whole row
 #include "common/element.h"
 
 // One of the two axes that the window spans. A window along one axis has a slow axis of size 1.
@@ -21,7 +20,8 @@ INLINE int position_on(const Axis axis, uint at)
 // The vector at `at`, whose first lane is at position `x` of an axis of `size`. Lanes beyond the axis are zero.
 INLINE floatv neighbours(const __global element *src, const int at, const int x, const int size)
 {
-    if (!WINDOW_ALONG_LANES || (x >= 0 && x <= size - VEC)) return widen(LOAD(ELEMENT, src + at));
+    const bool is_one_load = !WINDOW_ALONG_LANES | (SERIAL & (x >= 0) & (x <= size - VEC));
+    if (is_one_load) return widen(LOAD(ELEMENT, src + at));
     elementv stored = 0;
     UNROLLED for (int lane = 0; lane < VEC; lane++)
         if (inside(x + lane, size)) LANE(element, stored, lane) = src[at + lane];
@@ -34,7 +34,7 @@ KERNEL void local_response(
     const float beta, const float bias)
 {
     uint row = get_global_id(0);
-    const int first = WHOLE_ROW ? 0 : divmod(&row, vectors), end = WHOLE_ROW ? vectors.size : first + 1;
+    const int first = SERIAL ? 0 : divmod(&row, vectors), end = SERIAL ? vectors.size : first + 1;
     if (row >= (uint)rows) return;
 
     const int height = slow.size.size, width = fast.size.size;

@@ -97,6 +97,21 @@ def test_built_ins_are_found_where_macros_rename_them(machine, lanes):
     assert not front_end_errors(RENAMES + header + kernel, machine)
 
 
+@pytest.mark.parametrize("machine", CPU_FLAGS)
+def test_groups_of_several_work_items_meet_no_inline_assembly(machine):
+    """PoCL 6 aborts on it."""
+    launches = (each for case in CASES for plan in selected_plans(case, ROOMY) for each in plan.launches)
+    kinds = {
+        (each.file, *map(each.defines.get, ("SERIAL", "HALF", "VEC"))): each for each in launches if each.group > 1
+    }
+    target = CPU_FLAGS[machine].removesuffix(" -emit-llvm -S").removesuffix(" -c")
+    for launch in kinds.values():
+        text = program_text(launch.file, launch.defines)
+        output, errors = run_clang(f"clang -x cl -cl-no-stdinc -E {target}", text.encode())
+        assert not errors
+        assert b"__asm__" not in output, launch.file
+
+
 @pytest.mark.parametrize("machine", GPU_FLAGS)
 def test_every_file_is_compiled(machine):
     assert files_built_for(machine) == set(KERNEL_FILES) - {"runtime/megakernel.cl"}

@@ -26,22 +26,21 @@ class Response(NamedTuple):
         return stride if stride > 1 else self.source.shape[self.axes[-1]]
 
 
-def _launch(work: Response, lanes: int, group: int, whole_rows: bool = False) -> Launch:
+def _launch(work: Response, lanes: int, group: int, serial: bool = False) -> Launch:
     shape, strides = work.source.shape, dense_strides(work.source.shape)
     spanned = [(1, 1), *((strides[axis], shape[axis]) for axis in work.axes)][-2:]
     slow, fast = (struct("Axis", **planning.fast_divs(stride=stride, size=size)) for stride, size in spanned)
     rows, vectors = work.source.size // work.row, ceil_div(work.row, lanes)
     grid: dict[str, Argument] = {"rows": rows, "length": work.row, "vectors": planning.fast_div(vectors)}
     arguments = {"src": Input(0), "dst": Output(0), **grid, "slow": slow, "fast": fast, **work.parameters}
-    is_along = lanes > 1 and strides[work.axes[-1]] == 1  # Its neighbours are then at any alignment.
-    defines = {**planning.element_defines(work.source), "VEC": lanes, "SERIAL": int(whole_rows or is_along)}
-    defines |= {"WINDOW_ALONG_LANES": int(is_along), "WHOLE_ROW": int(whole_rows)}
-    return Launch("reduce/local_response", defines, arguments, rows if whole_rows else rows * vectors, group)
+    defines = {**planning.element_defines(work.source), "VEC": lanes, "SERIAL": int(serial)}
+    defines["WINDOW_ALONG_LANES"] = int(strides[work.axes[-1]] == 1)
+    return Launch("reduce/local_response", defines, arguments, rows if serial else rows * vectors, group)
 
 
 def _rows(work: Response, target: Target) -> Iterator[Plan]:
     lanes = planning.lanes_within(work.row, target.vector_width)
-    yield Plan(planning.plan_name(target, "rows", lanes), [_launch(work, lanes, 1, whole_rows=True)])
+    yield Plan(planning.plan_name(target, "rows", lanes), [_launch(work, lanes, 1, serial=True)])
 
 
 def _vectors(work: Response, target: Target) -> Iterator[Plan]:
