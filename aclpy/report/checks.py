@@ -36,6 +36,8 @@ class Timing(NamedTuple):
     """The median, by the device's clock."""
     least_seconds: float
     """What the roofline allows."""
+    smaller_group: int | None
+    """The work-group size that ran, if the kernel does not allow the plan's."""
 
 
 def checks_of(cases: Iterable[Case], target: Target, only: re.Pattern[str]) -> Iterator[Check]:
@@ -70,9 +72,12 @@ def time_layer(name: str, batch: int, plan: str) -> Timing:
     """As `verify`, for a typical layer."""
     case = at_batch(name, batch)
     trial = _trial(at_batch(name, min(batch, _DISTINCT_ITEMS)), case)
-    seconds = trial.device_seconds(_verified(case, plan, trial))
+    executable = _verified(case, plan, trial)
+    lowered = (
+        size for size, launch in zip(executable.groups, executable.plan.launches, strict=True) if size < launch.group
+    )
     work = case.operator.multiply_adds(case.inputs), case.operator.traffic(case.inputs)
-    return Timing(seconds, roofline_of(_context()).least_seconds(*work))
+    return Timing(trial.device_seconds(executable), roofline_of(_context()).least_seconds(*work), next(lowered, None))
 
 
 def peak_flops() -> float:

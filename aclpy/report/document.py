@@ -18,7 +18,7 @@ from aclpy.report.setting import capabilities, setting
 from aclpy.runtime.devices import Device
 from aclpy.runtime.drivers.quota import granted_cpus
 from aclpy.runtime.engine import preferring
-from aclpy.runtime.isolation import Job, Result, run_apart
+from aclpy.runtime.isolation import Job, Result, fault_of, run_apart
 
 _BYTES_FOR_A_WORKER = 1 << 30
 """Of the device's memory. A context alone takes half of that on some GPUs."""
@@ -41,6 +41,14 @@ class _Tally:
     planned: int = 0
     results: list[Result] = field(default_factory=list)
 
+    @property
+    def failed(self) -> int:
+        return sum(result.fault is not None for result in self.results)
+
+    @property
+    def passed(self) -> int:
+        return sum(result.fault is None and not result.is_cut_off for result in self.results)
+
 
 @dataclass
 class Report:
@@ -59,7 +67,7 @@ class Report:
         return preferring(self.device.target, self.plans)
 
     def run(self, stages: Mapping[str, Stage], seconds: float = math.inf) -> int:
-        """The number of jobs that failed. Time that a stage leaves goes to the later ones."""
+        """Counts the jobs that failed and the stages that finished none. Time that a stage leaves goes to later ones."""
         facts = setting(self.device) | capabilities(self.device, self.target)
         for line in ("# aclpy report", "", *table(("Setting", "Value"), facts.items())):
             self.write(line)
@@ -72,32 +80,38 @@ class Report:
             try:
                 for line in stage.lines(self):
                     self.write(line)
+            except Exception as error:  # One stage must not cost the others.
+                tally.planned += 1
+                self._note(Result(name, fault=fault_of(error)))
             finally:  # Ctrl-C keeps what was found.
                 for line in _verdict(tally, time.monotonic() - start):
                     self.write(line)
-            failures += sum(result.fault is not None for result in tally.results)
+            failures += tally.failed or not tally.passed
         return failures
 
     def passing(self, jobs: Iterable[Job], on_all_cores: bool = False, weight: int = 1) -> Iterator[Result]:
         """The results of the jobs that pass; the verdict lists the others. A job may take `weight` times as long."""
         chosen = list(jobs)
         self._tally.planned += len(chosen)
-        for result in self._apart(chosen, on_all_cores, weight):
-            self._tally.results.append(result)
-            self.record(self._tally.stage, result)
-            if result.fault is None:
+        for result in self._apart(chosen, on_all_cores, weight, self._tally.deadline):
+            self._note(result)
+            if result.fault is None and not result.is_cut_off:
                 yield result
 
     def warm_up(self, jobs: Iterable[Job], weight: int = 1) -> None:
-        """Fills the caches on all cores. What fails here fails again in the job that needed it."""
-        list(self._apart(jobs, True, weight))
+        """Fills the caches on all cores, in at most half of the time left. What fails here fails again when needed."""
+        list(self._apart(jobs, True, weight, (time.monotonic() + self._tally.deadline) / 2))
 
-    def _apart(self, jobs: Iterable[Job], on_all_cores: bool, weight: int) -> Iterator[Result]:
+    def _note(self, result: Result) -> None:
+        self._tally.results.append(result)
+        self.record(self._tally.stage, result)
+
+    def _apart(self, jobs: Iterable[Job], on_all_cores: bool, weight: int, deadline: float) -> Iterator[Result]:
         cores = min(os.cpu_count() or 1, granted_cpus() or math.inf, self.device.memory_bytes // _BYTES_FOR_A_WORKER)
         variables = {"ACLPY_DEVICE": str(self.device.index)}
         variables |= {} if self.plans == "auto" else {"ACLPY_PLANS": self.plans}
         workers = max(int(cores), 1) if on_all_cores else 1
-        return run_apart(jobs, variables, weight * self.patience, workers, self._tally.deadline)
+        return run_apart(jobs, variables, weight * self.patience, workers, deadline)
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
@@ -113,9 +127,12 @@ def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[s
 
 def _verdict(tally: _Tally, seconds: float) -> Iterator[str]:
     """The counts, then each distinct fault or warning once, under the names of the jobs that met it."""
-    failed = sum(result.fault is not None for result in tally.results)
-    cut = f", {missed} not reached" if (missed := tally.planned - len(tally.results)) else ""
-    yield f"**{len(tally.results) - failed} passed, {failed} failed{cut}**, in {seconds:.0f} s.\n"
+    cut = f", {missed} not reached" if (missed := tally.planned - tally.passed - tally.failed) else ""
+    yield f"**{tally.passed} passed, {tally.failed} failed{cut}**, in {seconds:.0f} s.\n"
+    if not tally.planned:
+        yield "No job of this stage matches `--only`.\n"
+    if running := [f"`{result.name}`" for result in tally.results if result.is_cut_off]:
+        yield f"Still running at the deadline, and so perhaps hung: {', '.join(running)}.\n"
     names = defaultdict(list)
     for result in tally.results:
         for word, text in [("FAILED", result.fault), *(("Warning in", each) for each in result.warnings)]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -47,25 +46,27 @@ def limits(report: Report) -> Iterator[str]:
 def speed(report: Report) -> Iterator[str]:
     yield from limits(report)
     defaults = [plans[0] for plans in _typical(report.target, at_batch_1=False)]
-    rows = ((*result.name.split(), *_figures(result)) for result in _timed(report, defaults))
+    rows = map(_figures, _timed(report, defaults))
     yield from table(("Layer", "Batch", "Plan", "ms", "Roofline"), rows)
 
 
 def sweep(report: Report) -> Iterator[str]:
-    """A row for each layer and batch. The record has the time of every plan."""
+    """A row for each layer and batch; the record has every time. All layers get their likelier plans first."""
     layers = list(_typical(report.target, at_batch_1=True))
-    defaults = {_timing_job(plans[0]).name for plans in layers}
+    defaults, timed = {_timing_job(plans[0]).name for plans in layers}, defaultdict(list)
+    for is_unlikely in False, True:
+        chosen = [c for plans in layers for c in plans if (c.plan.effort is Effort.EXHAUSTIVE) == is_unlikely]
+        for result in _timed(report, chosen):
+            timed[result.name.rpartition(" ")[0]].append(result)
 
     def row(results: Sequence[Result]) -> Sequence[object]:
-        best = min(results, key=lambda result: result.value.seconds)
-        (layer, batch, plan), first = best.name.split(), results[0]
+        first, best = results[0], min(results, key=lambda result: result.value.seconds)
         gain = f"{first.value.seconds / best.value.seconds:.2f}"
         against = (first.name.split()[-1], gain) if first.name in defaults else ("not timed", "")
-        return layer, batch, len(results), plan, *_figures(best), *against
+        return *_figures(best), len(results), *against
 
-    results = _timed(report, [check for plans in layers for check in plans])
-    rows = (row(list(group)) for _, group in itertools.groupby(results, lambda result: result.name.split()[:2]))
-    yield from table(("Layer", "Batch", "Plans", "Fastest", "ms", "Roofline", "Default", "Gain over it"), rows)
+    header = "Layer", "Batch", "Fastest plan", "ms", "Roofline", "Plans timed", "Default", "Gain over it"
+    return table(header, map(row, timed.values()))
 
 
 STAGES = {
@@ -99,9 +100,15 @@ def _timing_job(check: Check) -> Job:
     return Job(" ".join(map(str, work)), partial(checks.time_layer, *work))
 
 
-def _figures(result: Result) -> tuple[str, str]:
-    seconds, least = result.value
-    return f"{seconds * 1e3:.3f}", f"{least / seconds:.0%}"
+def _figures(result: Result) -> tuple[str, ...]:
+    (layer, batch, plan), (seconds, least, group) = result.name.split(), result.value
+    return (
+        layer,
+        batch,
+        f"{plan}, in groups of {group}" if group else plan,
+        f"{seconds * 1e3:.3f}",
+        f"{least / seconds:.0%}",
+    )
 
 
 def _launches(chosen: Iterable[Check]) -> list[Launch]:

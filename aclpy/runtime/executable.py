@@ -114,6 +114,11 @@ class Executable:
         raise failure
 
     @property
+    def groups(self) -> list[int]:
+        """Each launch's work-group size, which the built kernel may have lowered."""
+        return [step.group[0] for step in self._steps]
+
+    @property
     def scratch_bytes(self) -> int:
         """Global memory that the launches pass data through. Tables and packed weights do not count."""
         return sum(argument.nbytes for argument in self.plan.memories if isinstance(argument, Scratch))

@@ -37,6 +37,8 @@ class Result(NamedTuple):
     value: Any = None
     fault: str | None = None
     warnings: Sequence[str] = ()
+    is_cut_off: bool = False
+    """It was still running at the deadline."""
 
 
 def run_apart(
@@ -61,6 +63,7 @@ def run_apart(
                 else:
                     worker.end(grace=0)
                 yield result
+        yield from (Result(worker.name, is_cut_off=True) for worker in busy)
     finally:
         for worker in idle:
             worker.pipe.close()  # They exit side by side.
@@ -79,21 +82,21 @@ class _Worker:
         theirs.close()
 
     def begin(self, job: Job, patience: float) -> None:
-        self._name, self.due = job.name, time.monotonic() + patience
+        self.name, self.due = job.name, time.monotonic() + patience
         with contextlib.suppress(OSError):  # `result` reports a child that has died.
             self.pipe.send(job)
 
     def result(self, patience: float) -> tuple[Result, bool]:
         """And whether the child can take another job."""
         if not self.pipe.poll():
-            return Result(self._name, fault=f"the driver gave no result in {patience:g} s"), False
+            return Result(self.name, fault=f"the driver gave no result in {patience:g} s"), False
         with contextlib.suppress(EOFError, OSError):
             reply: tuple[Result, bool] = self.pipe.recv()
             return reply
         self._process.join(_EXIT_SECONDS)
         status, said = self._process.exitcode or 0, Path(self._log).read_text("utf-8", "replace")[-_LAST_WORDS:]
         cause = f"the driver crashed ({signal.strsignal(-status)})" if status < 0 else f"the process ended ({status})"
-        return Result(self._name, fault=f"{cause} {said}".strip()), False
+        return Result(self.name, fault=f"{cause} {said}".strip()), False
 
     def end(self, grace: float) -> None:
         self.pipe.close()
@@ -122,9 +125,13 @@ def _attempt(job: Job) -> tuple[Result, bool]:
         try:
             value = job.call()
         except Exception as error:
-            fault = str(error) if isinstance(error, AclError) else traceback.format_exc()
-            is_sound = isinstance(error, PlanError)
+            fault, is_sound = fault_of(error), isinstance(error, PlanError)
     return Result(job.name, value, fault, [str(w.message) for w in caught if w.category is AclWarning]), is_sound
+
+
+def fault_of(error: Exception) -> str:
+    """An error that aclpy did not raise on purpose comes with its traceback."""
+    return str(error) if isinstance(error, AclError) else "".join(traceback.format_exception(error))
 
 
 def _die_with_parent() -> None:

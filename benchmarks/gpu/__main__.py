@@ -19,13 +19,13 @@ from benchmarks.gpu import layers, resnets, trained
 def _stages(models: Path) -> dict[str, Stage]:
     """In order of worth. A share is about the seconds that the stage gets of the usual limit."""
     return {
-        "build": stages.STAGES["build"]._replace(share=80),
+        "build": stages.STAGES["build"]._replace(share=75),
         "selftest": stages.STAGES["selftest"]._replace(share=50),
         "models": Stage("Trained models against their own runtimes' answers", 60, partial(trained.stage, models)),
         "roofline": Stage("Copy rate and multiply-add peak", 15, stages.limits),
-        "layers": Stage("Single layers beside cuDNN", 75, layers.stage),
-        "resnets": Stage("ResNets beside PyTorch", 80, resnets.stage),
-        "sweep": stages.STAGES["sweep"]._replace(share=90),
+        "layers": Stage("Single layers beside cuDNN", 70, layers.stage),
+        "resnets": Stage("ResNets beside PyTorch", 100, resnets.stage),
+        "sweep": stages.STAGES["sweep"]._replace(share=80),
     }
 
 

@@ -33,25 +33,33 @@ def stage(report: Report) -> Iterator[str]:
             for batch in batches
             if report.only.search(name := f"{network} {batch}x3x{side}x{side}")
         }
-        report.warm_up((Job(name, partial(prepared, *work)) for name, work in works.items()), weight=4)
-        results = report.passing((Job(name, partial(race, *work)) for name, work in works.items()), weight=4)
+        report.warm_up((Job(name, partial(_warm_up, *work)) for name, work in works.items()), weight=4)
+        results = report.passing((Job(name, partial(race, *work)) for name, work in works.items()), weight=2)
         rows = (_row(result.name, **result.value["figures"]) for result in results)
         yield from table(("Model", "aclpy ms", "PyTorch ms", "Ratio", "Peer"), rows)
 
 
-def prepared(path: Path, shape: Shape) -> None:
-    """Exports the network, and leaves its kernels in the cache."""
+def prepared(path: Path, shape: Shape) -> acl.Model:
+    """The network, exported if it is not yet, and with its kernels in the cache."""
     from benchmarks.models.exported import export
 
-    path.parent.mkdir(exist_ok=True)
-    export(path, shape)
-    acl.load(path).run(np.zeros(shape, np.float32))
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        export(draft := path.with_suffix(".draft"), shape)  # The job may be cut off.
+        draft.replace(path)
+    model = acl.load(path)
+    model.run(np.zeros(shape, np.float32))
+    return model
+
+
+def _warm_up(path: Path, shape: Shape) -> None:
+    prepared(path, shape)
 
 
 def race(path: Path, shape: Shape) -> dict[str, Any]:
     """PyTorch counts in its better memory format. The profile says where aclpy's time goes."""
     image = np.random.default_rng(0).random(shape, np.float32)
-    model, tensor, calls = acl.load(path), acl.CLTensor.from_numpy(image), _pytorch(path.stem, image)
+    model, tensor, calls = prepared(path, shape), acl.CLTensor.from_numpy(image), _pytorch(path.stem, image)
     peers = list(calls)
     calls[ACLPY] = lambda: next(iter(model.run(tensor).values())).numpy()
     expected = calls[peers[0]]()

@@ -50,10 +50,28 @@ def stage_of(share, **calls):
 
 
 def test_a_stage_ends_at_its_deadline_and_the_next_one_runs(scheduler):
-    stages = {"slow": stage_of(1, first=partial(time.sleep, 600), second=int), "quick": stage_of(1000, third=int)}
+    stages = {"slow": stage_of(1, first=partial(time.sleep, 600), second=int), "quick": stage_of(100, third=int)}
     failures, text = written(scheduler.device, stages, 100)
-    assert failures == 0
+    assert failures == 1
+    assert "perhaps hung: `first`." in text
     assert re.findall(r"\*\*(.*)\*\*", text) == ["0 passed, 0 failed, 2 not reached", "1 passed, 0 failed"]
+
+
+def test_a_stage_that_breaks_or_checks_nothing_fails_alone(scheduler):
+    stages = {"broken": Stage("Title", 1, lambda _: [1 / 0]), "empty": stage_of(1), "sound": stage_of(1, last=int)}
+    failures, text = written(scheduler.device, stages, 100)
+    assert failures == 2
+    assert re.search(r"(?s)FAILED `broken`.*ZeroDivisionError.*matches `--only`.*1 passed, 0 failed", text)
+
+
+def test_a_sweep_names_the_fastest_of_its_plans(tmp_path):
+    path, only = tmp_path / "sweep.md", "depth_to_space-b2_.*/(128|64)$"
+    assert main(["report", "-o", str(path), "--plans", "mobile", "--stages", "sweep", "--only", only]) == 0
+    timed, gain = re.search(
+        r"\| 1 \| gpu\.weave.*% \| (\d+) \| gpu\.weave\S+ \| ([\d.]+) \|", path.read_text()
+    ).groups()
+    assert int(timed) >= 2
+    assert float(gain) >= 1
 
 
 def test_faults_and_warnings_are_listed_under_their_jobs(scheduler):
