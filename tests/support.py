@@ -16,14 +16,14 @@ from hypothesis import Phase, settings
 import aclpy as acl
 from aclpy import DataLayout, DataType, HostTensor, TensorInfo
 from aclpy.core.plan import Effort
-from aclpy.runtime.compilation.sources import kernel_folder
+from aclpy.runtime.compilation.sources import kernel_files
 from aclpy.runtime.engine import plans_of_all_families
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.tuning.trial import Trial, mismatch
 
 ROOT = Path(__file__).parents[1]
-KERNEL_FILES = sorted(path.relative_to(kernel_folder()).as_posix() for path in kernel_folder().rglob("*.cl"))
+KERNEL_FILES = kernel_files()
 NCHW, NHWC = LAYOUTS = DataLayout.NCHW, DataLayout.NHWC
 TYPES = DataType.F32, DataType.F16, DataType.QASYMM8, DataType.QASYMM8_SIGNED, DataType.QSYMM16
 

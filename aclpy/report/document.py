@@ -67,7 +67,7 @@ class Report:
         return preferring(self.device.target, self.plans)
 
     def run(self, stages: Mapping[str, Stage], seconds: float = math.inf) -> int:
-        """Counts the jobs that failed and the stages that finished none. Time that a stage leaves goes to later ones."""
+        """Counts failed jobs, and stages that finished none. Time that a stage leaves goes to later ones."""
         facts = setting(self.device) | capabilities(self.device, self.target)
         for line in ("# aclpy report", "", *table(("Setting", "Value"), facts.items())):
             self.write(line)

@@ -54,8 +54,8 @@ def programs(machine):
     """The text of each program, with its file and with a case and a plan that need it."""
     is_cpu = machine in CPU_FLAGS
     target = replace(ROOMY, vector_width=VECTOR_WIDTHS[machine], vector_registers=32) if is_cpu else ROOMY
-    measuring = roofline.launches(replace(target, family="cpu") if is_cpu else target)[0]
-    return {program_text(measuring.file, measuring.defines): (measuring.file, "the roofline")} | {
+    measuring = roofline.launches(replace(target, family="cpu") if is_cpu else target)
+    return {program_text(each.file, each.defines): (each.file, "the roofline") for each in measuring} | {
         program_text(launch.file, launch.defines): (launch.file, f"{case.name} {plan.name}")
         for case in CASES
         for plan in selected_plans(case, target)

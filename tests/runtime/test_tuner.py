@@ -109,6 +109,7 @@ def edit(tmp_path, monkeypatch):
     def forget():
         sources._pieces.cache_clear()
         sources._with_headers.cache_clear()
+        tuner_module._digests.cache_clear()
 
     def edit(file):
         (folder / file).write_text((folder / file).read_text("utf-8") + "// edited\n", "utf-8")

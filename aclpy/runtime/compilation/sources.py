@@ -22,6 +22,10 @@ def kernel_folder() -> Path:
     raise DeviceError(f"aclpy's kernels are missing from {package}; install it again")
 
 
+def kernel_files() -> list[str]:
+    return sorted(path.relative_to(kernel_folder()).as_posix() for path in kernel_folder().rglob("*.cl"))
+
+
 def program_text(file: str, defines: Defines) -> str:
     """A whole program, which needs neither build options nor include paths."""
     return "".join(f"#define {name} {value}\n" for name, value in sorted(defines.items())) + _with_headers(file)

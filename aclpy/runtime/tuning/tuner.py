@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import hashlib
 import os
 import warnings
@@ -12,7 +13,7 @@ from pathlib import Path
 from aclpy.core.info import Named
 from aclpy.core.plan import Effort, Infos, Operator, Plan, Target
 from aclpy.errors import AclWarning, ArgumentError, DeviceError, PlanError
-from aclpy.runtime.compilation.sources import program_text
+from aclpy.runtime.compilation.sources import kernel_files, program_text
 from aclpy.runtime.context import Context
 from aclpy.runtime.executable import Executable
 from aclpy.runtime.tuning import tuner_file
@@ -83,8 +84,8 @@ class CLTuner:
         device, driver = context.device.name, context.device.driver
         for entry in reversed(self._winners.get((device, driver, work), ())):
             # Plans take time to make, so none is made beyond the winner.
-            plan = next((plan for plan in operator.plans(inputs, target) if plan.name == entry.plan), None)
-            if plan and _source_digest(plan) == entry.kernels:
+            offered = operator.plans(inputs, target) if _is_current(entry) else ()
+            if plan := next((plan for plan in offered if plan.name == entry.plan), None):
                 return plan
         if not self.tune_new_kernels or len(plans := list(operator.plans(inputs, target))) < 2:
             return None
@@ -132,6 +133,15 @@ def _checked_path(path: object) -> Path:
 
 
 def _source_digest(plan: Plan) -> str:
-    """Of its launches' files with their headers, so that an edit of another kernel changes nothing."""
-    text = "".join(program_text(launch.file, {}) for launch in plan.launches)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    """A word for each file that it launches, so that an edit of another kernel changes nothing."""
+    return " ".join(dict.fromkeys(_digests()[launch.file] for launch in plan.launches))
+
+
+def _is_current(entry: Entry) -> bool:
+    return set(entry.kernels.split()) <= set(_digests().values())
+
+
+@functools.cache
+def _digests() -> dict[str, str]:
+    """Of each kernel's file, with its headers."""
+    return {file: hashlib.sha256(program_text(file, {}).encode()).hexdigest()[:16] for file in kernel_files()}
