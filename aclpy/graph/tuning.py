@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-import statistics
 import warnings
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from aclpy.core.info import Array
 from aclpy.errors import AclWarning, FileError, PlanError
@@ -73,4 +74,4 @@ def tune(graph: Graph, workspace: Workspace, feeds: Mapping[str, Array], mode: C
 def _is_faster(tuned: OnDevice, untuned: OnDevice, feeds: Mapping[str, Array]) -> bool:
     """Plans that win alone, with their operands in cache, may lose together."""
     rounds = [[median_seconds(partial(each.run, feeds), _RUNS) for each in (tuned, untuned)] for _ in range(_ROUNDS)]
-    return statistics.median(ours - theirs for ours, theirs in rounds) < 0
+    return bool(np.median([ours - theirs for ours, theirs in rounds]) < 0)

@@ -142,7 +142,8 @@ def test_only_an_edit_of_its_own_sources_drops_a_winner(races, edit, tmp_path, o
 @pytest.mark.parametrize("order", [(0, 1), (1, 0), (0, 1, 0)])
 def test_a_later_search_beats_an_earlier_winner_from_another_file(monkeypatch, tmp_path, order):
     monkeypatch.setattr(Trial, "race", lambda *_, **__: [2 - (index == fastest) for index in range(2)])
-    monkeypatch.setattr(tuner_module, "_source_digest", lambda plan: f"digest of {plan.name}")
+    monkeypatch.setattr(tuner_module, "_source_digest", lambda plan: plan.name)
+    monkeypatch.setattr(tuner_module, "_digests", lambda: {name: name for name in Offering.names})
     path = tmp_path / "tuned.json"
     for fastest in order:
         tuner = CLTuner()
@@ -257,7 +258,7 @@ def test_a_literal_version_1_entry_still_selects_its_plan(tmp_path, monkeypatch)
         "work": "general x8 Old() [((1, 8, 6, 10), DataType.F32, DataLayout.NCHW)]"}]}"""
     )
     monkeypatch.setattr(Offering, "__repr__", lambda self: "Old()")
-    monkeypatch.setattr(tuner_module, "_source_digest", lambda _: "0123456789abcdef")
+    monkeypatch.setattr(tuner_module, "_digests", lambda: {"some.cl": "0123456789abcdef"})
     context, tuner = acl.CLScheduler.get().engine.context, CLTuner(tune_new_kernels=False)
     target = replace(context.device.target, compute_units=8)
     other = Context(replace(context.device, name="Some GPU", driver="1.0", target=target), context.queue)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 from collections.abc import Sequence
 
@@ -79,7 +78,7 @@ class Trial:
             runs = [executable.run(self._inputs, self._outputs) for _ in range(len(times) + 1)]
             self._context.finish()
             times += [max(end - start, 1) * 1e-9 for start, end in map(span_of, runs)]
-        return statistics.median(times)
+        return float(np.median(times))
 
     def race(self, executables: Sequence[Executable], rounds: int) -> list[float]:
         """The median seconds of each, timed in turns. Those far behind twice drop out: once may be noise."""
@@ -89,7 +88,7 @@ class Trial:
             for executable, taken in zip(executables, times, strict=True):
                 if len(taken) < 2 or min(taken) <= 3 * best:
                     taken.append(self._seconds(executable))
-        return [statistics.median(taken) for taken in times]
+        return [float(np.median(taken)) for taken in times]
 
     def _seconds(self, executable: Executable) -> float:
         """A burst of about two milliseconds hides the wait for its end."""

@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,7 +52,7 @@ def write(path: Path, winners: Sequence[Entry]) -> None:
         latest.setdefault(winner._replace(plan=""), winner)
     entries = [winner._asdict() for winner in reversed(latest.values())]
     text = json.dumps({"format": _FORMAT, "version": _VERSION, "entries": entries}, indent=1)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
     try:
         with draft.open("x", encoding="utf-8") as file:
             file.write(text + "\n")
