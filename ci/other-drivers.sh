@@ -29,6 +29,7 @@ use_pocl() {
 use_rusticl() {
     export RUSTICL_ENABLE=llvmpipe OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd
     [[ -e $OCL_ICD_VENDORS ]] && return
+    OCL_ICD_VENDORS=$DRIVERS/mesa/mesa/usr/lib/x86_64-linux-gnu/libRusticlOpenCL.so.1
     if [[ ! -x $DRIVERS/mesa/bin/on-llvmpipe ]]; then
         apt_install debian-archive-keyring
         "$ROOT/tools/gpu-compilers.sh" "$DRIVERS/mesa" mesa >/dev/null

@@ -30,7 +30,7 @@ def launch():
     queue = cl.CommandQueue(context)
     x = np.arange(8, dtype=np.float32)
     buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=x)
-    cl.Program(context, SOURCE).build().square(queue, (1,), (1,), buffer).wait()
+    device.quirks.compile(context, SOURCE).square(queue, (1,), (1,), buffer).wait()
     result = np.empty_like(x)
     cl.enqueue_copy(queue, result, buffer)
     np.testing.assert_array_equal(result, x * x + 1)

@@ -233,7 +233,8 @@ def test_a_real_device_is_described_the_same_way_twice():
 
 
 def test_no_driver_raises_with_the_remedies(tmp_path):
-    error = json.loads(python(LAUNCH_KERNEL, OCL_ICD_VENDORS=str(tmp_path / "none.icd"), OCL_ICD_FILENAMES=""))
+    absent = str(tmp_path / "none.icd")  # An empty OCL_ICD_FILENAMES corrupts the loader's heap.
+    error = json.loads(python(LAUNCH_KERNEL, OCL_ICD_VENDORS=absent, OCL_ICD_FILENAMES=absent))
     for remedy in "OCL_ICD_VENDORS", "pocl-opencl-icd", "libnvidia-opencl.so.1":
         assert remedy in error["error"]
 
