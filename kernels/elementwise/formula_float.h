@@ -47,11 +47,17 @@ INLINE floatv EXP(const floatv x) { return exp(x); }
 INLINE floatv LOG(const floatv x) { return log(x); }
 INLINE floatv SQRT(const floatv x) { return rounded_root(x); }
 INLINE floatv RSQRT(const floatv x) { return DIV(1, SQRT(x)); }
-INLINE floatv SIN(const floatv x) { return sin(x); }
 INLINE floatv ROUND(const floatv x) { return rint(x); }
 INLINE floatv FLOOR(const floatv x) { return floor(x); }
 INLINE floatv CEIL(const floatv x) { return ceil(x); }
 INLINE floatv ERF(const floatv x) { return error_function(x); }
+
+// If one lane is huge, PoCL 7 reduces all as huge arguments, which is wrong below 2^-7. Those take the series.
+INLINE floatv SIN(const floatv x)
+{
+    const floatv t = x * x;
+    return fabs(x) < 0x1p-5f ? x * (1.0f + t * (t * (1.0f / 120) - 1.0f / 6)) : sin(x);
+}
 
 // The activations are those of epilogue.h: expressions in x, and in the parameters e.a and e.b.
 typedef struct {

@@ -50,6 +50,13 @@ def test_numbers_in_formulas_compare_by_their_bits():
     assert apply(Activation(F.LINEAR, 0.0), X) != apply(Activation(F.LINEAR, -0.0), X)
 
 
+def test_a_huge_lane_does_not_spoil_the_sine_of_its_neighbours():
+    values = np.geomspace(1e-30, 1e30, 4096, dtype=np.float32) * np.float32([1, -1] * 2048)
+    values[::3] = 1e9
+    actual = by_best_plan(Elementwise(apply(Unary.SIN, X)), tensor(values))
+    np.testing.assert_allclose(actual, np.sin(values.astype(np.float64)), rtol=1e-6)
+
+
 def test_every_float_function_is_right_at_the_edges():
     """One formula picks a function for each plane, so that one build tries them all."""
     formulas = [apply(function, X, Y) for function in Binary] + [apply(function, X) for function in Unary]
