@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import aclpy as acl
+from aclpy.graph.execution import workspace
 from aclpy.runtime import folders
 from aclpy.runtime.compilation.sources import program_text
 from aclpy.runtime.tuning.trial import Trial
@@ -17,6 +18,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A megakernel takes a build of its own, while the many small graphs of these tests share their layers' programs.
+workspace.FEWEST_IN_A_MEGAKERNEL = 12
 
 
 def pytest_configure():

@@ -13,7 +13,8 @@ LIMIT = 2**31
 
 
 def ceil_div(size: int, unit: int) -> int:
-    return -(-size // unit)
+    """For integers, and a positive unit."""
+    return (size + (unit - 1)) // unit
 
 
 def round_up(size: int, unit: int) -> int:

@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import math
 import operator
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
@@ -17,15 +18,20 @@ import numpy as np
 
 T = TypeVar("T")
 
+_FREE = object()
 _MOST_COMPARED = 64
 """Larger arrays count as equal only if they are one."""
+_open: weakref.WeakSet[Tape] = weakref.WeakSet()
+"""Without any, nothing need be searched for symbols."""
 
 
 class Tape:
     """Straight-line code, with a slot for each input, constant and result."""
 
-    def __init__(self) -> None:
-        self.is_open = True
+    def __init__(self, pins_text: bool = False) -> None:
+        """With `pins_text`, writing a number as text pins it. Otherwise texts serve only as names and messages."""
+        self.is_open, self.pins_text = True, pins_text
+        _open.add(self)
         self.pins: dict[int, Any] = {}
         self._values: list[Any] = []
         self._inputs: list[int] = []
@@ -57,15 +63,25 @@ class Tape:
         return self._known[key].settled()
 
     def close(self, result: T) -> Callable[[Sequence[Any]], T | None]:
+        """The last `replay_of`."""
+        replay = self.replay_of(result)
+        self.is_open, self._known, self._steps, self._values = False, {}, {}, []
+        _open.discard(self)
+        return replay
+
+    def replay_of(self, result: T) -> Callable[[Sequence[Any]], T | None]:
         """A function that gives `result` for other inputs, unless they would have taken another path."""
         last: Any = lifted(result)
         final = (last if type(last) is Symbolic else self._slot(last)).slot
         needed, pins = {*self.pins, final}, self.pins
         for slot, (_, operands) in reversed(self._steps.items()):
             needed.update(operands if slot in needed else ())
-        steps = [(slot, *step) for slot, step in self._steps.items() if slot in needed]
+        steps = [
+            (slot, function, _getter(operands), pins.get(slot, _FREE))
+            for slot, (function, operands) in self._steps.items()
+            if slot in needed
+        ]
         constants = [v if slot in needed and slot not in self._steps else None for slot, v in enumerate(self._values)]
-        self.is_open, self._known, self._steps, self._values = False, {}, {}, []
 
         def replay(inputs: Sequence[Any]) -> T | None:
             values: list[Any] = constants.copy()
@@ -73,11 +89,10 @@ class Tape:
                 values[slot] = value
                 if slot in pins and pins[slot] != value:
                     return None
-            read = values.__getitem__
             try:
-                for slot, function, operands in steps:
-                    values[slot] = value = function(*map(read, operands))
-                    if slot in pins and pins[slot] != value:
+                for slot, function, operands, pin in steps:
+                    values[slot] = value = function(*operands(values))
+                    if pin is not _FREE and pin != value:
                         return None
             except (ArithmeticError, ValueError, LookupError):  # Tracing anew names the fault.
                 return None
@@ -101,6 +116,11 @@ class Tape:
         return self._known[key]
 
 
+def _getter(slots: Sequence[int]) -> Callable[[list[Any]], Any]:
+    """It gives a sequence, even of one."""
+    return operator.itemgetter(*slots) if len(slots) > 1 else operator.itemgetter(slice(slots[0], slots[0] + 1))
+
+
 def on_tape(function: Callable[..., T], *arguments: Any) -> T:
     """Calls a pure function, which so may look at symbolic arguments without pinning them."""
     plain = [each if type(each) is int else lifted(each) for each in arguments]
@@ -111,17 +131,44 @@ def on_tape(function: Callable[..., T], *arguments: Any) -> T:
 
 def lifted(tree: T) -> T:
     """Nested tuples and dataclasses, such as an operator: as one symbol if they hold any, and otherwise plain."""
-    kind: Any = type(tree)
+    if not _open and type(tree) is not Symbolic:
+        return tree
+    return _mapped(tree, Symbolic.settled, _made_on_tape)  # type: ignore[no-any-return]
+
+
+def abstracted(tree: T) -> tuple[tuple[Any, ...], Callable[[Sequence[Any]], T]]:
+    """The symbols in nested tuples and dataclasses, and a function that puts other values in their places."""
+    symbols: dict[int, Symbolic] = {}
+
+    def noted(symbol: Symbolic) -> Any:
+        return symbols.setdefault(symbol.slot, symbol) if symbol.settled() is symbol else symbol.value
+
+    def filled(values: Sequence[Any]) -> Any:
+        by_slot = dict(zip(symbols, values, strict=True))
+        return _mapped(blank, lambda symbol: by_slot[symbol.slot], _made) if by_slot else blank
+
+    blank = _mapped(tree, noted, _made) if _open else tree
+    return tuple(symbols.values()), filled
+
+
+def _mapped(tree: Any, leaf: Callable[[Symbolic], Any], make: Callable[[type, list[Any]], Any]) -> Any:
+    kind = type(tree)
     if kind is Symbolic:
-        return tree.settled()  # type: ignore[attr-defined,no-any-return]
+        return leaf(tree)
     if not (issubclass(kind, tuple) or dataclasses.is_dataclass(kind)):
         return tree
     branches = tree if isinstance(tree, tuple) else [getattr(tree, name) for name in _fields_of(kind)]
-    new = [each if type(each) in (int, float) else lifted(each) for each in branches]
-    is_plain = Symbolic not in map(type, new)
-    if is_plain and all(map(operator.is_, new, branches)):
-        return tree
-    return _maker(kind)(*new) if is_plain else next(s for s in new if type(s) is Symbolic).tape.call(_maker(kind), *new)  # type: ignore[no-any-return]
+    new = [each if type(each) in (int, float) else _mapped(each, leaf, make) for each in branches]
+    return tree if Symbolic not in map(type, new) and all(map(operator.is_, new, branches)) else make(kind, new)
+
+
+def _made(kind: type, branches: list[Any]) -> Any:
+    return _maker(kind)(*branches)
+
+
+def _made_on_tape(kind: type, branches: list[Any]) -> Any:
+    tape = next((each.tape for each in branches if type(each) is Symbolic), None)
+    return tape.call(_maker(kind), *branches) if tape else _made(kind, branches)
 
 
 def is_symbolic(tree: object) -> bool:
@@ -188,7 +235,8 @@ def _arithmetic(function: Callable[..., Any], neutral: int | None = None) -> tup
     def forwards(self: Symbolic, other: Any) -> Any:
         if isinstance(other, np.ndarray | Sequence):
             return function(pinned(self), other)
-        return self if type(other) is int and other == neutral else on_tape(function, self, other)
+        is_neutral = type(other) is type(self.value) is int and other == neutral
+        return self if is_neutral else on_tape(function, self, other)
 
     def backwards(self: Symbolic, other: Any) -> Any:
         if isinstance(other, np.ndarray | Sequence):
@@ -205,10 +253,12 @@ def _comparison(function: Callable[..., Any]) -> Any:
         if isinstance(self, int | float) and not isinstance(other, int | float | np.number):
             return NotImplemented
         holds = pinned(on_tape(function, self, other))
-        if function is operator.eq and holds and type(other) is not Symbolic:
-            pinned(self)
-        elif function is operator.eq and holds and type(self.value) is type(other.value) is int:
-            self.slot = other.slot = min(self.slot, other.slot)  # From here on they share their steps.
+        if function is operator.eq and holds:
+            first, second = lifted(self), lifted(other)  # One that a cache has kept may be another tape's.
+            if not (type(first) is type(second) is Symbolic):
+                pinned(first), pinned(second)
+            elif type(first.value) is type(second.value) is int:
+                first.slot = second.slot = min(first.slot, second.slot)  # From here on they share their steps.
         return holds
 
     return compare
@@ -239,11 +289,14 @@ class Symbolic:
         """So `isinstance` takes the path that it would for the plain value."""
         return type(self.value)
 
+    def _written(self) -> Any:
+        return pinned(self) if self.tape.pins_text and self.tape.is_open else self.value
+
     def __repr__(self) -> str:
-        return repr(self.value)
+        return repr(self._written())
 
     def __format__(self, spec: str) -> str:
-        return format(self.value, spec)
+        return format(self._written(), spec)
 
     def __getattr__(self, name: str) -> Any:
         getattr(self.value, name)  # Asking for what it lacks pins nothing.
@@ -264,10 +317,13 @@ class Symbolic:
     __add__, __radd__ = _arithmetic(operator.add, 0)
     __sub__, __rsub__ = _arithmetic(operator.sub, 0)
     __mul__, __rmul__ = _arithmetic(operator.mul, 1)
-    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv, 1)
     __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
     __mod__, __rmod__ = _arithmetic(operator.mod)
     __pow__, __rpow__ = _arithmetic(operator.pow)
+    __lshift__, __rlshift__ = _arithmetic(operator.lshift)
+    __rshift__, __rrshift__ = _arithmetic(operator.rshift)
+    __and__, __rand__ = _arithmetic(operator.and_)
     __neg__, __abs__, __floor__, __ceil__, __round__ = map(_unary, (operator.neg, abs, math.floor, math.ceil, round))
     __eq__, __lt__, __le__, __gt__, __ge__ = map(
         _comparison, (operator.eq, operator.lt, operator.le, operator.gt, operator.ge)

@@ -17,6 +17,7 @@ from aclpy.core.samples import random_tensor
 from aclpy.errors import ArgumentError, FileError
 from aclpy.graph.definition import Port
 from aclpy.graph.execution.backends import OnDevice
+from aclpy.graph.execution.outline import Instance
 from aclpy.graph.execution.workspace import Workspace
 from aclpy.graph.flow.machine import Workload
 from aclpy.graph.text import printable, shape_text, shortened, table
@@ -117,7 +118,7 @@ def profile_of(workloads: Sequence[Workload], workspace: Workspace, run: Callabl
     timed = Engine(engine.context.timed(), engine.plans, engine.tuner, engine.target.fast_math)
     roofline, layers, end = roofline_of(engine.context), [], 0.0
     for graph, feeds in workloads:
-        twin = OnDevice(graph, Workspace(timed, workspace.falls_back, may_merge=False))
+        twin = OnDevice(Instance.of(graph), Workspace(timed, workspace.falls_back, may_merge=False))
         twin.run(feeds)
         medians = np.median([_gaps_and_durations(twin, feeds) for _ in range(runs)], axis=0)
         for layer, (gap, duration) in zip(twin.layers, medians.tolist(), strict=True):

@@ -12,6 +12,7 @@ import numpy as np
 
 from aclpy.errors import AclWarning, FileError, PlanError
 from aclpy.graph.execution.backends import OnDevice
+from aclpy.graph.execution.outline import Instance
 from aclpy.graph.execution.workspace import Workspace
 from aclpy.graph.flow.machine import Workload
 from aclpy.graph.profile import median_seconds
@@ -70,7 +71,7 @@ def tune(workloads: Sequence[Workload], workspace: Workspace, mode: CLTunerMode)
 
 
 def _runner(workloads: Sequence[Workload], workspace: Workspace) -> Callable[[], object]:
-    built = [(OnDevice(graph, workspace, site), feeds) for site, (graph, feeds) in enumerate(workloads)]
+    built = [(OnDevice(Instance.of(graph), workspace, site), feeds) for site, (graph, feeds) in enumerate(workloads)]
     return lambda: [runner.run(feeds) for runner, feeds in built]
 
 

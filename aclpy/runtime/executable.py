@@ -28,6 +28,7 @@ from aclpy.core.plan import (
     is_image,
 )
 from aclpy.core.sizes import round_up
+from aclpy.core.tape import on_tape
 from aclpy.errors import AclWarning, PlanError
 from aclpy.runtime.context import Context
 from aclpy.runtime.devices import check_not_forked
@@ -79,11 +80,19 @@ class _Step:
         self.group, self.grid = (group,) if group else None, (round_up(launch.items, group or 1),)
 
 
-def bytes_of(value: int | float | Struct) -> bytes:
-    """A kernel's argument that is passed by value."""
+def words_of(value: int | float | Struct) -> list[int]:
+    """A kernel's argument that is passed by value. The low 32 bits of each count."""
     if isinstance(value, tuple):
-        return b"".join([_WORD(field & 0xFFFFFFFF) if type(field) is int else bytes_of(field) for field in value])
-    return bytes(ctypes.c_float(value)) if isinstance(value, float) else _WORD(value & 0xFFFFFFFF)
+        return [word for field in value for word in ([field] if type(field) is int else words_of(field))]
+    return [on_tape(_bits_of, value) if isinstance(value, float) else value]
+
+
+def bytes_of(value: int | float | Struct) -> bytes:
+    return b"".join([_WORD(word & 0xFFFFFFFF) for word in words_of(value)])
+
+
+def _bits_of(value: float) -> int:
+    return ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value
 
 
 def _version_of(source: Memory | Array) -> Hashable:

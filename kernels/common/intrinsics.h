@@ -14,7 +14,26 @@
 typedef VECTOR(ushort) halfv_bits;
 #include "vendor/half_conversions.h"
 
-#if AVX2
+// If LLVM sees that floats were halves, it compares the halves instead, one lane at a time.
+#if SERIAL && !defined(GROUPED)
+#define HIDE_ORIGIN(floats) __asm__("" : "+v"(floats))
+#else
+#define HIDE_ORIGIN(floats) (void)0
+#endif
+
+#if AVX2 && defined(__AVX512F__) && VEC == 16
+INLINE floatv float_from_half(halfv_bits bits)
+{
+    floatv value = __builtin_ia32_vcvtph2ps512_mask(as_short16(bits), (floatv)0, 0xffff, 4);
+    HIDE_ORIGIN(value);
+    return value;
+}
+
+INLINE halfv_bits half_from_float(floatv value)
+{
+    return as_ushort16(__builtin_ia32_vcvtps2ph512_mask(value, 0, (short16)0, 0xffff));  // to nearest even
+}
+#elif AVX2
 // The conversions take eight lanes: a wider vector goes in parts, and a narrower one is repeated.
 enum { PART = VEC < 8 ? VEC : 8 };
 
@@ -25,10 +44,7 @@ INLINE floatv float_from_half(halfv_bits bits)
         short8 part;
         UNROLLED for (int i = 0; i < 8; i++) LANE(short, part, i) = LANE(short, bits, first + i % PART);
         float8 floats = __builtin_ia32_vcvtph2ps256(part);
-#if SERIAL && !defined(GROUPED)
-        // If LLVM sees where these come from, it compares the halves instead, one lane at a time.
-        __asm__("" : "+x"(floats));
-#endif
+        HIDE_ORIGIN(floats);
         UNROLLED for (int i = 0; i < PART; i++) LANE(float, value, first + i) = LANE(float, floats, i);
     }
     return value;
@@ -105,9 +121,11 @@ INLINE intv dot_pairs(const intv a, const intv b)
 #if NATIVE_CPU
 #define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))
 #define PREFETCH_FAR(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)  // into the second cache
+#define PREFETCH_TO_WRITE(p) __builtin_prefetch((const void *)(size_t)(p), 1)
 #else
 #define PREFETCH(p) (void)0
 #define PREFETCH_FAR(p) (void)0
+#define PREFETCH_TO_WRITE(p) (void)0
 #endif
 
 // Stores an output. With STREAM, for outputs too large to stay in the cache, it bypasses the cache, which

@@ -26,7 +26,11 @@
 #endif
 #ifdef IN_MEGAKERNEL
 #undef KERNEL
+#if SERIAL  // Its work-items are long, and inlining it would have the compiler optimize it once more.
+#define KERNEL static __attribute__((noinline, flatten))
+#else
 #define KERNEL INLINE
+#endif
 #endif
 
 #define UNROLLED _Pragma("unroll")

@@ -188,3 +188,10 @@ INLINE bool is_interior(const Tile tile, const Geometry g)
 #if !SERIAL
 #include "common/stencil/gpu.h"
 #endif
+
+// Asks for the line that the next tile will write in place of `output`.
+#if SERIAL && !PLANAR && !STREAM
+#define PREFETCH_NEXT(output, g) PREFETCH_TO_WRITE((output) + next_tile((g).out_c))
+#else
+#define PREFETCH_NEXT(output, g) (void)0
+#endif

@@ -167,7 +167,9 @@ KERNEL void convolution_panels(
             const int origin = STAGES_OUTPUT
                 ? (staged_row * block.columns * gemm.period_w + phase.x) * NR
                 : block.group * gemm.out_group + phase.z * out.z + phase.y * out.y + phase.x * out.x;
-            const __global acc *panel = weights + QUADS * e.pitch + (size_t)packed_tile * gemm.taps * gemm.depth * NR;
+            const __global acc *totals = weights + p * e.pitch + packed_tile * NR;
+            const __global acc *panel =
+                weights + QUADS * gemm.phases * e.pitch + (size_t)packed_tile * gemm.taps * gemm.depth * NR;
             Run run = {phase.first_tap, phase.first_tap, 0, gemm.depth};
             ROLLED for (bool is_first = true, is_last = false; !is_last; is_first = false) {
                 run = next_run(run, phase, gemm, b);
@@ -182,8 +184,11 @@ KERNEL void convolution_panels(
                         offsets[m] = origin + pixel->out;
                         columns[m] = g.out_w - pixel->room_x + phase.x;
                     }
+#if !PLANAR && !SUBPIXEL
+                    if (is_last) prefetch_tile(dst, residual, offsets, n_tile);
+#endif
                     accv sums[MR][NR_VECTORS];
-                    if (is_first) init_sums(sums, table, weights + packed_tile * NR, e);
+                    if (is_first) init_sums(sums, table, totals, e);
                     else take_up(sums, waiting + first * NR);
                     ROLLED for (int tap = run.tap; tap < run.end_tap; tap++) {
                         const __local operand *rows[MR];

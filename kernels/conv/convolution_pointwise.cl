@@ -42,9 +42,9 @@ INLINE void multiply_chunk(
                 accv sums[MR][NR_VECTORS];
                 if (k) take_up(sums, waiting + row * NR);
                 else init_sums(sums, table, weights + n_tile * NR, e);
-                if (residual && is_last) prefetch_tile(residual + out + n_tile * NR, out_row);
-                microkernel(sums, rows, own, steps, &ahead);
                 const __global element *addends = residual ? residual + out : 0;
+                if (is_last) prefetch_tile(dst + out, addends, out_row, n_tile);
+                microkernel(sums, rows, own, steps, &ahead);
                 if (is_last) write_tile(dst + out, addends, out_row, sums, table, n_tile, gemm.group_out, e);
                 else put_aside(waiting + row * NR, sums);
             }

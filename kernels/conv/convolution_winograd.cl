@@ -113,6 +113,9 @@ KERNEL void convolution_winograd(
             // An output past the image lands on its neighbour, which comes later and overwrites it.
             ROLLED for (int output = 3; output >= 0; output--) {
                 const int y = output / 2, x = output % 2;
+                int offsets[MR];
+                FOR_EACH_M(m) offsets[m] = corners[m] + y * down[m] + x * across[m];
+                prefetch_tile(dst, residual, offsets, n_tile);
                 init_sums(sums, table, 0, e);
                 ROLLED for (int i = 0; i < 3; i++) {
                     UNROLLED for (int j = 0; j < 3; j++) {
@@ -122,8 +125,6 @@ KERNEL void convolution_winograd(
                         FOR_EACH_SUM(m, v) sums[m][v] += sign * LOAD_LOCAL(float, product + m * NR + v * VEC);
                     }
                 }
-                int offsets[MR];
-                FOR_EACH_M(m) offsets[m] = corners[m] + y * down[m] + x * across[m];
                 write_tile(dst, residual, offsets, sums, table, n_tile, g.out_c, e);
             }
         }

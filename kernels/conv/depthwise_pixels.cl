@@ -26,7 +26,8 @@ KERNEL void depthwise_pixels(
         // An output past the image lands on the last that is not, and is written before that.
         __global element *outputs[TILE_H][TILE_W];
         const int rows = CEIL_DIV(g.out_h - tile.y, SPACING_H), columns = CEIL_DIV(g.out_w - tile.x, SPACING_W);
-        FOR_EACH_OUTPUT(ty, tx) outputs[ty][tx] = dst + output_offset(g, tile, min(ty, rows - 1), min(tx, columns - 1));
+        FOR_EACH_OUTPUT(ty, tx)
+            outputs[ty][tx] = dst + output_offset(g, tile, min((int)ty, rows - 1), min((int)tx, columns - 1));
 
         const __global float *filter = weights;
         ROLLED for (int step = 0; step < g.out_c; step += VEC, filter += KERNEL_H * KERNEL_W * VEC) {
@@ -36,6 +37,8 @@ KERNEL void depthwise_pixels(
             UNROLLED for (int r = 0; r < SPAN_H; r++) {
                 UNROLLED for (int q = 0; q < SPAN_W; q++) {
                     const floatv value = centered(widen(LOAD(ELEMENT, pixels[r][q] + c)), e);
+                    if (!QUANTIZED && is_new_to_next_tile(r, q))
+                        PREFETCH(pixels[r][q] + c + TO_INPUT(W, next_tile(g.in_c)));
                     FOR_EACH_OUTPUT(ty, tx) {
                         const int ky = tap_y(ty, r), kx = tap_x(tx, q);
                         if (ky < 0 || kx < 0) continue;
@@ -47,6 +50,7 @@ KERNEL void depthwise_pixels(
             FOR_EACH_OUTPUT(up, back) {
                 const int ty = TILE_H - 1 - up, tx = TILE_W - 1 - back;
                 STORE(ELEMENT, outputs[ty][tx] + c, finish(sums[ty][tx], own, e));
+                if (!QUANTIZED) PREFETCH_NEXT(outputs[ty][tx] + c, g);  // 8-bit tiles wait for arithmetic instead
             }
         }
     }

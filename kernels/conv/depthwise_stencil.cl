@@ -18,6 +18,7 @@ INLINE void depthwise_tile(
     FOR_EACH_OUTPUT(ty, tx) {
         const int lanes = output_lanes(g, tile, ty, tx, checked);
         put(dst + output_offset(g, tile, ty, tx), finish(sums[ty][tx], params, e), lanes);
+        if (!QUANTIZED) PREFETCH_NEXT(dst + output_offset(g, tile, ty, tx), g);
     }
 }
 

@@ -11,7 +11,8 @@
 #include "conv/igemm.h"
 
 // The micro-kernel's inputs. A step along K takes 32 bits of them: a float, a pair of 16-bit distances from real zero,
-// or a quad of bytes. Those keep a zero point, so their weights start with each channel's sum, which it multiplies.
+// or a quad of bytes. Those keep a zero point, so their weights start with what it multiplies:
+// the sum of each phase and channel.
 #ifdef QUADS
 #include "vendor/quads.h"
 #define OPERAND QUAD_BYTE
@@ -65,7 +66,7 @@ INLINE void copy_run(__local operand *to, const __global element *from, const in
         return;
     }
     ptrdiff_t i = 0;
-#if QUADS
+#if QUADS && NATIVE_CPU  // Words at any address.
     ROLLED for (; i <= count - 4 * VEC; i += 4 * VEC)
         STORE_LOCAL(uint, to + i, LOAD(uint, from + i) ^ SIGN_FLIP * 0x01010101u);
 #endif
@@ -207,10 +208,13 @@ INLINE int channel_of(const int n_tile, const int v, const int channels)
     return max(min(n_tile * NR + v * VEC, channels - VEC), 0);
 }
 
-// A tile's pixels lie apart, so a CPU does not foresee the lines of the residual that `write_tile` will read.
-INLINE void prefetch_tile(const __global element *residual, const int offsets[MR])
+// A tile's pixels lie apart, so a CPU does not foresee the lines that `write_tile` will touch.
+#define FOR_EACH_LINE(m, c, type) FOR_EACH_M(m) UNROLLED for (int c = 0; c < NR; c += 64 / sizeof(type))
+INLINE void prefetch_tile(
+    const __global output *dst, const __global element *residual, const int offsets[MR], const int n_tile)
 {
-    FOR_EACH_M(m) UNROLLED for (int c = 0; c < NR; c += 64 / sizeof(element)) PREFETCH_FAR(residual + offsets[m] + c);
+    FOR_EACH_LINE(m, c, output) PREFETCH_TO_WRITE(dst + offsets[m] + n_tile * NR + c);
+    if (!QUANTIZED && residual) FOR_EACH_LINE(m, c, element) PREFETCH_FAR(residual + offsets[m] + n_tile * NR + c);
 }
 
 // `offsets` are the pixels' in `dst`, and in `residual` unless that is null.

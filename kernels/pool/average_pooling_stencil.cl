@@ -31,6 +31,7 @@ INLINE void average_tile(
         const floatv sum = QUANTIZED ? sums[ty][tx] - (float)(KERNEL_H * KERNEL_W * e.in_zero) : sums[ty][tx];
         const floatv mean = sum * (PLANAR ? LOAD(float, factor) : (floatv)*factor);
         STORE(ELEMENT, dst + output_offset(g, tile, ty, tx), to_element(mean, e));
+        PREFETCH_NEXT(dst + output_offset(g, tile, ty, tx), g);
     }
 }
 

@@ -50,6 +50,8 @@ INLINE void max_tile(
         if (!output_lanes(g, tile, ty, tx, checked)) continue;
         const ptrdiff_t at = output_offset(g, tile, ty, tx);
         EMIT(ELEMENT, dst + at, requantized(best[ty][tx], e));
+        PREFETCH_NEXT(dst + at, g);
+        if (INDICES) PREFETCH_NEXT(indices + at, g);
         const uint origin = index_of_origin(steps, tile.c, tile.top + ty * STRIDE_H, tile.left + tx * STRIDE_W);
         if (INDICES) EMIT(INDEX, indices + at, CONVERT(INDEX, origin + lane_indices + taps[ty][tx]));
     }

@@ -76,9 +76,10 @@ INLINE void pool_tile(
         // Padding reads as LOWEST and never wins, so a window of LOWEST keeps its first real tap.
         pooled[ty][tx].value = POWER ? (floatv)0 : widen((elementv)LOWEST);
         pooled[ty][tx].tap = first_real(front, DILATION_D, steps.tap_slice);
+        const int top = tile.top + ty * STRIDE_H, left = tile.left + tx * STRIDE_W;
         if (checked)
-            pooled[ty][tx].tap += first_real(tile.top + ty * STRIDE_H, DILATION_H, steps.tap_row) +
-                                  first_real(tile.left + tx * STRIDE_W + lane_columns, DILATION_W, steps.tap_column);
+            pooled[ty][tx].tap += first_real(top, DILATION_H, steps.tap_row) +
+                                  first_real(left + lane_columns, DILATION_W, steps.tap_column);
     }
 
     ROLLED for (int kz = 0; kz < KERNEL_D; kz++) {

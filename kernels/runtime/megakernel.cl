@@ -9,8 +9,13 @@
 
 // Its `items` work-items are claimed `grain` at a time, in `units` claims.
 typedef struct {
-    uint task, items, grain, units, arguments;
-} StageHeader;
+    uint task, items, grain, units;
+} CallHeader;
+
+// Where its call starts among the table's words, and where its pointers' places do. Equal layers share a call.
+typedef struct {
+    uint call, places;
+} Stage;
 
 // Each has a cache line to itself. A megakernel leaves them all zero.
 typedef struct {
@@ -35,7 +40,7 @@ static __attribute__((always_inline)) uint claims(const uint state)
 
 // Runs what is left of a share, and returns the number of units.
 static __attribute__((always_inline)) uint drain(
-    __global Counter *share, const uint begin, const uint end, const bool is_own, const StageHeader stage,
+    __global Counter *share, const uint begin, const uint end, const bool is_own, const CallHeader call,
     const Arguments arguments)
 {
     uint count = 0;
@@ -43,10 +48,10 @@ static __attribute__((always_inline)) uint drain(
         const uint state = ADD(share, is_own ? 1 : FROM_BACK);
         if (claims(state) >= end - begin) break;
         const uint unit = is_own ? begin + state % FROM_BACK : end - 1 - state / FROM_BACK;
-        const Item first = {unit * stage.grain, stage.items};
+        const Item first = {unit * call.grain, call.items};
         Arguments unread = arguments;
-        switch (stage.task) {
-#define X(number) case number: task_##number(first, min(first.id + stage.grain, stage.items), &unread); break;
+        switch (call.task) {
+#define X(number) case number: task_##number(first, min(first.id + call.grain, call.items), &unread); break;
             TASKS
         }
     }
@@ -58,28 +63,36 @@ static __attribute__((always_inline)) uint drain(
 #define PARAMETER(name) , __global char *name
 #define LISTED(name) , name
 
-// `own` holds the counters, then the table of headers and arguments, then small constants.
-__kernel void megakernel(
-    __global char *own, __local char *scratch, const uint stages, const uint workers BUFFERS(PARAMETER))
+// `own` starts with this and with small constants. Then come the counters, the stages, and the words they point to.
+typedef struct {
+    uint counters_at, stages, workers;
+} Header;
+
+__kernel void megakernel(__local char *scratch, __global char *own BUFFERS(PARAMETER))
 {
     __global char *const buffers[] = {own BUFFERS(LISTED)};
-    __global Counter *const counters = (__global Counter *)own, *const end = counters + 2 + stages * (workers + 1);
-    const __global uint *const table = (const __global uint *)end;
+    const __global Header *const header = (const __global Header *)own;
+    const uint stages = header->stages, workers = header->workers;
+    __global Counter *const counters = (__global Counter *)(own + header->counters_at);
+    __global Counter *const end = counters + 2 + stages * (workers + 1);
+    const __global Stage *const table = (const __global Stage *)end;
+    const __global uint *const words = (const __global uint *)(table + stages);
     __global Counter *const arrivals = counters, *const departures = counters + 1;
     const uint worker = ADD(arrivals, 1);
 
     for (uint number = 0; number < stages && worker < workers; number++) {
-        const StageHeader stage = ((const __global StageHeader *)table)[number];
-        const Arguments arguments = {table + stage.arguments, buffers, scratch};
+        const __global uint *const values = words + table[number].call, *const places = words + table[number].places;
+        const CallHeader call = *(const __global CallHeader *)values;
+        const Arguments arguments = {values + sizeof(call) / sizeof(uint), places, buffers, scratch};
         __global Counter *const done = counters + 2 + number * (workers + 1), *const shares = done + 1;
-        for (uint turn = 0; turn < workers && READ(done) < stage.units; turn++) {
+        for (uint turn = 0; turn < workers && READ(done) < call.units; turn++) {
             const uint owner = (worker + turn) % workers;
-            const uint begin = (stage.units * owner + workers - 1) / workers;
-            const uint next = (stage.units * (owner + 1) + workers - 1) / workers;
-            const uint count = drain(shares + owner, begin, next, turn == 0, stage, arguments);
+            const uint begin = (call.units * owner + workers - 1) / workers;
+            const uint next = (call.units * (owner + 1) + workers - 1) / workers;
+            const uint count = drain(shares + owner, begin, next, turn == 0, call, arguments);
             if (count) ADD(done, count);
         }
-        while (READ(done) < stage.units) PAUSE();
+        while (READ(done) < call.units) PAUSE();
     }
 
     if (ADD(departures, 1) + 1 == get_num_groups(0))

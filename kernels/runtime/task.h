@@ -9,7 +9,7 @@ typedef struct {
 
 // The arguments that are yet to be read, and the memory that they may point into.
 typedef struct {
-    const __global uint *words;
+    const __global uint *words, *places;
     __global char *const *buffers;
     __local char *scratch;
 } Arguments;
@@ -29,7 +29,7 @@ typedef struct {
 #define NEXT_WORDS(count) ((arguments_->words += (count)) - (count))
 #define NEXT_VALUE(type, name) const type name = *(const __global type *)NEXT_WORDS(sizeof(type) / sizeof(uint))
 #define NEXT_LOCAL(name) __local void *const name = arguments_->scratch + *NEXT_WORDS(1)
-#define NEXT_GLOBAL(name) __global void *const name = pointer_at(NEXT_WORDS(2), arguments_)
+#define NEXT_GLOBAL(name) __global void *const name = pointer_at((arguments_->places += 2) - 2, arguments_)
 
 // A place is a buffer, counted from 1 with 0 for the null pointer, and an offset in units of 64 bytes.
 static __attribute__((always_inline)) __global void *pointer_at(const __global uint *place, const Arguments *arguments)

@@ -1,3 +1,4 @@
+import functools
 import math
 
 import numpy as np
@@ -64,3 +65,19 @@ def test_a_size_that_outlives_its_tape_cannot_be_read():
     tape.close(())
     with pytest.raises(RuntimeError, match="after its graph was traced"):
         range(size)
+
+
+def test_a_cache_that_keeps_another_tapes_symbol_changes_nothing():
+    double = functools.cache(lambda size: 2 * size)
+    first, second = Tape(), Tape()
+    first.close(double(first.input(3)))
+    rows, columns = second.input(5), second.input(3)
+    replay = second.close((double(columns), columns, rows))
+    assert replay([7, 3]) == (6, 3, 7)
+    assert replay([7, 4]) is None
+
+
+def test_text_pins_where_it_may_become_code():
+    for pins_text in True, False:
+        tape = Tape(pins_text)
+        assert tape.close(f"{tape.input(3)}")([4]) == (None if pins_text else "3")

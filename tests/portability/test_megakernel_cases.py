@@ -6,7 +6,7 @@ import pytest
 
 from aclpy.core.plan import Input, Output, Packed, Scratch, Table
 from aclpy.ops.cases import CASES
-from aclpy.runtime.megakernel.launch import MegakernelProgram, Stage, fits_a_megakernel
+from aclpy.runtime.megakernel.launch import MegakernelProgram, fits_a_megakernel, pointers_of
 from aclpy.runtime.megakernel.source import Task
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.tuning.trial import Trial
@@ -25,8 +25,7 @@ def staged(program, plan, operands):
 
     def run(inputs, outputs):
         known = places | {Input(i): m for i, m in enumerate(inputs)} | {Output(i): m for i, m in enumerate(outputs)}
-        calls = map(program.call_of, plan.launches)
-        stages = [Stage(call, [known.get(argument) for _, argument in call.pointers]) for call in calls]
+        stages = [(program.call_of(launch), list(map(known.get, pointers_of(launch)))) for launch in plan.launches]
         for megakernel in program.megakernels(stages):
             context.finish(megakernel.enqueue({}))
 

@@ -21,7 +21,7 @@ CLANG = "clang -x cl -Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp
 GPU_FLAGS = {
     "nvptx64": "-target nvptx64-nvidia-nvcl -march=sm_80 -Xclang -target-feature -Xclang +ptx70 -S",
     "amdgcn": "-target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -c",
-    "spir64": "-target spir64 -emit-llvm -c",
+    "spir64": "-target spir64 -D__SPIRV64__ -emit-llvm -c",  # As Mesa, for which kernels have forms of their own.
 }
 CPU_FLAGS = {
     "aarch64": "-target aarch64-linux-gnu -emit-llvm -S",

@@ -10,6 +10,7 @@ import numpy as np
 
 from aclpy.core.info import Array, TensorInfo
 from aclpy.errors import ArgumentError
+from aclpy.graph.execution.outline import Instance, Work
 from aclpy.graph.execution.schedule import Layer, Schedule
 from aclpy.graph.execution.workspace import Extremes, Workspace
 from aclpy.graph.feeds import Feed
@@ -31,7 +32,7 @@ class OnHost:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self.layers = tuple(Layer.of(node, None) for node in graph.nodes)
+        self.layers = tuple(Layer.of(node.name, Work.of(node), None) for node in graph.nodes)
 
     def run(self, feeds: Mapping[Any, Feed], stays: bool = False) -> Mapping[Hashable, Feed]:
         return self._graph.evaluate({name: np.asarray(feeds[name]) for name in self._graph.inputs})
@@ -40,17 +41,23 @@ class OnHost:
 class OnDevice:
     """A graph on a device. Threads take turns with it."""
 
-    def __init__(self, graph: Graph, workspace: Workspace, site: Hashable = None, extremes: Extremes = tuple) -> None:
+    def __init__(
+        self, graph: Instance, workspace: Workspace, site: Hashable = None, extremes: Extremes = tuple
+    ) -> None:
         """The graphs of one `site` differ only in their sizes."""
         self._context, self._lock = workspace.engine.context, workspace.lock
         self._alignment = alignment_for(workspace.engine.target.family)
         self._schedule = Schedule(graph, workspace, site, extremes)
         self.works_in_place = self._context.device.kind == "cpu"
-        self._inputs, self._outputs = graph.inputs, graph.outputs
+        self._inputs, self._outputs = dict(graph.inputs), dict(graph.outputs)
         self._staging: dict[Storage, Memory] = {}
         self._shares_arrays = self.works_in_place and self._context.device.quirks.workers_are_threads
         """Kernels read and write an array itself, with no word to the driver."""
-        self.layers, self.activation_bytes = self._schedule.layers, self._schedule.activation_bytes
+        self.activation_bytes = self._schedule.activation_bytes
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self._schedule.layers
 
     def run(
         self, feeds: Mapping[Any, Feed], stays: bool = False, timeline: list[list[CLEvent]] | None = None

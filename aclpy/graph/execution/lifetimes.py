@@ -50,10 +50,11 @@ def lifetimes_of(graph: Graph) -> list[Lifetime]:
 
 def largest_live_set(lifetimes: Sequence[Lifetime]) -> int:
     """The bytes that no plan can do without."""
-    changes = sorted(
-        change for life in lifetimes for change in ((life.first, life.nbytes), (life.last + 1, -life.nbytes))
-    )
-    return max(itertools.accumulate(change for _, change in changes), default=0)
+    changes = [0] * (2 + max((life.last for life in lifetimes), default=0))
+    for _, nbytes, first, last in lifetimes:
+        changes[first] += nbytes
+        changes[last + 1] -= nbytes
+    return max(itertools.accumulate(changes))
 
 
 _ORDERS: tuple[Callable[[Lifetime], float], ...] = (
@@ -88,7 +89,7 @@ def _first_fit(lifetimes: Sequence[Lifetime], alignment: int, bank: int) -> tupl
     offsets, total = {}, 0
     for storage, nbytes, first, last in lifetimes:
         offset, steps = 0, taken[first : last + 1]
-        for start, end in sorted({span for spans in steps for span in spans}):
+        for start, end in sorted(set().union(*steps)):
             if offset + nbytes <= start:
                 break
             if end > offset:

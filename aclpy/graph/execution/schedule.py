@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from aclpy.core.info import TensorInfo
-from aclpy.core.plan import Infos, Operator, Scratch
-from aclpy.graph.execution.lifetimes import MemoryPlan, following, lifetimes_of
+from aclpy.core.plan import Infos, Operator
+from aclpy.graph.execution.lifetimes import MemoryPlan, following
+from aclpy.graph.execution.outline import Instance, Work
 from aclpy.graph.execution.steps import Enqueue, Launched, LaunchedInTurn, Referenced, Staged
 from aclpy.graph.execution.workspace import Extremes, Workspace
-from aclpy.graph.ir import Graph, Node, Storage
+from aclpy.graph.ir import Storage
 from aclpy.graph.progress import progress
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.memory.buffer import Memory
-from aclpy.runtime.memory.pools import Region
 
 
 class Layer(NamedTuple):
@@ -30,10 +31,9 @@ class Layer(NamedTuple):
     outputs: tuple[TensorInfo, ...]
 
     @classmethod
-    def of(cls, node: Node, plan: str | None) -> Layer:
+    def of(cls, name: str, work: Work, plan: str | None) -> Layer:
         """Not part of the stable API."""
-        outputs = tuple(value.info for value in node.outputs)
-        return cls(node.name, node.operator, "opencl" if plan else "reference", plan, node.infos, outputs)
+        return cls(name, work.operator, "opencl" if plan else "reference", plan, list(work.inputs), work.outputs)
 
     @property
     def kind(self) -> str:
@@ -44,24 +44,31 @@ class Layer(NamedTuple):
 class Schedule:
     """Runs a graph on memories. One thread at a time may use it."""
 
-    def __init__(self, graph: Graph, workspace: Workspace, site: Hashable = None, extremes: Extremes = tuple) -> None:
+    def __init__(
+        self, graph: Instance, workspace: Workspace, site: Hashable = None, extremes: Extremes = tuple
+    ) -> None:
         self._arena = arena = workspace.arena
-        self._may_batch = workspace.may_batch
-        self._memory_plan = MemoryPlan(lifetimes_of(graph), self._arena)
+        self._may_batch, self._outline, self._sizes = workspace.may_batch, graph.outline, graph.sizes
+        self._memory_plan = MemoryPlan(graph.lifetimes, arena)
         self.activation_bytes = self._nbytes = self._memory_plan.nbytes
         with progress("Building kernels"):
-            self._steps = workspace.steps_for(graph, site, extremes)
-        self._scratch: dict[Scratch, int] = {}
-        """Its offsets. It lies after the tensors, and the layers take turns with it."""
-        for choice in {step.choice for step in self._steps if step.choice and step.choice.scratch}:
+            self._steps, self._derived = workspace.steps_for(graph, site, extremes)
+        self._scratch: dict[Hashable, tuple[int, int]] = {}
+        """The offset and size of each piece. It lies after the tensors, and the layers take turns with it."""
+        for choice in {step.choice for step in self._steps if step.choice and step.choice.scratch_bytes}:
             end = self.activation_bytes
-            for scratch in choice.scratch:
-                self._scratch[scratch] = start = following(end, scratch.nbytes, arena.alignment, arena.bank_bytes)
-                end = start + scratch.nbytes
+            for number, nbytes in enumerate(choice.scratch_bytes):
+                start = following(end, nbytes, arena.alignment, arena.bank_bytes)
+                self._scratch[choice, number], end = (start, nbytes), start + nbytes
             self._nbytes = max(self._nbytes, end)
-        self.layers = tuple(
-            Layer.of(node, step.choice.plan.name if step.choice else None)
-            for node, step in zip(graph.nodes, self._steps, strict=True)
+
+    @functools.cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        pairs = zip(self._outline.groups, self._sizes, strict=True)
+        works = {place: group.work_at(sizes) for group, sizes in pairs for place in group.places}
+        return tuple(
+            Layer.of(name, works[place], step.choice.name if step.choice else None)
+            for place, (name, step) in enumerate(zip(self._outline.names, self._steps, strict=True))
         )
 
     def enqueue(self, edges: Mapping[Storage, Memory]) -> list[list[CLEvent]]:
@@ -69,8 +76,8 @@ class Schedule:
         return [enqueue(edges) for enqueue in self._arena.settled(self, self._nbytes, self._settle)]
 
     def _settle(self) -> list[Enqueue]:
-        regions: dict[Any, Region] = self._memory_plan.regions(self._arena)
-        regions |= {scratch: self._arena.region(offset, scratch.nbytes) for scratch, offset in self._scratch.items()}
+        regions: dict[Any, Any] = {**self._memory_plan.regions(self._arena), **self._derived}
+        regions |= {piece: self._arena.region(*span) for piece, span in self._scratch.items()}
         settled: list[Enqueue] = []
         for _, run in itertools.groupby(self._steps, type):
             steps = list(run)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from aclpy.core.plan import Argument, Input, Output, Packed, Scratch
-from aclpy.graph.execution.choices import Choice
+from aclpy.core.plan import Argument, Input, Output, Packed
+from aclpy.graph.execution.choices import Choice, Recipe, constant_inputs
 from aclpy.graph.ir import Node, Storage
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.executable import Batch, Executable
-from aclpy.runtime.megakernel.launch import MegakernelProgram, Place, Stage
+from aclpy.runtime.megakernel.launch import MegakernelProgram, Place, Stage, pointers_of
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.memory.pools import Region
 
@@ -20,20 +20,13 @@ Enqueue = Callable[[Mapping[Storage, Memory]], list[CLEvent]]
 """It takes the memories of the graph's inputs and outputs."""
 
 
-class _Planned:
-    """A layer on the device. It keeps no constant on the host, unless it must pack it in each run."""
+class Launched:
+    """A layer with launches of its own. It keeps no constant on the host, unless it must pack it in each run."""
 
-    def __init__(self, node: Node, choice: Choice) -> None:
+    def __init__(self, node: Node, choice: Choice, executable: Executable, fixed: Mapping[Argument, Memory]) -> None:
         self.choice = choice
         self._inputs = [value.storage if value and value.storage.contents is None else None for value in node.inputs]
         self._outputs = [value.storage for value in node.outputs]
-
-
-class Launched(_Planned):
-    """A layer with launches of its own."""
-
-    def __init__(self, node: Node, choice: Choice, executable: Executable, fixed: Mapping[Argument, Memory]) -> None:
-        super().__init__(node, choice)
         self.executable, executable.borrows_scratch = executable, True
         executable.fix(fixed)
         self.storages = {*filter(None, self._inputs), *self._outputs}
@@ -55,14 +48,15 @@ class LaunchedInTurn:
     """
 
     def __init__(self, layers: Sequence[Launched], regions: Regions) -> None:
-        storages = {storage for layer in layers for storage in (*layer.storages, *layer.choice.scratch)}
-        self._own = {storage: regions[storage].as_memory() for storage in storages if storage in regions}
+        keys: set[Hashable] = {storage for layer in layers for storage in layer.storages}
+        keys |= {(layer.choice, number) for layer in layers for number in range(len(layer.choice.scratches))}
+        self._own = {key: regions[key].as_memory() for key in keys if key in regions}
         """A kernel does not keep its sub-buffers alive."""
         self._serials: dict[Launched, list[int]] = {}
         self._unsettled: list[tuple[Launched, list[Storage]]] = []
         for layer in layers:
-            for scratch in layer.choice.scratch:
-                layer.executable.lend(scratch, self._own[scratch])
+            for number, scratch in enumerate(layer.choice.scratches):
+                layer.executable.lend(scratch, self._own[layer.choice, number])
             if (edges := [storage for storage in layer.storages if storage not in regions]) or layer.packs_each_run:
                 self._unsettled.append((layer, edges))
             else:
@@ -78,29 +72,35 @@ class LaunchedInTurn:
         return self._batch.enqueue()
 
 
-class Staged(_Planned):
-    """A layer whose launches are stages of a megakernel."""
+Wiring = list[list[Any]]
+"""For each pointer of a layer's launches: a constant's place, a storage, or the number of a table or of scratch."""
 
-    def __init__(self, node: Node, choice: Choice, program: MegakernelProgram, fixed: Mapping[Argument, Place]) -> None:
-        super().__init__(node, choice)
-        self.program, self._fixed = program, fixed
+
+class Staged(NamedTuple):
+    """A layer whose launches are stages of a megakernel. Its wiring serves all sizes whose recipes have one form."""
+
+    choice: Recipe
+    wiring: Wiring
+    program: MegakernelProgram
 
     @staticmethod
     def suits(node: Node, choice: Choice) -> bool:
         """The host cannot pack between the stages."""
-        packed = (node.inputs[index] for a in choice.memories if type(a) is Packed for index in a.indices)
-        return all(value and value.storage.contents is not None for value in packed)
+        return all(constant_inputs(node, each) for each in choice.memories if type(each) is Packed)
+
+    @staticmethod
+    def wiring_of(node: Node, choice: Choice, fixed: Mapping[Argument, Place]) -> Wiring:
+        known: dict[Argument, Any] = {Input(i): value and value.storage for i, value in enumerate(node.inputs)}
+        known |= {Output(i): value.storage for i, value in enumerate(node.outputs)} | choice.own | dict(fixed)
+        return [list(map(known.get, pointers_of(launch))) for launch in choice.plan.launches]
 
     def stages(self, regions: Regions) -> list[Stage]:
-        def place(argument: Argument) -> Place:
-            if isinstance(argument, Scratch):
-                return regions[argument]
-            if (fixed := self._fixed.get(argument)) is not None or not isinstance(argument, Input | Output):
-                return fixed
-            storage = (self._inputs if isinstance(argument, Input) else self._outputs)[argument.index]
-            return storage and regions.get(storage, storage)
-
-        return [Stage(call, [place(argument) for _, argument in call.pointers]) for call in self.choice.calls or ()]
+        recipe = self.choice
+        own = [*recipe.tables, *[regions[recipe, number] for number in range(len(recipe.scratch_bytes))]]
+        return [
+            (call, [own[each] if type(each) is int else regions.get(each, each) for each in pointers])
+            for call, pointers in zip(recipe.calls or (), self.wiring, strict=True)
+        ]
 
 
 class Referenced:

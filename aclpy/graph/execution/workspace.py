@@ -7,25 +7,31 @@ import itertools
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from aclpy.core.plan import Launch, Plan
+from aclpy.core.replays import Replayed
+from aclpy.core.tape import is_symbolic, on_tape
 from aclpy.errors import AclWarning, PlanError, attributed_to
-from aclpy.graph.execution.choices import Choice, Weights
-from aclpy.graph.execution.steps import Launched, Referenced, Staged
-from aclpy.graph.ir import Graph, Node
+from aclpy.graph.execution.choices import Choice, Recipe, Weights
+from aclpy.graph.execution.outline import Group, Instance, Work
+from aclpy.graph.execution.steps import Launched, Referenced, Staged, Wiring
+from aclpy.graph.ir import Graph, Node, Storage
+from aclpy.runtime.cache import Cache
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.megakernel.launch import MegakernelProgram, fits_a_megakernel, runs_megakernels
+from aclpy.runtime.megakernel.launch import MegakernelProgram, Place, fits_a_megakernel, runs_megakernels
 from aclpy.runtime.megakernel.source import Task
 from aclpy.runtime.memory.pools import Arena, Constants
 
-FEWEST_IN_A_MEGAKERNEL = 12
+FEWEST_IN_A_MEGAKERNEL = 4
 """Fewer launches do not repay a program of the model's own."""
 _SMALL_BYTES, _SMALL_PRODUCTS = 64 << 10, 1 << 17
 """Up to so much work, any kernel will do."""
+_MOST_FORMS = 4
 
+Step = Launched | Staged | Referenced
 Extremes = Callable[[], Sequence[Graph]]
 """Gives a graph's like at large sizes, then at small ones."""
 
@@ -46,22 +52,22 @@ class Workspace:
         self.may_merge = may_merge and engine.target.family == "cpu" and runs_megakernels(engine.context)
         self._sites: dict[Hashable, Site] = {}
 
-    def steps_for(self, graph: Graph, site: Hashable, extremes: Extremes) -> list[Launched | Staged | Referenced]:
-        """The graphs of one `site` differ only in their sizes."""
+    def steps_for(
+        self, graph: Instance, site: Hashable, extremes: Extremes
+    ) -> tuple[list[Step], Mapping[Storage, Place]]:
+        """The graphs of one `site` differ only in their sizes. It also places what follows from those for stages."""
         is_first = site not in self._sites
-        own = Site(self.engine.for_models()) if is_first else self._sites[site]
-        steps: dict[Node, Any] = {node: own.staged.get(node) for node in graph.nodes}
-        nodes = [node for node, step in steps.items() if not step]
-        choices = own.choices(nodes)
+        own = Site(self.engine, self.constants) if is_first else self._sites[site]
         if not own.program and (self.may_merge or is_first):
-            self._build(own, nodes, choices, extremes() if is_first else ())
+            choices = [own.choice(Work.of(node)) for node in graph.nodes()]  # They stay alive for the steps.
+            self._build(own, graph.nodes(), choices, extremes() if is_first else ())
         self._sites[site] = own
-        for node, choice in zip(nodes, choices, strict=True):
-            steps[node] = step = self._step(own, node, choice)
-            if is_first and isinstance(step, Staged):
-                own.staged[node] = step
+        steps: dict[int, Step] = {}
+        for group, sizes in zip(graph.outline.groups, graph.sizes, strict=True):
+            steps.update(zip(group.places, self._steps_of(own, graph, group, sizes), strict=True))
+        derived = {storage: self.constants.shelving(x) for storage, x in graph.derived.items()} if own.program else {}
         self.constants.close_shelf()
-        return list(steps.values())
+        return [steps[place] for place in range(len(steps))], derived
 
     def _build(self, site: Site, nodes: Sequence[Node], choices: Sequence[Choice], extremes: Sequence[Graph]) -> None:
         spares = site.stock(choices, extremes)
@@ -79,20 +85,36 @@ class Workspace:
             with contextlib.suppress(PlanError):  # The layer that takes it will say so.
                 self.engine.context.program(launch.file, launch.kernel, launch.defines)
 
-    def _step(self, site: Site, node: Node, choice: Choice) -> Launched | Staged | Referenced:
-        if site.program and Staged.suits(node, choice):
-            if choice.calls is None:
-                choice.calls = list(filter(None, map(site.program.call_of, choice.plan.launches)))
-            if len(choice.calls) == len(choice.plan.launches):
-                return Staged(node, choice, site.program, self.weights.of(node, choice, self.constants.shelving))
+    def _steps_of(self, site: Site, graph: Instance, group: Group, sizes: Sequence[Any]) -> list[Step]:
+        def wirings() -> list[Wiring | None]:
+            choice = site.choice_named(group.work_at(sizes), recipe.name)
+            nodes = (graph.outline.generalized(graph.nodes()[place], place) for place in group.places)
+            return [
+                Staged.wiring_of(node, choice, self.weights.of(node, choice, self.constants.shelving))
+                if Staged.suits(node, choice)
+                else None
+                for node in nodes
+            ]
+
+        if not site.program or (recipe := site.recipe(group, sizes)).calls is None:
+            return [self._launched(site, graph.nodes()[place]) for place in group.places]
+        return [
+            self._launched(site, graph.nodes()[place]) if wiring is None else Staged(recipe, wiring, site.program)
+            for place, wiring in zip(group.places, site.wirings[group].get(recipe.form, wirings), strict=True)
+        ]
+
+    def _launched(self, site: Site, node: Node) -> Launched | Referenced:
+        choice = site.choice(work := Work.of(node))
         try:
             with attributed_to(f"layer {node.name!r}"):
-                others = (plan for plan in site.plans(node) if plan.name != choice.plan.name)
+                others = (plan for plan in site.plans(work) if plan.name != choice.name)
                 executable = Executable.first_of(
                     self.engine.context, itertools.chain([choice.plan], others), node.infos
                 )
-                choice = choice if executable.plan is choice.plan else Choice(executable.plan, node)
-                return Launched(node, choice, executable, self.weights.of(node, choice, self.constants.holding))
+                choice = choice if executable.plan is choice.plan else Choice(executable.plan, work)
+                hold = self.constants.holding
+                choice.held_tables = choice.held_tables or {table: hold(table.make()) for table in choice.tables}
+                return Launched(node, choice, executable, self.weights.of(node, choice, hold) | choice.held_tables)
         except PlanError as error:
             if not self.falls_back:
                 raise
@@ -103,29 +125,40 @@ class Workspace:
 class Site:
     """Chooses the plans of one segment. Its first size decides which kernels are built, and the others pick."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, constants: Constants) -> None:
+        self._engine, self._untuned = engine.for_models(), engine.with_tuner(None).for_models()
+        self._constants = constants
         self.program: MegakernelProgram | None = None
-        self.staged: weakref.WeakKeyDictionary[Node, Staged] = weakref.WeakKeyDictionary()
-        """A template's layers that no size touches are the same objects in all its graphs."""
+        self.wirings: weakref.WeakKeyDictionary[Group, Cache[list[Wiring | None]]] = weakref.WeakKeyDictionary()
+        """Those of a group's layers, by the form of its recipe."""
+        self._recipes: weakref.WeakKeyDictionary[Group, Replayed[Recipe]] = weakref.WeakKeyDictionary()
         self._built: set[Hashable] = set()
-        self._choices: weakref.WeakValueDictionary[Hashable, Choice] = weakref.WeakValueDictionary()
+        self._choices: weakref.WeakValueDictionary[Work, Choice] = weakref.WeakValueDictionary()
 
-    def plans(self, node: Node) -> Iterator[Plan]:
-        yield from self._engine.plans_for(node.operator, node.infos, [value.info for value in node.outputs])
+    def plans(self, work: Work) -> Iterator[Plan]:
+        yield from self._engine.plans_for(*work)
 
-    def choices(self, nodes: Sequence[Node]) -> list[Choice]:
-        """A template's layers share their operators and infos, which then need no hashing."""
-        found: dict[Hashable, Choice] = {}
-        choices = []
-        for node in nodes:
-            infos = node.infos
-            if (choice := found.get(same := (id(node.operator), *map(id, infos)))) is None:
-                if (choice := self._choices.get(equal := (node.operator, *infos))) is None:
-                    choice = self._choices[equal] = Choice(self._pick(node), node)
-                found[same] = choice
-            choices.append(choice)
-        return choices
+    def choice(self, work: Work) -> Choice:
+        if is_symbolic(work):
+            return Choice(self._pick(work), work)
+        if (choice := self._choices.get(work)) is None:
+            choice = self._choices[work] = Choice(self._pick(work), work)
+        return choice
+
+    def choice_named(self, work: Work, name: str) -> Choice:
+        """A pick may change once more kernels are built, or a tuner has a winner."""
+        if (choice := self.choice(work)).name == name:
+            return choice
+        return Choice(next(plan for plan in self.plans(work) if plan.name == name), work)
+
+    def recipe(self, group: Group, sizes: Sequence[Any]) -> Recipe:
+        """For the site's program."""
+        if group not in self._recipes:
+            site, work_at, program, shelve = weakref.proxy(self), group.work_at, self.program, self._constants.shelving
+            assert program
+            self._recipes[group] = Replayed(lambda sizes: site.choice(work_at(sizes)).recipe(program, shelve))
+            self.wirings[group] = Cache(_MOST_FORMS)
+        return self._recipes[group](sizes)
 
     def stock(self, choices: Sequence[Choice], extremes: Sequence[Graph]) -> list[Launch]:
         """The launches to build beside those of `choices`.
@@ -135,8 +168,7 @@ class Site:
         self._built.update(_kernel_of(launch) for choice in choices for launch in choice.plan.launches)
         first, spares = self._built.copy(), dict[Hashable, Launch]()
         for rank, graph in enumerate(extremes):
-            for node in {(node.operator, *node.infos): node for node in graph.nodes}.values():
-                plans = self.plans(node)
+            for plans in map(self.plans, dict.fromkeys(map(Work.of, graph.nodes))):
                 if not first.issuperset(map(_kernel_of, (best := next(plans)).launches)):
                     *_, general = best, *plans
                     launches = *general.launches, *(best.launches if rank == 0 else ())
@@ -144,14 +176,14 @@ class Site:
         self._built.update(spares)
         return [launch for launch in spares.values() if launch.source is None]
 
-    def _pick(self, node: Node) -> Plan:
-        plans, infos = self.plans(node), node.infos
-        best = next(plans)
-        if not self._built or self._is_built(best) or self._engine.tuned(node.operator, infos):
+    def _pick(self, work: Work) -> Plan:
+        operator, infos, _ = work
+        if self._engine.tuner and on_tape(self._engine.tuned, operator, infos):
+            return next(self.plans(work))
+        best = next(plans := self._untuned.plans_for(*work))
+        if not self._built or self._is_built(best):
             return best
-        is_small = (
-            node.operator.traffic(infos) <= _SMALL_BYTES and node.operator.multiply_adds(infos) <= _SMALL_PRODUCTS
-        )
+        is_small = operator.traffic(infos) <= _SMALL_BYTES and operator.multiply_adds(infos) <= _SMALL_PRODUCTS
         like = plans if is_small else itertools.takewhile(lambda plan: plan.technique == best.technique, plans)
         return next(filter(self._is_built, like), best)
 

@@ -15,6 +15,7 @@ import numpy as np
 from aclpy.core.info import Array, DataType, TensorInfo
 from aclpy.errors import AllocationError, ArgumentError, attributed_to
 from aclpy.graph.execution.backends import OnDevice, OnHost
+from aclpy.graph.execution.outline import Instance
 from aclpy.graph.execution.workspace import Extremes, Workspace
 from aclpy.graph.feeds import Feed
 from aclpy.graph.flow.program import Loop, Name, Program, Stack, is_true
@@ -106,7 +107,7 @@ class Machine:
             feeds = {name: tensor.feed for name, tensor in live.items() if isinstance(tensor, Held)}
             if runner:
                 if run.workloads is not None and runner not in run.runners:
-                    graph = self._graph(program, place, live, delivers)[1]
+                    graph = self._graph(program, place, live, delivers)[1].graph
                     run.workloads.append(Workload(graph, {name: np.array(feeds[name]) for name in graph.inputs}))
                 run.runners[runner] = None
                 stays = run.stays or not (runner.works_in_place or (delivers and segment.is_last))
@@ -169,15 +170,15 @@ class Machine:
     def _built(self, program: Program, place: int, live: Live, delivers: bool) -> Built:
         def build() -> Built:
             traces = self.traces
-            segment, graph, form, extremes = self._graph(program, place, live, delivers)
-            if not graph.outputs:
+            segment, instance, form, extremes = self._graph(program, place, live, delivers)
+            if not instance.outputs:
                 return Built(segment, None)
             if not self.workspace:
-                return Built(segment, OnHost(graph))
+                return Built(segment, OnHost(instance.graph))
             with self.workspace.lock:
-                runner = OnDevice(graph, self.workspace, (program, place, form), extremes)
+                runner = OnDevice(instance, self.workspace, (program, place, form), extremes)
             if self.traces > traces:
-                del graph  # With it go the weights that the passes made.
+                del instance  # With it go the weights that the passes made.
                 heap.trim()
             return Built(segment, runner)
 
@@ -185,8 +186,8 @@ class Machine:
 
     def _graph(
         self, program: Program, place: int, live: Live, delivers: bool
-    ) -> tuple[Segment, Graph, Hashable, Extremes]:
-        def optimized(tensors: Live) -> tuple[Segment, Graph]:
+    ) -> tuple[Segment, Instance, Hashable, Extremes]:
+        def optimized(tensors: Live) -> tuple[Segment, Instance]:
             self.traces += 1
             traced = None if place or not self._traced else self._traced.pop((program, _key(live)), None)
             segment, graph = traced or trace(program, place, tensors, self._initial, delivers)
@@ -199,7 +200,7 @@ class Machine:
 
 def _optimized(
     segment: Segment, graph: Graph, passes: Callable[[Graph], Graph], delivers: bool
-) -> tuple[Segment, Graph]:
+) -> tuple[Segment, Instance]:
     """To the passes, the constants that follow from sizes are inputs."""
     derived = {value.storage: value for value in graph.values_read if value.storage.derived is not None}
     graph = passes(Graph(graph.inputs | derived, graph.nodes, graph.outputs))
@@ -209,7 +210,7 @@ def _optimized(
         graph.outputs = {name: value for name, value in graph.outputs.items() if name not in known}
     used = {value.storage for value in graph.values_read if not value.is_known}
     graph.inputs = {name: value for name, value in graph.inputs.items() if value.storage in used}
-    return segment, graph
+    return segment, Instance.of(graph)
 
 
 def _key(live: Live) -> Hashable:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from aclpy.core.tape import Tape
 from aclpy.errors import AclWarning
+from aclpy.graph.execution.outline import Instance
 from aclpy.graph.execution.workspace import Extremes
 from aclpy.graph.flow.segment import Held, Live, Segment, contents_of, key_of
 from aclpy.graph.ir import Graph, Value
 from aclpy.runtime.cache import Cache
 
-Traced = tuple[Segment, Graph]
-_Template = Callable[[Sequence[Any]], Any]
+Traced = tuple[Segment, Instance]
+_Template = tuple[Callable[[Sequence[Any]], Any], Callable[[Sequence[Any]], Any]]
+"""It replays a segment with its instance, and apart from these the layers, which most sizes never ask for."""
 
 _FAR = 64
 """Sizes beyond it get the kernels that all large ones do."""
@@ -29,7 +32,7 @@ class Templates:
     def __init__(self) -> None:
         self._forms: Cache[_Paths] = Cache(_MOST_FORMS)
 
-    def graph(self, live: Live, optimized: Callable[[Live], Traced]) -> tuple[Segment, Graph, Hashable, Extremes]:
+    def graph(self, live: Live, optimized: Callable[[Live], Traced]) -> tuple[Segment, Instance, Hashable, Extremes]:
         """What `optimized(live)` gives, or its like; and if it has free sizes, its form and its extremes."""
         if not (inputs := [value for tensor in live.values() for value in _free_values(tensor)]):
             return *optimized(live), None, tuple
@@ -49,7 +52,7 @@ class _Paths:
         sizes = [value for value in self._latest if isinstance(value, int)]
         shifts = (_FAR, 2 - min(sizes)) if sizes else ()
         probes = ([value + by if isinstance(value, int) else value for value in self._latest] for by in shifts)
-        return [traced[1] for inputs in probes if (traced := self.replayed(inputs))]
+        return [traced[1].graph for inputs in probes if (traced := self.replayed(inputs))]
 
     def replayed(self, inputs: list[Any]) -> Traced | None:
         return next(filter(None, (_instance(template, inputs) for template in self._templates if template)), None)
@@ -59,8 +62,8 @@ class _Paths:
             return optimized(live)
         tape, self._latest = Tape(), inputs
         try:
-            segment, graph = optimized({name: _symbolic(tensor, tape) for name, tensor in live.items()})
-            template = tape.close((segment, *map(tuple, (graph.inputs.items(), graph.nodes, graph.outputs.items()))))
+            segment, whole = optimized({name: _symbolic(tensor, tape) for name, tensor in live.items()})
+            template = tape.replay_of((segment, whole._replace(nodes=list))), tape.close(tuple(whole.nodes()))
             traced = _instance(template, inputs)
             assert traced
         except Exception as error:
@@ -73,10 +76,11 @@ class _Paths:
 
 
 def _instance(template: _Template, inputs: Sequence[Any]) -> Traced | None:
-    if (replayed := template(inputs)) is None:
+    outer, layers = template
+    if (replayed := outer(inputs)) is None:
         return None
-    segment, sources, nodes, results = replayed
-    return segment, Graph(dict(sources), list(nodes), dict(results))
+    segment, instance = replayed
+    return segment, instance._replace(nodes=functools.cache(lambda: list(layers(inputs))))
 
 
 def _free_axes(tensor: Held) -> list[int]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from aclpy.core.info import DataType, TensorInfo
 from aclpy.core.plan import Argument, Defines, Effort, Launch, Struct, Target, struct
+from aclpy.core.replays import opaque
 from aclpy.ops.common.activation import Activation
 from aclpy.ops.common.elements import needs_requantizing, scale_ratio, zero_of
 
@@ -97,6 +98,7 @@ class Epilogue(NamedTuple):
         return cls(low, high, a, b, rescale, zero_of(source), 0, zero_of(output), 0)
 
 
+@opaque
 @functools.lru_cache(1024)
 def fast_div(size: int) -> Struct:
     """The `FastDiv` of prelude.h: Granlund and Montgomery's constants for dividing by `size`."""
@@ -108,11 +110,13 @@ def fast_divs(**sizes: int) -> dict[str, Struct]:
     return {name: fast_div(size) for name, size in sizes.items()}
 
 
+@opaque
 def lanes_within(size: int, most: int) -> int:
     """The widest vector of at most `most` lanes that fits in `size`."""
     return 1 << (min(size, most).bit_length() - 1)
 
 
+@opaque
 def lanes_dividing(sizes: Sequence[int], most: int) -> int:
     """The widest vector of at most `most` lanes that stays aligned in rows of these sizes."""
     return math.gcd(most, *sizes)
@@ -153,8 +157,9 @@ def should_stream(target: Target, tensors: Sequence[TensorInfo], width: int, run
 
     The work must overflow the cache, and each store must be a whole line: parts of lines are ten times slower.
     """
-    overflows = sum(info.total_size for info in tensors) > target.cache_bytes // 2
-    return target.family == "cpu" and target.may_stream and overflows and width == 4 and run % LINE_LANES == 0
+    if not (target.family == "cpu" and target.may_stream and width == 4):
+        return False
+    return sum(info.total_size for info in tensors) > target.cache_bytes // 2 and run % LINE_LANES == 0
 
 
 def general_launch(
@@ -165,11 +170,14 @@ def general_launch(
 
 def by_effort(options: Iterable[T]) -> Iterator[tuple[T, Effort]]:
     """Distinct options, best guess first, each with the effort at which a tuner reaches it."""
-    for rank, option in enumerate(dict.fromkeys(options)):
-        yield option, Effort.RAPID if rank == 0 else Effort.NORMAL if rank < 4 else Effort.EXHAUSTIVE
+    seen: set[T] = set()
+    for option in options:  # Most callers want only the first.
+        if option not in seen:
+            yield option, Effort.RAPID if not seen else Effort.NORMAL if len(seen) < 4 else Effort.EXHAUSTIVE
+            seen.add(option)
 
 
-def with_groups(options: Sequence[T], target: Target) -> Iterator[tuple[T, int, Effort]]:
+def with_groups(options: Iterable[T], target: Target) -> Iterator[tuple[T, int, Effort]]:
     """As `by_effort`, with a work-group size. A GPU tries other sizes too, which need no new build."""
     for option, effort in by_effort(options):
         for rank, size in enumerate([1] if target.family == "cpu" else group_sizes(target)):

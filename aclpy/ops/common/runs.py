@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from aclpy.core.plan import Defines, Target
+from aclpy.core.replays import smaller
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 
@@ -19,4 +20,4 @@ def is_large(elements: int) -> bool:
 
 def shares(parts: int, nbytes: int, target: Target) -> int:
     """The CPU work-items among which to divide `parts`, which move `nbytes` in all."""
-    return min(parts, planning.enough_items(target), ceil_div(nbytes, _LEAST_SHARE))
+    return smaller(parts, planning.enough_items(target), ceil_div(nbytes, _LEAST_SHARE))

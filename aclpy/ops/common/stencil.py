@@ -9,6 +9,7 @@ from typing import NamedTuple
 from aclpy.core import checks
 from aclpy.core.info import TensorInfo
 from aclpy.core.plan import Argument, Defines, Launch, Plan, Struct, Target, struct
+from aclpy.core.replays import smaller
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of, strides_of
@@ -61,7 +62,7 @@ class _Axis(NamedTuple):
 
     def tiles(self, size: int) -> int:
         whole, rest = divmod(size, self.outputs * self.spacing)
-        return whole * self.spacing + min(rest, self.spacing)
+        return whole * self.spacing + smaller(rest, self.spacing)
 
     def defines(self, letter: str) -> Defines:
         values = {
@@ -135,9 +136,10 @@ class Stencil:
         planar = is_planar(self.source)
         tiles = [*tiles, Tile(1, 1, tiles[0].lanes)]
         tiles = [tile._replace(width=1) if planar and not self.free_tiles else tile for tile in tiles]
-        tiles = [tile._replace(height=1) if sizes_of(self.output).h == 1 else tile for tile in tiles]
-        tiles = [tile for tile in tiles if self._builds_quickly(tile, target) and self._is_addressable(tile)]
-        for tile, group, effort in planning.with_groups(tiles, target):
+        if sizes_of(self.output).h == 1:  # The usual tile stays on offer, since a model may have built it.
+            tiles = [*(tile._replace(height=1) for tile in tiles), tiles[0]]
+        usable = (tile for tile in tiles if self._builds_quickly(tile, target) and self._is_addressable(tile))
+        for tile, group, effort in planning.with_groups(usable, target):
             y, x = self._axes(tile)
             defines = {
                 **planning.element_defines(self.source),

@@ -12,8 +12,9 @@ import numpy as np
 
 from aclpy.core import checks
 from aclpy.core.info import Array, DataType, HostTensor, Named, TensorInfo
-from aclpy.core.plan import Infos, Operands, Operator, Plan, Target
+from aclpy.core.plan import Infos, Operands, Operator, Plan, Table, Target
 from aclpy.core.quantization import QuantizationInfo, rescale, saturate
+from aclpy.core.tape import on_tape
 from aclpy.errors import ArgumentError
 from aclpy.ops.common import images
 from aclpy.ops.common.elements import centered, scale_ratio, zero_of
@@ -191,7 +192,12 @@ class MeanPooling(_Pooling):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         pool = self._checked(inputs, checks.WINDOW_TYPES)
-        return plans_of(plans.MEAN_TECHNIQUES, plans.Mean(pool, *self._factors(pool), float(self.power)), target)
+        table = Table(functools.partial(on_tape, MeanPooling._table, self, pool))
+        full = self._full_gain(pool) / (1 if self.counted is Counted.NONE else pool.window.taps)
+        return plans_of(plans.MEAN_TECHNIQUES, plans.Mean(pool, table, full, float(self.power)), target)
+
+    def _table(self, pool: Pool) -> Array:
+        return plans.factors_table(*self._factors(pool))
 
     def _full_gain(self, pool: Pool) -> float:
         return float(self.gain * scale_ratio(pool.source, pool.output) ** self.power)

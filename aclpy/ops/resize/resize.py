@@ -101,7 +101,8 @@ class Resize(Operator):
 
     def plans(self, inputs: Infos, target: Target) -> Iterator[Plan]:
         (output,), source = self.infer(inputs), checks.instance("input", inputs[0], TensorInfo)
-        rows, columns = (Table(partial(self.taps, *axis)) for axis in enumerate(images.sizes_of(source)[2:]))
+        sides = enumerate(images.sides_of(source))
+        rows, columns = (Table(partial(on_tape, Resize.taps, self, *side)) for side in sides)
         work = plans.Resizing(source, output, rows, columns, bool(self.linear), float(self._border(source)))
         return plans_of(plans.TECHNIQUES, work, target)
 

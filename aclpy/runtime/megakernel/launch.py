@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,17 +10,17 @@ import pyopencl as cl
 
 from aclpy.core.info import Array
 from aclpy.core.plan import Argument, Launch, Local
+from aclpy.core.replays import larger
 from aclpy.core.sizes import ceil_div, round_up
 from aclpy.errors import PlanError
 from aclpy.runtime.context import Context
-from aclpy.runtime.executable import NULL, bytes_of
+from aclpy.runtime.executable import NULL, bytes_of, words_of
 from aclpy.runtime.megakernel.source import Task, megakernel_text
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.memory.pools import Region
 
 _MOST_BUFFERS = 40
 _LINE_BYTES = 64
-_STAGE_WORDS = 5
 _MOST_UNITS_EACH = 32
 """Enough claims for the workers to even out their loads."""
 
@@ -35,30 +34,23 @@ def fits_a_megakernel(launch: Launch) -> bool:
     return launch.source is None and (launch.group == 1 or not launch.cooperative)
 
 
-class Call(NamedTuple):
-    """A launch as task.h reads it."""
+def pointers_of(launch: Launch) -> list[Argument]:
+    """Its arguments in global memory, null ones too."""
+    return [each for each in launch.arguments.values() if not isinstance(each, int | float | tuple | Local)]
 
-    header: tuple[int, ...]
-    """Its `StageHeader`, but for the place of its arguments."""
-    words: list[int]
-    pointers: list[tuple[int, Argument]]
-    """For each argument in global memory, the first of the two words that will say where."""
+
+class Call(NamedTuple):
+    """A launch as megakernel.cl reads it, but for its pointers."""
+
+    words: tuple[int, ...]
+    """Its `CallHeader`, then the other arguments."""
     local_bytes: int
 
 
 Place = Region | bytes | Hashable | None
 """A region, a small constant, or the key of a memory that comes with each run."""
-
-
-class Stage(NamedTuple):
-    """A call, with a place for each of its pointers."""
-
-    call: Call
-    places: Sequence[Place]
-
-    @property
-    def buffers(self) -> list[Hashable]:
-        return [p.whole if type(p) is Region else p for p in self.places if p is not None and type(p) is not bytes]
+Stage = tuple[Call, Sequence[Place]]
+"""A call, with a place for each of its pointers."""
 
 
 class MegakernelProgram:
@@ -71,91 +63,113 @@ class MegakernelProgram:
         checked = (tuple(context.twins.resolve(context, dict(task.defines)).items()) for task in self.numbers)
         order = tuple(task._replace(defines=defines) for task, defines in zip(self.numbers, checked, strict=True))
         self.built = context.program_of("runtime/megakernel.cl", "megakernel", order, lambda: megakernel_text(order))
+        self._serials: list[int] = []
+        self._local_bytes, self._vacant = 0, Memory.allocate(context, _LINE_BYTES)
+        try:
+            self._kernel = self.built.kernel("megakernel")
+            for index in range(1 + _MOST_BUFFERS):
+                self._kernel.set_arg(1 + index, NULL)
+        except cl.Error as error:
+            raise PlanError(f"a megakernel cannot be made on {context.device.name}: {error}") from error
         context.newly_run.add(self.built)
-        context.finish(Megakernel(self, [], []).enqueue({}))  # The driver makes the machine code at the first launch.
+        context.finish(Megakernel(self, _Table()).enqueue({}))  # The driver makes the machine code at the first launch.
+
+    def bound(self, buffers: Sequence[Memory], local_bytes: int) -> cl.Kernel:
+        """Its one kernel object, which costs more to make than to bind."""
+        if local_bytes > self._local_bytes:
+            self._kernel.set_arg(0, cl.LocalMemory(local_bytes))  # type: ignore[arg-type]
+            self._local_bytes = local_bytes
+        if (serials := [memory.serial for memory in buffers]) != self._serials:
+            # The last user's buffers may be gone, and pyopencl is slow to set a null pointer.
+            padded = [*buffers, *[self._vacant] * (len(self._serials) - len(serials))]
+            self._serials = [0] * len(padded)  # In case this is interrupted.
+            for index, memory in enumerate(padded, 1):
+                self._kernel.set_arg(index, memory.handle)
+            self._serials = serials
+        return self._kernel
 
     def call_of(self, launch: Launch) -> Call | None:
         """None if the program lacks its kernel."""
         if not fits_a_megakernel(launch) or (number := self.numbers.get(Task.of(launch))) is None:
             return None
-        words, pointers, local_bytes = bytearray(), list[tuple[int, Argument]](), 0
+        words, local_bytes = list[int](), 0
         for argument in launch.arguments.values():
             if isinstance(argument, int | float | tuple):
-                words += bytes_of(argument)
+                words += words_of(argument)
             elif isinstance(argument, Local):
-                words += bytes_of(local_bytes)
+                words.append(local_bytes)
                 local_bytes += round_up(argument.nbytes, _LINE_BYTES)
-            else:
-                pointers += [(len(words) // 4, argument)] if argument else []
-                words += bytes(8)
-        grain = max(ceil_div(launch.items, _MOST_UNITS_EACH * self.context.device.target.compute_units), launch.group)
-        header = number, launch.items, grain, ceil_div(launch.items, grain)
-        return Call(header, memoryview(words).cast("I").tolist(), pointers, local_bytes)
+        workers = self.context.device.target.compute_units
+        grain = larger(ceil_div(launch.items, _MOST_UNITS_EACH * workers), launch.group)
+        return Call((number, launch.items, grain, ceil_div(launch.items, grain), *words), local_bytes)
 
     def megakernels(self, stages: Sequence[Stage]) -> Iterator[Megakernel]:
         """As few as have room for all buffers."""
-        first, buffers = 0, dict[Hashable, None]()
-        for number, stage in enumerate(stages):
-            own = dict.fromkeys(stage.buffers)
-            if len(buffers) + len(own) > _MOST_BUFFERS and len(buffers | own) > _MOST_BUFFERS:
-                yield Megakernel(self, stages[first:number], list(buffers))
-                first, buffers = number, {}
-            buffers |= own
-        yield Megakernel(self, stages[first:], list(buffers))
+        while stages:
+            table = _Table()
+            stages = table.filled_from(stages)
+            yield Megakernel(self, table)
+
+
+class _Table:
+    """Buffer 1 of a megakernel: a header, small constants, the counters, the stages and their words."""
+
+    def __init__(self) -> None:
+        self.stages: Sequence[Stage] = ()
+        self.slots: dict[Hashable, int] = {}
+        self._constants = bytearray(_LINE_BYTES)
+        self._headers: list[int] = []
+        self._words: list[int] = []
+
+    def filled_from(self, stages: Sequence[Stage]) -> Sequence[Stage]:
+        """Returns those for whose buffers it has no room."""
+        words, calls, pointers = self._words, dict[int, int](), dict[Place, tuple[int, int]]({None: (0, 0)})
+        for number, (call, places) in enumerate(stages):
+            if len(self.slots) + len(places) > _MOST_BUFFERS and not self._has_room_for(places):
+                self.stages = stages[:number]
+                return stages[number:]
+            if id(call) not in calls:
+                calls[id(call)] = len(words)
+                words += call.words
+            self._headers += calls[id(call)], len(words)
+            for place in places:
+                words += pointers.get(place) or pointers.setdefault(place, self._located(place))
+        self.stages = stages
+        return ()
+
+    def contents(self, workers: int) -> Array:
+        counters = bytes((2 + len(self.stages) * (workers + 1)) * _LINE_BYTES)
+        words = np.array(self._headers + self._words, np.int64).astype(np.uint32)
+        self._constants[:12] = bytes_of((len(self._constants), len(self.stages), workers))
+        return np.frombuffer(self._constants + counters + words.tobytes(), np.uint8)
+
+    def _has_room_for(self, places: Sequence[Place]) -> bool:
+        own = (p.whole if type(p) is Region else p for p in places if p is not None and type(p) is not bytes)
+        return len({*self.slots, *own}) <= _MOST_BUFFERS
+
+    def _located(self, place: Place) -> tuple[int, int]:
+        if type(place) is bytes:
+            line = len(self._constants) // _LINE_BYTES
+            self._constants += place + bytes(-len(place) % _LINE_BYTES)
+            return 1, line
+        whole, offset = (place.whole, place.offset) if type(place) is Region else (place, 0)
+        return self.slots.setdefault(whole, 2 + len(self.slots)), offset // _LINE_BYTES
 
 
 class Megakernel:
-    """Stages in their order. One thread at a time may use it."""
+    """Stages in their order. One thread at a time may use those of a program."""
 
-    def __init__(self, program: MegakernelProgram, stages: Sequence[Stage], buffers: Sequence[Hashable]) -> None:
-        self._context = program.context
-        self._workers = workers = self._context.device.target.compute_units
-        self._stages = stages  # They keep the regions from being given to others.
-        counter_lines = 2 + len(stages) * (workers + 1)
-        self._table = Memory.holding(self._context, _table_of(stages, buffers, counter_lines))
-        local = cl.LocalMemory(max([_LINE_BYTES, *(stage.call.local_bytes for stage in stages)]))
-        fixed: list[Any] = [self._table, local, bytes_of(len(stages)), bytes_of(workers)]
-        self._bound: dict[int, int] = {}
-        self._keys = [(index, key) for index, key in enumerate(buffers, len(fixed)) if not isinstance(key, Memory)]
-        try:
-            self._kernel = program.built.kernel("megakernel")
-            known = [key if isinstance(key, Memory) else NULL for key in buffers]
-            for index, argument in enumerate([*fixed, *known, *[NULL] * (_MOST_BUFFERS - len(buffers))]):
-                self._kernel.set_arg(index, argument.handle if isinstance(argument, Memory) else argument)
-        except cl.Error as error:
-            raise PlanError(f"a megakernel refuses its arguments on {self._context.device.name}: {error}") from error
+    def __init__(self, program: MegakernelProgram, table: _Table) -> None:
+        self._program, self._context = program, program.context
+        self._workers = self._context.device.target.compute_units
+        self._stages = table.stages  # They keep the regions from being given to others.
+        self._local_bytes = max([_LINE_BYTES, *(call.local_bytes for call, _ in table.stages)])
+        self._buffers: list[Any] = [Memory.holding(self._context, table.contents(self._workers)), *table.slots]
 
     def enqueue(self, memories: Mapping[Any, Memory]) -> list[cl.Event]:
         """`memories` has the memory of each key."""
         try:
-            for index, key in self._keys:
-                if self._bound.get(index) != (memory := memories[key]).serial:
-                    self._kernel.set_arg(index, memory.handle)
-                    self._bound[index] = memory.serial
-            return [cl.enqueue_nd_range_kernel(self._context.queue, self._kernel, (self._workers,), (1,))]
+            kernel = self._program.bound([memories.get(key, key) for key in self._buffers], self._local_bytes)
+            return [cl.enqueue_nd_range_kernel(self._context.queue, kernel, (self._workers,), (1,))]
         except cl.Error as error:
             raise self._context.refusal("a megakernel", error) from error
-
-
-def _table_of(stages: Sequence[Stage], buffers: Sequence[Hashable], counter_lines: int) -> Array:
-    """The counters, the stages' headers and their arguments, then the small constants. It is itself buffer 1."""
-    slots = {key: slot for slot, key in enumerate(buffers, 2)}
-    headers, arguments = list[int](), list[int]()
-    words = _STAGE_WORDS * len(stages) + sum(len(stage.call.words) for stage in stages)
-    first_line, lines, constants = counter_lines + ceil_div(4 * words, _LINE_BYTES), dict[bytes, int](), bytearray()
-    for call, places in stages:
-        headers += *call.header, _STAGE_WORDS * len(stages) + len(arguments)
-        own = call.words.copy()
-        for (at, _), place in zip(call.pointers, places, strict=True):
-            if type(place) is Region:
-                own[at : at + 2] = slots[place.whole], place.offset // _LINE_BYTES
-            elif type(place) is bytes:
-                if place not in lines:
-                    lines[place] = first_line + len(constants) // _LINE_BYTES
-                    constants += place + bytes(-len(place) % _LINE_BYTES)
-                own[at : at + 2] = 1, lines[place]
-            elif place is not None:
-                own[at] = slots[place]
-        arguments += own
-    table = bytes(counter_lines * _LINE_BYTES) + array.array("I", headers + arguments).tobytes()
-    return np.frombuffer(table.ljust(first_line * _LINE_BYTES, b"\0") + constants + bytes(_LINE_BYTES), np.uint8)

@@ -25,7 +25,7 @@ _MOST_INLINE_BYTES = 4 << 10
 _MOST_SPARE_BYTES = 16 << 20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Region:
     """Some of a buffer's bytes."""
 

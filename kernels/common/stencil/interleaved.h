@@ -33,6 +33,19 @@ INLINE elementv load_channels(const __global element *pixel, const int phase)
 }
 
 #if SERIAL
+// A tile goes through its pixels' channels in many streams, too many for a CPU to foresee. So it prefetches for the
+// next tile of its row, whose outputs lie so many elements on.
+INLINE ptrdiff_t next_tile(const ptrdiff_t channels)
+{
+    return TILE_W * SPACING_W * channels;
+}
+
+// Whether neither this tile nor the row of tiles above has read the next tile's input at that place.
+INLINE bool is_new_to_next_tile(const int r, const int q)
+{
+    return r >= SPAN_H - TO_INPUT(H, TILE_H) && q >= SPAN_W - TO_INPUT(W, TILE_W);
+}
+
 typedef struct {
     const __global element *first;
     int left, phase;

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import aclpy as acl
-from aclpy.graph.execution import choices
+from aclpy.graph.execution import choices, workspace
 from aclpy.runtime.memory.pools import Constants
 from tests.models.onnx.onnx_support import assert_agree, model_of, node, oracle
 from tests.models.support import on_reference
@@ -86,6 +86,39 @@ def test_a_new_size_only_picks_among_what_is_there(work):
     assert (model._machine.traces, work()) == (1, before)
     assert_agree(model, session, feeds(150, 48), 1e-5)
     assert (model._machine.traces, work()[1]) == (1, before[1])
+
+
+def test_a_new_size_makes_no_plan(monkeypatch, engine):
+    monkeypatch.setattr(workspace, "FEWEST_IN_A_MEGAKERNEL", 1)
+    file = decoder()
+    model, session = acl.load(file), oracle(file)
+    model.run(feeds(18, 20))
+    picked, pick = [], workspace.Site._pick
+    monkeypatch.setattr(workspace.Site, "_pick", lambda site, work: picked.append(work) or pick(site, work))
+    for count, seen in (19, 22), (21, 27):
+        assert_agree(model, session, feeds(count, seen), 1e-5)
+        assert model.layers[-1].outputs[0].size == count * WIDTH
+    assert bool(picked) != model._machine.workspace.may_merge
+    for count, seen in (2, 3), (5, 9), (40, 200):  # These take other paths.
+        assert_agree(model, session, feeds(count, seen), 1e-5)
+
+
+def test_a_megakernel_that_a_later_size_builds_runs_each_plan_on_its_own_weights(monkeypatch):
+    """The sum splits into a fourth launch, while one layer's new kernel changes the other's pick."""
+    monkeypatch.setattr(workspace, "FEWEST_IN_A_MEGAKERNEL", 4)
+    nodes = [node("ReduceSum", ["r", "axes"], ["sum"])]
+    for x in "ab":
+        nodes += [
+            node("Transpose", [x], [f"{x}1"], perm=[0, 3, 1, 2]),
+            node("ConvTranspose", [f"{x}1", f"w{x}"], [f"{x}2"], strides=[2, 2]),
+            node("Transpose", [f"{x}2"], [f"{x}3"], perm=[0, 2, 3, 1]),
+        ]
+    inputs = {"a": (1, "h", "w", 32), "b": (1, "H", "W", 32), "r": ("n", 32)}
+    weights = {"wa": noise(32, 4, 3, 3), "wb": -noise(32, 4, 3, 3), "axes": [0]}
+    file = model_of(nodes, inputs, dict.fromkeys(["a3", "b3", "sum"]), **weights)
+    model, session = acl.load(file), oracle(file)
+    for a, b, rows in (20, 20, 100), (4, 8, 10_000):
+        assert_agree(model, session, {"a": noise(1, a, a, 32), "b": noise(1, 20, b, 32), "r": noise(rows, 32)}, 1e-4)
 
 
 def test_sizes_of_0_and_1_take_paths_of_their_own():

@@ -119,7 +119,7 @@ class Igemm:
         if not work.source.data_type.is_quantized:
             return 1
         is_symmetric = zero_of(weights) == 128 * (weights.data_type.dtype == np.uint8)
-        is_plain = self.packs_on_host and not work.transposed and not self.is_subpixel and not is_planar(work.source)
+        is_plain = self.packs_on_host and not self.is_subpixel and not is_planar(work.source)
         return 4 if target.has_quads and is_symmetric and is_plain else 2
 
     def stores_whole(self, lanes: int) -> bool:
@@ -128,7 +128,7 @@ class Igemm:
 
     def operands(self, packing: Packing, depth: int, merged: int = 1) -> dict[str, Argument]:
         """For `depth` steps along K a tap. Each `merged` neighbouring taps of a convolution count as one."""
-        return operands(self.work, packing.weights(np.array(self._order), depth, merged), packing.channels)
+        return operands(self.work, packing.weights(np.array(self._order), depth, merged, self._spans), packing.channels)
 
     def words(self, packing: Packing, depth: int, k_lanes: int, zero: int) -> tuple[Argument, Argument]:
         """A GPU's weights and corrections, for `depth` operands a tap of `k_lanes` channels each.
@@ -136,7 +136,7 @@ class Igemm:
         8-bit weights are stored with the zero point `zero`.
         """
         centered = packing.weights(np.array(self._order), depth * k_lanes, self.merged)
-        lanes, spans = packing.channels.shape[1], [slice(*phase[-2:]) for phase in self._table]
+        lanes, spans = packing.channels.shape[1], [slice(*span) for span in self._spans]
 
         def corrections(weights: Array) -> Array:
             by_tap = centered.pack(weights).reshape(-1, self.taps // self.merged, depth * k_lanes, lanes).sum(axis=2)
@@ -180,6 +180,11 @@ class Igemm:
             "b": blocking,
             "e": self.epilogue(packing),
         }
+
+    @property
+    def _spans(self) -> list[tuple[int, int]]:
+        """The first and the end of each phase's taps."""
+        return [(first, end) for *_, first, end in self._table]
 
     def _columns(self) -> list[Columns]:
         return [Columns(x, 1, taps) for x, taps in enumerate(taps_by_phase(self.work.window.x, self.work.transposed))]

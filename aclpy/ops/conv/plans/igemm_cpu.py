@@ -5,9 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from aclpy.core.plan import Effort, Launch, Local, Plan, Target, struct
+from aclpy.core.replays import opaque
 from aclpy.core.sizes import ceil_div, round_up
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sizes_of
@@ -19,7 +22,7 @@ _PIXEL_BYTES = 16
 
 
 class _Block(NamedTuple):
-    """A work-item's pixels."""
+    """A work-item's pixels. While blocks are compared, each field is an array."""
 
     images: int
     slices: int
@@ -40,8 +43,7 @@ def plans(gemm: Igemm, target: Target) -> Iterator[Plan]:
         tiles.sort(key=lambda tile: ceil_div(gemm.n, tile.nr))
     # A third side of halo leaves a patch of many channels too few pixels to repay the reading of the weights.
     for (tile, kilobytes), effort in with_cache_budgets(tiles, (1 + gemm.work.window.is_volume) * caches_in(target)):
-        layout = _Layout(gemm.cut(tile.nr), tile, target)
-        if launch := layout.launch(min(kilobytes << 10, target.local_bytes * 3 // 4)):
+        if launch := _launch(gemm.cut(tile.nr), tile, min(kilobytes << 10, target.local_bytes * 3 // 4), target):
             name = planning.plan_name(target, gemm.technique("panels"), tile.mr, tile.nr, kilobytes)
             yield Plan(name, [launch], Effort.RAPID if is_first else effort)
             is_first = False
@@ -52,93 +54,105 @@ def _is_bound_by_stores(gemm: Igemm) -> bool:
     return gemm.is_subpixel and gemm.work.group_in * sums.most_taps(gemm.work) <= 32
 
 
-class _Layout:
+def _launch(gemm: Igemm, tile: Tile, budget: int, target: Target) -> Launch | None:
+    work, k_lanes, n_tiles = gemm.work, gemm.k_lanes(target), gemm.n_tiles(tile.nr)
+    is_transposed_in = is_planar(work.source) and work.group_in >= tile.lanes
+    pitch = round_up(work.group_in, tile.lanes * k_lanes if is_transposed_in else 1)
+    are_neighbours = pitch == work.group_in and not work.transposed and work.window.x.dilation == 1
+    merged = work.window.x.kernel if are_neighbours else 1
+    depth, taps = ceil_div(work.group_in * merged, k_lanes), ceil_div(sums.most_taps(work), merged)
+    run_taps, run_steps = max(tile.run(taps * depth) // depth, 1), tile.run(depth)
+    is_one_run = run_taps == taps and run_steps == depth
+    reaches = list(zip(*gemm.offsets, strict=True))
+    halo = tuple(max(reach) - min(reach) for reach in reaches)
+    staged_phases = gemm.phases if is_planar(work.source) and not gemm.is_subpixel else 0
+    layout = _Layout(tile, gemm.step, halo, pitch, 4 // k_lanes, staged_phases, is_one_run)
+
+    whole = _Block(sizes_of(work.output).n, gemm.phase_d, gemm.phase_h, gemm.phase_w)
+    largest = whole._replace(images=1, slices=1, rows=1) if _is_bound_by_stores(gemm) else whole
+    problem = _Problem(whole, work.filters.groups, n_tiles, gemm.taps // merged * depth, target.compute_units)
+    block, shares = _best_block(layout, problem, largest, budget)
+    if not shares:
+        return None
+    images, slices, rows, columns = map(ceil_div, whole, block)
+    (front, top, left), (patch_d, patch_h, patch_w) = (-min(reach) for reach in reaches), layout.patch_size(block)
+    blocking = struct(
+        "Blocking",
+        **planning.fast_divs(columns=columns, rows=rows, slices=slices, images=images, shares=shares),
+        block_n=block.images, block_d=block.slices, block_h=block.rows, block_w=block.columns,
+        share_n_tiles=ceil_div(n_tiles, shares),
+        halo_front=front, halo_top=top, halo_left=left,
+        patch_d=patch_d, patch_h=patch_h, patch_w=patch_w, pitch=pitch,
+        run_taps=gemm.taps if is_one_run else run_taps, run_steps=run_steps,
+    )  # fmt: skip
+    local = dict(zip(("patch", "pixels", "staged", "waiting"), map(Local, layout.local_bytes(block)), strict=True))
+    arguments = gemm.arguments(gemm.packing(tile.nr, tile.lanes, k_lanes), depth, blocking, merged, **local)
+    defines = tile.defines(work, k_lanes) | {"PLANAR": int(is_planar(work.source)), "SUBPIXEL": int(gemm.is_subpixel)}
+    items = images * slices * rows * columns * shares * work.filters.groups
+    return Launch("conv/convolution_panels", defines, arguments, items, 1)
+
+
+class _Layout(NamedTuple):
     """A work-item's local memory: its patch of input, its list of output pixels, and NCHW outputs to transpose."""
 
-    def __init__(self, gemm: Igemm, tile: Tile, target: Target) -> None:
-        self.gemm, self.tile, self.target = gemm, tile, target
-        work = gemm.work
-        self.k_lanes = pair = gemm.k_lanes(target)
-        is_transposed_in = is_planar(work.source) and work.group_in >= tile.lanes
-        self.pitch = round_up(work.group_in, tile.lanes * pair if is_transposed_in else 1)
-        are_neighbours = self.pitch == work.group_in and not work.transposed and work.window.x.dilation == 1
-        self.merged = work.window.x.kernel if are_neighbours else 1
-        self.depth = ceil_div(work.group_in * self.merged, pair)
-        taps = ceil_div(sums.most_taps(work), self.merged)
-        run_taps, run_steps = max(tile.run(taps * self.depth) // self.depth, 1), tile.run(self.depth)
-        self.is_one_run = run_taps == taps and run_steps == self.depth
-        self.run = {"run_taps": gemm.taps if self.is_one_run else run_taps, "run_steps": run_steps}
-        self.operand_bytes = 4 // pair
-        reaches = list(zip(*gemm.offsets, strict=True))
-        self.halo_before = [-min(reach) for reach in reaches]
-        self.halo = [max(reach) - min(reach) for reach in reaches]
+    tile: Tile
+    step: tuple[int, ...]
+    halo: tuple[int, ...]
+    pitch: int
+    operand_bytes: int
+    staged_phases: int
+    is_one_run: bool
 
     def patch_size(self, block: _Block) -> list[int]:
-        return [
-            (size - 1) * step + 1 + halo for size, step, halo in zip(block[1:], self.gemm.step, self.halo, strict=True)
-        ]
+        return [(size - 1) * step + 1 + halo for size, step, halo in zip(block[1:], self.step, self.halo, strict=True)]
 
     def local_bytes(self, block: _Block) -> tuple[int, ...]:
-        patch = (
-            block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes + 3
-        ) * self.operand_bytes
-        is_staged = is_planar(self.gemm.work.source) and not self.gemm.is_subpixel
-        staged = block.pixels * self.gemm.phases * self.tile.nr * 4 if is_staged else 4
+        patch = block.images * math.prod(self.patch_size(block)) * self.pitch + self.tile.lanes + 3
+        staged = block.pixels * self.staged_phases * self.tile.nr * 4 if self.staged_phases else 4
         rows = round_up(block.pixels, self.tile.mr)
-        return patch, rows * _PIXEL_BYTES, staged, 4 if self.is_one_run else 4 * rows * self.tile.nr
+        waiting = 4 if self.is_one_run else 4 * rows * self.tile.nr
+        return patch * self.operand_bytes, rows * _PIXEL_BYTES, staged, waiting
 
-    def launch(self, budget: int) -> Launch | None:
-        gemm, work = self.gemm, self.gemm.work
-        whole = _Block(sizes_of(work.output).n, gemm.phase_d, gemm.phase_h, gemm.phase_w)
-        n_tiles = gemm.n_tiles(self.tile.nr)
-        counts = {ceil_div(n_tiles, size) for size in _divisions(n_tiles, 2 * self.target.compute_units)}
-        # Each pixel takes at least its own input, which rules out most blocks at little cost.
-        most_pixels = budget // (self.pitch * self.operand_bytes)
-        sizes = ((block, self.local_bytes(block)) for block in self._blocks(whole) if block.pixels <= most_pixels)
-        choices = [(block, shares, own[0]) for block, own in sizes if sum(own) <= budget for shares in counts]
-        if not choices:
-            return None
-        block, shares, _ = min(choices, key=lambda choice: self._cycles(whole, n_tiles, *choice))
-        images, slices, rows, columns = map(ceil_div, whole, block)
-        (front, top, left), (patch_d, patch_h, patch_w) = self.halo_before, self.patch_size(block)
-        blocking = struct(
-            "Blocking",
-            **planning.fast_divs(columns=columns, rows=rows, slices=slices, images=images, shares=shares),
-            block_n=block.images, block_d=block.slices, block_h=block.rows, block_w=block.columns,
-            share_n_tiles=ceil_div(n_tiles, shares),
-            halo_front=front, halo_top=top, halo_left=left,
-            patch_d=patch_d, patch_h=patch_h, patch_w=patch_w, pitch=self.pitch, **self.run,
-        )  # fmt: skip
-        local = dict(zip(("patch", "pixels", "staged", "waiting"), map(Local, self.local_bytes(block)), strict=True))
-        packing = gemm.packing(self.tile.nr, self.tile.lanes, self.k_lanes)
-        arguments = gemm.arguments(packing, self.depth, blocking, self.merged, **local)
-        defines = self.tile.defines(work, self.k_lanes) | {
-            "PLANAR": int(is_planar(work.source)),
-            "SUBPIXEL": int(gemm.is_subpixel),
-        }
-        items = images * slices * rows * columns * shares * work.filters.groups
-        return Launch("conv/convolution_panels", defines, arguments, items, 1)
 
-    def _blocks(self, whole: _Block) -> Iterator[_Block]:
-        """Whole images, or bands of rows, or pieces of a few rows. In a volume, those of a few slices."""
-        if _is_bound_by_stores(self.gemm):
-            whole = whole._replace(images=1, slices=1, rows=1)
-        yield from (whole._replace(images=images) for images in _divisions(whole.images))
-        depths = dict.fromkeys(ceil_div(whole.slices, ceil_div(whole.slices, most)) for most in (8, 4, 2, 1))
-        widths = _divisions(whole.columns)
-        for slices, rows in itertools.product(depths, _divisions(whole.rows)):
-            yield from (_Block(1, slices, rows, columns) for columns in (widths if rows <= 8 else widths[:1]))
+class _Problem(NamedTuple):
+    """What the cores have to divide among them."""
 
-    def _cycles(self, whole: _Block, all_n_tiles: int, block: _Block, shares: int, patch_bytes: int) -> float:
+    whole: _Block
+    groups: int
+    n_tiles: int
+    steps: int
+    """Along K."""
+    cores: int
+
+    def cycles(self, tile: Tile, block: _Block, shares: Any, patch_bytes: Any) -> Any:
         """A rough time: the busiest core's products, and the copying and weight traffic around them."""
-        work, units = self.gemm.work, self.target.compute_units
-        n_tiles = ceil_div(all_n_tiles, shares)
-        items = math.prod(map(ceil_div, whole, block)) * shares * work.filters.groups
-        rows = n_tiles * self.gemm.taps // self.merged * self.depth * self.tile.vectors
-        products = rows * round_up(block.pixels, self.tile.mr) / 2
+        items = math.prod(map(ceil_div, self.whole, block)) * shares * self.groups
+        rows = ceil_div(self.n_tiles, shares) * self.steps * tile.vectors
+        products = rows * round_up(block.pixels, tile.mr) / 2
         copying = patch_bytes / 16 + 200 * block.pixels // block.columns + 500
         # Cores do not keep pace with each other, so the last item is partly waited for.
-        return (ceil_div(items, units) + 0.1) * (products + rows + copying)
+        return (ceil_div(items, self.cores) + 0.1) * (products + rows + copying)
+
+
+@opaque
+def _best_block(layout: _Layout, problem: _Problem, largest: _Block, budget: int) -> tuple[_Block, int]:
+    """And the number of work-items that share its N tiles, which is 0 if no block fits the budget."""
+    counts = sorted({ceil_div(problem.n_tiles, size) for size in _divisions(problem.n_tiles, 2 * problem.cores)})
+    options = np.array(list(_blocks(largest)), np.float64)  # In integers, the bytes of a vast one could overflow.
+    blocks = _Block(*options.T[..., None])
+    nbytes = layout.local_bytes(blocks)
+    cycles = np.where(sum(nbytes) <= budget, problem.cycles(layout.tile, blocks, np.array(counts), nbytes[0]), np.inf)
+    best, count = divmod(int(cycles.argmin()), len(counts))
+    return _Block(*map(int, options[best])), counts[count] if cycles[best, count] < np.inf else 0
+
+
+def _blocks(whole: _Block) -> Iterator[tuple[int, ...]]:
+    """Whole images, or bands of rows, or pieces of a few rows. In a volume, those of a few slices."""
+    yield from ((images, *whole[1:]) for images in _divisions(whole.images))
+    depths = dict.fromkeys(ceil_div(whole.slices, ceil_div(whole.slices, most)) for most in (8, 4, 2, 1))
+    widths = _divisions(whole.columns)
+    for slices, rows in itertools.product(depths, _divisions(whole.rows)):
+        yield from itertools.product([1], [slices], [rows], widths if rows <= 8 else widths[:1])
 
 
 def _divisions(size: int, most: int = 1 << 31) -> list[int]:

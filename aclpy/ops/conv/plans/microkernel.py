@@ -13,6 +13,7 @@ from aclpy.ops.conv.plans.igemm import Igemm
 from aclpy.ops.conv.problem import ConvProblem
 
 _RUN_BYTES = 24 << 10
+_LIGHT_WEIGHTS = 16 << 10
 
 
 class Tile(NamedTuple):
@@ -44,6 +45,9 @@ def tiles_for(gemm: Igemm, target: Target) -> list[Tile]:
     is_whole = work.has_residual or gemm.is_subpixel
     lanes = planning.lanes_within(gemm.n, target.vector_width) if is_whole else target.vector_width
 
+    # Each tile takes a build. Wider ones save only loads, which cost little while the weights are in the first caches.
+    is_light = gemm.n * gemm.taps * work.group_in <= _LIGHT_WEIGHTS
+
     def tile_of(vectors: int) -> Tile:
         return Tile(min((target.vector_registers - vectors - spare) // vectors, gemm.tallest_tile), vectors, lanes)
 
@@ -51,7 +55,7 @@ def tiles_for(gemm: Igemm, target: Target) -> list[Tile]:
         """A core issues about two loads or two multiply-adds a cycle, and needs eight sums in flight."""
         sums = tile.mr * tile.vectors
         slots = max(sums, tile.mr + tile.vectors, 8) + 0.5
-        return ceil_div(gemm.n, tile.nr) * slots / tile.mr
+        return ceil_div(gemm.n, tile.nr) * slots / tile.mr * (0.98 if is_light and tile.vectors == 2 else 1)
 
     return sorted(map(tile_of, (2, 3, 4, 1) if gemm.n >= lanes else (1,)), key=cost)
 

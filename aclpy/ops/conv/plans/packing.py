@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +46,7 @@ class Packing:
     channels: Array
     """Each lane's output channel, as (N tile, lane)."""
     k_lanes: int
-    """The neighbours along K in each 32 bits. Four come after each channel's sum of them, as microkernel.h has it."""
+    """The neighbours along K in each 32 bits. Four come after each phase's sums, as microkernel.h has it."""
     columns: Array | None = None
     """For sub-pixels, how far each lane's tap is from the first lane's."""
 
@@ -53,8 +54,11 @@ class Packing:
     def count(self) -> int:
         return len(self.channels)
 
-    def weights(self, taps: Array, depth: int, merged: int = 1) -> Packed:
-        """`taps` is their order, or a matrix that mixes them. Each `merged` of them are padded to `depth` steps."""
+    def weights(self, taps: Array, depth: int, merged: int = 1, phases: Sequence[tuple[int, int]] = ()) -> Packed:
+        """`taps` is their order, or a matrix that mixes them. Each `merged` of them are padded to `depth` steps.
+
+        Quads need the first and the end of each phase's taps.
+        """
         work, pair, lanes = self.work, self.k_lanes, self.channels.shape[1]
         dtype = np.float32 if work.source.data_type.is_float else np.dtype(f"i{4 // pair}")
         runs = len(taps) // merged
@@ -70,10 +74,11 @@ class Packing:
             rows = packed.reshape(-1, pair, lanes).swapaxes(1, 2)
             if pair < 4:
                 return rows
-            return np.append(packed.sum((2, 3), np.int32), np.ascontiguousarray(rows).view(np.int32))
+            totals = [packed[:, :, first // merged : end // merged].sum((2, 3), np.int32) for first, end in phases]
+            return np.append(totals, np.ascontiguousarray(rows).view(np.int32))
 
         orders = (each is not None and (each.shape, each.tobytes()) for each in (self.channels, self.columns, taps))
-        return Packed(1, pack, key=(*orders, pair, depth, merged))
+        return Packed(1, pack, key=(*orders, pair, depth, merged, *phases))
 
     def _gather(self, filters: Array, channels: Array, taps: Array) -> Array:
         """From (group, output, input, tap) to (group, N tile, tap, input, lane)."""

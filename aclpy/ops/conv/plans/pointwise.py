@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from aclpy.core.info import DataType
 from aclpy.core.plan import Launch, Local, Output, Plan, Target, struct
+from aclpy.core.replays import larger, opaque, smaller
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar
@@ -30,24 +31,31 @@ def plans(gemm: Igemm, target: Target) -> Iterator[Plan]:
             yield Plan(planning.plan_name(target, "pointwise", tile.mr, tile.nr), [launch], effort)
 
 
+@opaque
+def _division(rows: int, columns: int, wanted: int, slices: int) -> tuple[int, int]:
+    """Blocks of rows, and slices of columns. Cores divide the larger side, so that each reads only its part of that."""
+    return (wanted, 1) if rows >= columns else (ceil_div(wanted, 2 * slices), slices)
+
+
+@opaque
+def _chunk_budget(weight_bytes: int, caches: int) -> int:
+    """A chunk's input and output stay in the first cache, or in the second if the weights do not."""
+    return 24 << 10 if weight_bytes <= 128 << 10 else caches << 17
+
+
 def _launch(gemm: Igemm, tile: Tile, target: Target) -> Launch | None:
     work, rows, batch = gemm.work, gemm.m, gemm.work.filters.groups
     packing = gemm.packing(tile.nr, tile.lanes, gemm.k_lanes(target))
     depth, columns = ceil_div(work.group_in, packing.k_lanes), packing.channels.size
     tiles, wanted = ceil_div(rows, tile.mr), ceil_div(planning.enough_items(target), batch)
-    # Cores divide the larger side, so that each reads only its part of that.
-    if rows >= columns:
-        blocks, slices = min(wanted, tiles), 1
-    else:
-        slices = min(wanted if work.source.data_type is DataType.F32 else 2 * target.compute_units, packing.count)
-        blocks = min(ceil_div(wanted, 2 * slices), tiles)
+    most_slices = wanted if work.source.data_type is DataType.F32 else 2 * target.compute_units
+    blocks, slices = _division(rows, columns, wanted, smaller(most_slices, packing.count))
     block_rows, slice_n_tiles = ceil_div(tiles, blocks) * tile.mr, ceil_div(packing.count, slices)
     blocks, slices = ceil_div(rows, block_rows), ceil_div(packing.count, slice_n_tiles)
-    # A chunk's input and output stay in the first cache, or in the second if the weights do not.
     own_columns = slice_n_tiles * tile.nr
-    budget = 24 << 10 if 4 * depth * own_columns <= 128 << 10 else caches_in(target) << 17
-    chunk_tiles = max(min(budget, target.local_bytes // 2) // (4 * (depth + min(own_columns, 64)) * tile.mr), 1)
-    chunk_rows = min(chunk_tiles * tile.mr, block_rows)
+    budget = _chunk_budget(4 * depth * own_columns, caches_in(target))
+    tile_bytes = 4 * (depth + smaller(own_columns, 64)) * tile.mr
+    chunk_rows = smaller(larger(smaller(budget, target.local_bytes // 2) // tile_bytes, 1) * tile.mr, block_rows)
 
     converted = Local(4 if work.source.data_type is DataType.F32 else 4 * depth * chunk_rows + 4)
     run = tile.run(depth)

@@ -8,6 +8,7 @@ import numpy as np
 
 from aclpy.core.info import Array
 from aclpy.core.plan import Launch, Local, Output, Plan, Table, Target, struct
+from aclpy.core.replays import opaque
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import depth_of, is_planar, sizes_of
@@ -65,6 +66,12 @@ def _transform(slices: int) -> Array:
     return by_slice.reshape(POINTS * slices, -1)
 
 
+@opaque
+def _shares(blocks: int, cores: int) -> int:
+    """The cores share each block's N tiles if the blocks alone would load them unevenly."""
+    return 1 if blocks >= 8 * cores or blocks % cores == 0 else cores
+
+
 def _launch(gemm: Igemm, tile: Tile, budget: int, target: Target) -> Launch | None:
     work, packing = gemm.work, gemm.packing(tile.nr, tile.lanes)
     output, m = sizes_of(work.output), output_tiles(work)
@@ -74,10 +81,10 @@ def _launch(gemm: Igemm, tile: Tile, budget: int, target: Target) -> Launch | No
     most_tiles = min(max(budget // tile_bytes, 3), (target.local_bytes - (4 << 10)) // tile_bytes)
     if most_tiles < 1:
         return None
-    tiles, units = ceil_div(m, tile.mr), target.compute_units
+    tiles = ceil_div(m, tile.mr)
     mc = ceil_div(tiles, ceil_div(tiles, most_tiles)) * tile.mr
     blocks = ceil_div(m, mc)
-    share_n_tiles = ceil_div(packing.count, 1 if blocks >= 8 * units or blocks % units == 0 else units)
+    share_n_tiles = ceil_div(packing.count, _shares(blocks, target.compute_units))
     # The spare line spreads the points over the cache's sets.
     pitch = mc * depth + planning.LINE_LANES
     columns, rows = ceil_div(output.w, 2), ceil_div(output.h, 2)

@@ -10,6 +10,7 @@ import numpy as np
 from aclpy.core.info import Array, DataType, TensorInfo
 from aclpy.core.plan import Defines, Input, Launch, Output, Plan, Table, Target, struct
 from aclpy.core.quantization import saturate
+from aclpy.core.replays import larger
 from aclpy.core.sizes import ceil_div
 from aclpy.errors import ArgumentError
 from aclpy.ops.common import planning
@@ -94,12 +95,12 @@ def merged_axes(sources: Sequence[TensorInfo], output: TensorInfo) -> list[Axis]
 
 def share_of(count: int, target: Target) -> int:
     """About how many of `count` elements a CPU's work-item takes."""
-    return max(count // planning.enough_items(target), _LEAST_SHARE)
+    return larger(count // planning.enough_items(target), _LEAST_SHARE)
 
 
 def pieces_of(length: int, share: int) -> tuple[int, int]:
     """The number and width of a row's pieces. They start on cache lines, and the last takes what is left over."""
-    pieces = max(length // share, 1)
+    pieces = larger(length // share, 1)
     return pieces, length // pieces // 64 * 64
 
 
@@ -169,7 +170,7 @@ def _vectors(work: Work, lanes: int, group: int) -> Launch:
 def _should_stream(work: Work, target: Target, length: int) -> bool:
     """Plain bytes cost so little to compute that they gain too, if rows are whole cache lines."""
     tensors = [*work.sources, work.output]
-    if work.output.data_type is DataType.U8 and length % 4 == 0:
+    if target.may_stream and work.output.data_type is DataType.U8 and length % 4 == 0:
         return planning.should_stream(target, tensors, 4, length // 4)
     return planning.should_stream(target, tensors, planning.width_of(work.output), length)
 
@@ -187,7 +188,7 @@ def _cpu_rows(work: Work, target: Target) -> Iterator[Plan]:
             row = Axis(row.size * outer.pop(0).size, row.strides)
     lanes, share = planning.lanes_within(row.size, widest), share_of(work.output.size, target)
     rows, (pieces, width) = work.output.size // row.size, pieces_of(row.size, share)
-    depth = ceil_div(rows, max(work.output.size // share, 1))
+    depth = ceil_div(rows, larger(work.output.size // share, 1))
     stream = _should_stream(work, target, row.size)
     splat = _bits([not stride for stride in row.strides])
     style = {"VEC": lanes, "SERIAL": 1, "STREAM": int(stream), "SPLAT": splat, "PERIODIC": periodic}

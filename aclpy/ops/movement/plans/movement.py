@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from aclpy.core.info import TensorInfo
 from aclpy.core.plan import Argument, Input, Launch, Output, Plan, Struct, Target, struct
+from aclpy.core.replays import larger, opaque, smaller
 from aclpy.core.sizes import ceil_div, dense_strides
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import needs_requantizing
@@ -119,7 +120,7 @@ def _arguments(copy: Copy, spans: Sequence[int] = (), may_grow: bool = True) -> 
     axes, count = [], 1
     for index, (size, src, dst, before, after) in enumerate(copy.axes):
         span = spans[index] if index < len(spans) else 1
-        tiles = max(size // span, 1) if may_grow else ceil_div(size, span)
+        tiles = larger(size // span, 1) if may_grow else ceil_div(size, span)
         count *= tiles
         sizes = {"span": span, "size": size, "before": before, "count": size - before - after}
         axes.append(struct("Axis", tiles=planning.fast_div(tiles), **sizes, src=src, dst=dst))
@@ -167,7 +168,7 @@ def _cpu_runs(copy: Copy, target: Target) -> Launch:
     width, axes = planning.width_of(copy.source), list(copy.axes)
     run = axes.pop(0) if (axes[0].src, axes[0].dst) == (1, 1) else _SINGLE
     # Short runs repay a tile's index arithmetic only if there are many of them.
-    enough = min(max((axis.size for axis in axes), default=1), 16, ceil_div(512, run.size * width))
+    enough = smaller(larger([1, *(axis.size for axis in axes)]), 16, ceil_div(512, run.size * width))
     skipped = next((i for i, axis in enumerate(axes) if axis.size >= enough), 0)
     rows = axes.pop(skipped) if axes else _SINGLE
     between = planning.fast_div(math.prod(axis.size for axis in axes[:skipped]))
@@ -193,7 +194,7 @@ def _transposition(work: Sequence[Copy], target: Target) -> Iterator[Plan]:
     (copy,) = work
     written, *others = copy.axes
     others.remove(read := next(axis for axis in others if axis.src == 1))
-    width, shorter = planning.width_of(copy.source), min(written.size, read.size)
+    width, shorter = planning.width_of(copy.source), smaller(written.size, read.size)
     side = min(max(16 // width, target.vector_width), 16 if width == 1 else 8) if target.family == "cpu" else 16
     mixing = _interleaving(copy, read, written, others, target) if shorter < side else None
     if mixing:
@@ -253,13 +254,13 @@ def _interleaving(
         return None
     if target.family == "cpu":  # Its work-items divide the last two axes: short planes join up, and a long one is cut.
         if len(axes) == 1 and length * count * planning.width_of(copy.source) < _TILE_BYTES // 2:
-            most = min(axes[0].size // planning.enough_items(target), 4 * _TILE_BYTES // (length * count))
+            most = smaller(axes[0].size // planning.enough_items(target), 4 * _TILE_BYTES // (length * count))
             size, plane_step, mixed_step = axes[0]
             joined = _divisor_within(size, most)
             outer = interleave.Axis(size // joined, plane_step * joined, mixed_step * joined)
             axes = [interleave.Axis(joined, plane_step, mixed_step), outer, interleave.ONCE]
         elif len(axes) < 2:
-            pieces = _divisor_within(length, min(length // 256, 1024))
+            pieces = _divisor_within(length, smaller(length // 256, 1024))
             length //= pieces
             axes.insert(0, interleave.Axis(pieces, length, length * count))
         axes = axes[:-2] + [interleave.ONCE] * (4 - len(axes)) + axes[-2:]
@@ -267,6 +268,7 @@ def _interleaving(
     return interleave.Interleaving(count, block, length, axes, zips, seen(ways).plane, rows.plane)
 
 
+@opaque
 def _divisor_within(size: int, most: int) -> int:
     return next((n for n in range(most, 1, -1) if size % n == 0), 1)
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from aclpy.core.info import TensorInfo
-from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Target, struct
+from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Table, Target, struct
 from aclpy.core.sizes import ceil_div
 from aclpy.ops.common import planning
 from aclpy.ops.common.elements import stored_value
@@ -70,7 +72,9 @@ class Blocks(NamedTuple):
             operands=self.operands,
             zero=planning.pattern(stored_value("zero", 0, self.space).tobytes()),
         )
-        block, paddings = (Input(index) if index <= self.operands else None for index in (1, 2))
+        # No null pointer, since Mesa's llvmpipe loads through one even in a branch that is not taken.
+        unread = Table(lambda: np.zeros(4, np.int32))
+        block, paddings = (Input(index) if index <= self.operands else unread for index in (1, 2))
         return {"src": Input(0), "block": block, "paddings": paddings, "dst": Output(0), "given": blocking}
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from aclpy.core.info import Array, DataType, TensorInfo
 from aclpy.core.plan import Argument, Defines, Input, Launch, Output, Plan, Struct, Table, Target
 from aclpy.core.sizes import ceil_div, round_up
+from aclpy.core.tape import on_tape
 from aclpy.ops.common import planning
 from aclpy.ops.common.images import is_planar, sides_of, sizes_of
 from aclpy.ops.common.planning import Epilogue
@@ -27,6 +28,10 @@ def real_taps(axis: WindowAxis, steps: int, size: int) -> tuple[Array, Array]:
     origins = np.arange(steps, dtype=np.int64) * axis.stride - axis.before
     first = np.maximum(-(origins // axis.dilation), 0)
     return first, np.minimum(-((origins - size) // axis.dilation), axis.kernel)
+
+
+def _misses_input(axis: WindowAxis, steps: int, size: int) -> bool:
+    return bool(np.any(np.greater_equal(*real_taps(axis, steps, size))))
 
 
 class Pool(NamedTuple):
@@ -52,7 +57,7 @@ class Pool(NamedTuple):
     @property
     def has_empty_window(self) -> bool:
         axes = zip(self.window, sides_of(self.output), sides_of(self.source), strict=True)
-        return any(np.any(np.greater_equal(*real_taps(*axis))) for axis in axes)
+        return any(on_tape(_misses_input, *axis) for axis in axes)
 
     @property
     def sums_exactly_in_floats(self) -> bool:
@@ -92,11 +97,13 @@ class Maximum(NamedTuple):
 
 
 class Mean(NamedTuple):
-    """An average, L2 or Lp pool. `factors[rows]` is what each window's sum is multiplied by."""
+    """An average, L2 or Lp pool."""
 
     pool: Pool
-    rows: Array
-    factors: Array
+    factors: Table
+    """What each window's sum is multiplied by."""
+    full_factor: float
+    """That of a window that lies wholly on the input."""
     power: float
 
     @property
@@ -105,7 +112,7 @@ class Mean(NamedTuple):
 
     @property
     def operands(self) -> dict[str, Argument]:
-        return {"src": Input(0), "factors": Table(self._table), "dst": Output(0)}
+        return {"src": Input(0), "factors": self.factors, "dst": Output(0)}
 
     @property
     def is_plain_sum(self) -> bool:
@@ -117,11 +124,12 @@ class Mean(NamedTuple):
         is_float_l2 = self.power == 2 and self.pool.source.data_type.is_float
         return (is_float_l2 or (self.is_plain_sum and not self.pool.is_image)) and not self.pool.is_global
 
-    def _table(self) -> Array:
-        """As `factors_of_row` reads it. Each row of factors starts on a vector's boundary."""
-        start = round_up(len(self.rows), 16)
-        offsets = np.resize(start + self.rows * self.factors.shape[1], start).astype(np.int32)
-        return np.concatenate([offsets, self.factors.astype(np.float32).ravel().view(np.int32)])
+
+def factors_table(rows: Array, factors: Array) -> Array:
+    """`factors[rows]` as `factors_of_row` reads it. Each row of factors starts on a vector's boundary."""
+    start = round_up(len(rows), 16)
+    offsets = np.resize(start + rows * factors.shape[1], start).astype(np.int32)
+    return np.concatenate([offsets, factors.astype(np.float32).ravel().view(np.int32)])
 
 
 def _max_stencil(work: Maximum, target: Target) -> Iterator[Plan]:
@@ -198,7 +206,7 @@ def _stencil(
 
 
 def _global(work: Maximum | Mean, target: Target) -> Iterator[Plan]:
-    pool, factor = work.pool, float(work.factors[0, 0]) if isinstance(work, Mean) else 1.0
+    pool, factor = work.pool, work.full_factor if isinstance(work, Mean) else 1.0
     n, channels, _, _ = sizes_of(pool.source)
     planar, pixels = is_planar(pool.source), pool.window.taps
     along = pixels if planar else channels

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from aclpy.core import checks
 from aclpy.core.info import TensorInfo
 from aclpy.core.plan import Argument, Defines, Effort, Launch, Plan, Struct, Target, struct
+from aclpy.core.replays import larger, smaller
 from aclpy.core.sizes import ceil_div, round_up
+from aclpy.core.tape import on_tape
 from aclpy.ops.common import planning
 from aclpy.ops.common.techniques import ANY, CPU, GPU, Technique, plans_of
 
@@ -152,7 +154,7 @@ def _plan(
     multi_axis = axes.fields(rank) | {"row": s.row} if s.is_multi_axis or is_general else {}
     shape = struct(
         "ReduceShape",
-        vectors=planning.fast_div(max(ceil_div(s.inner, lanes), 1)),
+        vectors=planning.fast_div(larger(ceil_div(s.inner, lanes), 1)),
         parts=planning.fast_div(parts),
         length=steps * along if s.is_multi_axis else s.length,
         inner=s.inner,
@@ -174,12 +176,12 @@ def _plan(
 
 def _parts(p: ReduceProblem, steps: int, wanted: int) -> list[int]:
     """Into how many parts to split a slice, best guess first. Joining them must cost little beside reducing one."""
-    most = min(math.isqrt(steps) // 2, 128)
+    most = smaller(on_tape(math.isqrt, steps) // 2, 128)
     if not p.can_split or most < 2:
         return [1]
     if wanted < 2 or p.slices.source.size < _LEAST_SPLIT:
-        return [1, min(max(wanted, 2), most)]
-    return [min(wanted, most), 1]
+        return [1, smaller(larger(wanted, 2), most)]
+    return [smaller(wanted, most), 1]
 
 
 def _on_cpu(technique: str, p: ReduceProblem, target: Target) -> Iterator[Plan]:
@@ -189,12 +191,12 @@ def _on_cpu(technique: str, p: ReduceProblem, target: Target) -> Iterator[Plan]:
     lanes = planning.lanes_within({"rows": s.row, "columns": s.inner, "short": _SHORT}[technique], most_lanes)
     vectors, steps = s.vectors_and_steps(technique, lanes)
     blocks = s.length * s.inner * planning.width_of(s.source) // _BLOCK_BYTES if s.inner > lanes else 1
-    for parts in _parts(p, steps, max(planning.enough_items(target) // vectors, blocks)):
+    for parts in _parts(p, steps, larger(planning.enough_items(target) // vectors, blocks)):
         yield _plan(p, target, technique, lanes, parts, team=1, group=1, effort=Effort.RAPID)
 
 
 def _on_gpu(technique: str, p: ReduceProblem, target: Target) -> Iterator[Plan]:
-    s, (group, *smaller) = p.slices, planning.team_groups(target, _MOST_GROUP)
+    s, (group, *others) = p.slices, planning.team_groups(target, _MOST_GROUP)
     fitting = max(target.local_bytes // (_MOST_GROUP * p.total_bytes), 1)
     most_lanes = planning.lanes_within(fitting, min(p.most_lanes, 4 if planning.width_of(s.source) >= 4 else 8))
     lanes = planning.lanes_dividing([s.row if technique == "rows" else s.inner], most_lanes)
@@ -206,7 +208,7 @@ def _on_gpu(technique: str, p: ReduceProblem, target: Target) -> Iterator[Plan]:
     for parts in _parts(p, steps, min(filling, steps // 8) // most):
         team = planning.lanes_within(max(min(max(filling // parts, least), steps // parts // 2), 1), most)
         options = [(size, group) for size in (team, min(4 * team, most), max(team // 4, 1))]
-        for sizes, effort in planning.by_effort([*options, *((min(team, each), each) for each in smaller)]):
+        for sizes, effort in planning.by_effort([*options, *((min(team, each), each) for each in others)]):
             yield _plan(p, target, technique, lanes, parts, *sizes, effort)
 
 
