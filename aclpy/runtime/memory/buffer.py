@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import mmap
+import sys
 import weakref
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, cast
@@ -56,9 +59,15 @@ class Memory:
     def in_huge_pages(cls, context: Context, nbytes: int) -> Memory:
         """As `allocate`. A CPU that streams through a large one then misses its TLB less, and faults less."""
         is_large = 2 * _HUGE_PAGE <= nbytes <= context.device.max_allocation_bytes
-        if not (is_large and context.device.quirks.workers_are_threads):
+        if not (is_large and context.device.quirks.workers_are_threads and sys.platform == "linux"):
             return cls.allocate(context, nbytes)
-        space = host_array((nbytes + _HUGE_PAGE,), np.uint8)  # NumPy asks Linux for them.
+        try:  # Not from the heap, whose used pages are small and stay so.
+            pages = mmap.mmap(-1, nbytes + _HUGE_PAGE, mmap.MAP_PRIVATE)
+        except OSError as error:
+            raise AllocationError(f"the host has no {nbytes} bytes for a model: {error}. {_MAKE_ROOM}") from None
+        with contextlib.suppress(OSError):  # A kernel may be built without them.
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        space = np.frombuffer(pages, np.uint8)
         start = -space.ctypes.data % _HUGE_PAGE
         memory = cls.over(context, space[start : start + nbytes], writing=True)
         memory.keep_alive(space)
