@@ -100,6 +100,11 @@ class Pocl(Driver):
                 ) from None
         return super().compile(context, code, option)
 
+    def _options(self, code: str | bytes) -> str:
+        """PoCL 7 declares the image functions only under OpenCL C 3.0's macro for them."""
+        may_read_images = isinstance(code, str) and "read_image" in code and self.handle.image_support
+        return super()._options(code) + " -D__opencl_c_images=1" * bool(may_read_images)
+
     def _float_lanes(self) -> int:
         """On Zen 4 it may compile without AVX-512, and a built-in on `float16` then hangs it."""
         return min(super()._float_lanes(), 16 if _AVX512_TARGET.search(self._compiles_for() or "") else 8)
