@@ -278,3 +278,18 @@ def test_work_without_a_winner_lists_no_plans(races, monkeypatch):
 def test_the_best_guess_stays_unless_it_clearly_loses(monkeypatch, seconds, winner):
     monkeypatch.setattr(Trial, "race", lambda *_, **__: seconds)
     assert chosen(CLTuner()) == winner
+
+
+@dataclass(frozen=True)
+class Techniques(Offering):
+    names: tuple[str, ...] = tuple(f"{technique}:{effort}" for technique in "abc" for effort in Effort.__members__)
+
+    def plans(self, inputs, target):
+        return (replace(plan, effort=Effort[plan.name[2:]]) for plan in super().plans(inputs, target))
+
+
+@pytest.mark.parametrize(("guess", "winner"), [(2.5, "b:EXHAUSTIVE"), (1.1, "b:NORMAL")])
+def test_a_normal_search_goes_deeper_only_where_its_races_point(monkeypatch, guess, winner):
+    seconds = {"a:RAPID": guess, "a:NORMAL": guess, "b:RAPID": 1.1, "b:NORMAL": 1, "b:EXHAUSTIVE": 0.5, "c:RAPID": 4}
+    monkeypatch.setattr(Trial, "race", lambda self, runners, rounds: [seconds[each.plan.name] for each in runners])
+    assert chosen(CLTuner(), Techniques(2)) == winner

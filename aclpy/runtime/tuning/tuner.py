@@ -24,6 +24,10 @@ from aclpy.runtime.tuning.tuner_file import Entry
 
 _LEAST_GAIN = 1.03
 """A smaller lead is noise, and does not pay for another program: layers share their best guesses' programs."""
+_MOST_LAG = 3
+"""Other sizes do not bring back a technique that is more times slower than another."""
+_FAR_OFF = 1.25
+"""Where the best guess is so much slower than the winner, the order of the other plans is wrong too."""
 
 
 class CLTunerMode(Named):
@@ -32,7 +36,7 @@ class CLTunerMode(Named):
     RAPID = enum.auto()
     """The best guess of each technique."""
     NORMAL = enum.auto()
-    """Also the likelier tile and work-group sizes."""
+    """Also the likelier sizes of the leading techniques, and all of the winner's if it is far ahead of the default."""
     EXHAUSTIVE = enum.auto()
     """All of them."""
 
@@ -130,27 +134,45 @@ class CLTuner:
             self._winners.setdefault((entry.device, entry.driver, entry.work), []).append(entry)
 
     def _search(self, context: Context, operator: Operator, inputs: Infos, plans: Sequence[Plan]) -> tuple[Plan, Plan]:
-        """The first plan that is right, and the winner."""
+        """The first plan that is right, and the winner. A normal search goes deeper where its races point."""
         effort = Effort[self.mode.name]
         trial = Trial(context, operator, operator.sample(inputs, seed=0))
-        runners = []
-        for plan in plans:
-            if plan.effort > effort:
-                continue
-            try:
-                executable = Executable(context, plan, inputs)
-                fault = trial.fault(executable)
-            except DeviceError as error:
-                fault = str(error)
-            if fault:
-                warnings.warn(f"CLTuner: plan {plan.name} is rejected: {fault}", AclWarning, stacklevel=2)
-            else:
-                runners.append(executable)
+
+        def right(candidates: Iterable[Plan]) -> list[Executable]:
+            return list(filter(None, (_if_right(context, trial, plan, inputs) for plan in candidates)))
+
+        def ranked(runners: Sequence[Executable]) -> dict[Executable, float]:
+            """The winner comes first. The first runner has a head start."""
+            seconds = dict(zip(runners, trial.race(runners, rounds=5 + 2 * effort), strict=True))
+            seconds[runners[0]] /= _LEAST_GAIN
+            return dict(sorted(seconds.items(), key=lambda pair: pair[1]))
+
+        runners = right(plan for plan in plans if plan.effort is Effort.RAPID or effort is Effort.EXHAUSTIVE)
+        seconds = ranked(runners) if len(runners) > 1 else {}
+        close = {each.plan.technique for each in seconds if seconds[each] <= _MOST_LAG * min(seconds.values())}
+        slow = {each.plan.technique for each in seconds} - close
+        likely = (plan for plan in plans if plan.effort is effort is Effort.NORMAL and plan.technique not in slow)
+        runners = [*runners[:1], *(each for each in runners[1:] if each.plan.technique not in slow), *right(likely)]
         if not runners:
             raise PlanError(f"no plan gives right results on {context.device.name}")
-        seconds = trial.race(runners, rounds=5 + 2 * effort)
-        winner = 0 if seconds[0] <= min(seconds) * _LEAST_GAIN else seconds.index(min(seconds))
-        return runners[0].plan, runners[winner].plan
+        if not seconds.keys() >= set(runners):
+            seconds = ranked(runners)
+        guess, winner = runners[0], next(iter(seconds))
+        if effort is Effort.NORMAL and seconds[guess] > _FAR_OFF * seconds[winner]:
+            rest = (plan for plan in plans if plan.effort > effort and plan.technique == winner.plan.technique)
+            winner, *_ = ranked([winner, *more]) if (more := right(rest)) else [winner]
+        return guess.plan, winner.plan
+
+
+def _if_right(context: Context, trial: Trial, plan: Plan, inputs: Infos) -> Executable | None:
+    try:
+        executable = Executable(context, plan, inputs)
+        if not (fault := trial.fault(executable)):
+            return executable
+    except DeviceError as error:
+        fault = str(error)
+    warnings.warn(f"CLTuner: plan {plan.name} is rejected: {fault}", AclWarning, stacklevel=2)
+    return None
 
 
 def _checked_path(path: object) -> Path:
