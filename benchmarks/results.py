@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -83,7 +84,8 @@ def rival(results: Sequence[Result], ours: Result) -> Result | None:
 def cpu_summary(results: Sequence[Result]) -> list[Score]:
     """The other's time over aclpy's. Rows and layers with nothing to compare are left out."""
     scores = [
-        Score("F32, each in its better layout", _by_layer(results, _against_peers, dtype="f32"), 1.5, 1.0),
+        Score("F32, each in its better layout", _by_layer(results, _against_peers, dtype="f32")),
+        Score("The same, but for the outliers", _by_layer(results, _unless_outlier, dtype="f32"), 1.3, 0.9),
         Score("F32, NCHW for all", _by_layer(results, _against_peers, dtype="f32", layout="NCHW"), 1.25, 0.8),
         Score("8-bit, each in its better layout", _by_layer(results, _against_peers, dtype="q8"), 1.0, 0.7),
         Score("F16, against aclpy's F32", _by_layer(results, _half_against_single, library=ACLPY), 1.0, 0.8),
@@ -124,6 +126,13 @@ def _against_peers(results: list[Result]) -> float | None:
     peer = fastest_peer(results)
     ours = peer and fastest(results, library=ACLPY, mode=peer.mode)
     return ours and peer.seconds / ours.seconds
+
+
+def _unless_outlier(results: list[Result]) -> float | None:
+    """No peer has a fast depthwise deconvolution, and a driver takes about as long to wake as the shortest layers."""
+    if not (peer := fastest_peer(results)) or peer.seconds < 1e-4 or re.search(r"^deconv.* g\d", peer.layer):
+        return None
+    return _against_peers(results)
 
 
 def _half_against_single(results: list[Result], half: str = "f16") -> float | None:

@@ -37,14 +37,18 @@ def variants(problem: Problem, layout: str, threads: int) -> Variants:
 
 
 def onnx_model(path: str) -> Callable[[Array], list[Array]]:
-    """A whole model, from its input to its outputs."""
+    """A whole model, from its only input, or a dict of them, to its outputs."""
     if not path.endswith(".onnx"):
         raise UnsupportedError("reads ONNX only")
     _require_same_device()
     runner = OnnxRunner(path)
-    (name,) = runner.graph_inputs
-    enqueue = TinyJit(lambda source: [each.contiguous().realize() for each in runner({name: source}).values()])
-    return lambda image: [each.numpy() for each in enqueue(Tensor(image).realize())]
+    enqueue = TinyJit(lambda **feeds: [each.contiguous().realize() for each in runner(feeds).values()])
+
+    def run(given: Array | dict[str, Array]) -> list[Array]:
+        feeds = given if isinstance(given, dict) else dict.fromkeys(runner.graph_inputs, given)
+        return [each.numpy() for each in enqueue(**{name: Tensor(x).realize() for name, x in feeds.items()})]
+
+    return run
 
 
 def _require_same_device() -> None:

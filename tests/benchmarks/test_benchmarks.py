@@ -48,11 +48,17 @@ def test_summary_takes_the_better_layouts_and_skips_untimed_peers() -> None:
         Result("b", "peer", "f32", "NHWC", seconds=1),
         Result("b", "aclpy", "q8", "NCHW", seconds=1),
     ]
-    better, planar, half = cpu_summary(results)
+    better, _, planar, half = cpu_summary(results)
     assert better.figures == {"a": 8, "b": 0.5}
     assert (better.geometric_mean, better.worst_layer) == (pytest.approx(2), "b")
     assert planar.figures == {"a": 4, "b": 1.5}
     assert half.figures == {"a": 0.25}
+
+
+def test_the_goal_leaves_out_the_shortest_layers_and_the_depthwise_deconvolution() -> None:
+    seconds = {"deconv 8x8x8 to8 g8": 1, "globalavg": 1e-5, "deconv 8x8x8 to8": 1}
+    results = [Result(name, who, "f32", "NHWC", seconds=s) for name, s in seconds.items() for who in ("aclpy", "peer")]
+    assert list(cpu_summary(results)[1].figures) == ["deconv 8x8x8 to8"]
 
 
 def test_aclpy_is_charged_the_channel_order_of_the_fastest_peer() -> None:
