@@ -33,6 +33,11 @@
 #endif
 #endif
 
+// If a branch directly follows a barrier, PoCL sends all work-items the way of the first. A store keeps the two apart.
+#if NATIVE_CPU
+#define barrier(fence) do { barrier(fence); volatile int apart __attribute__((unused)) = 0; } while (0)
+#endif
+
 #define UNROLLED _Pragma("unroll")
 #if NATIVE_CPU
 // These loops are vectorized by hand. A second go at them only lengthens the build.

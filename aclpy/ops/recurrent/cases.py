@@ -61,5 +61,6 @@ CASES = (
     _case("coupled", _quantized(QS8, 7, 20.0), QS16, NHWC, 7, 19, _COUPLED),
     _sequences("lstm", Recurrence("fco", batch_first=True, cell_limit=0.6, projection_limit=0.9), NCHW, 2, 20, 12),
     _sequences("gru", Recurrence(GRU), NHWC, 2, 19),
+    _sequences("gru_with_idle_work_items", Recurrence(GRU), NCHW, 1, 5),
     _sequences("rnn", Recurrence(RNN, is_reversed=True), NHWC, 1, 28),
 )
