@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 
 import pyopencl as cl
 import pytest
@@ -21,6 +22,9 @@ settings.load_profile("seeded")
 
 # A megakernel takes a build of its own, while the many small graphs of these tests share their layers' programs.
 workspace.FEWEST_IN_A_MEGAKERNEL = 12
+
+# A shell's background job ignores Ctrl-C, and some tests loop until they get one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure():

@@ -23,6 +23,7 @@ from aclpy import cli, nn
 from aclpy.errors import AllocationError, DeviceError, StateError
 from aclpy.runtime.compilation import binaries
 from aclpy.runtime.drivers.driver import Driver
+from aclpy.runtime.drivers.pocl import Wheel
 
 FLOATS_IN_A_GIB = 1 << 28
 
@@ -63,15 +64,16 @@ def one_call():
 
 
 def without_compiling():
-    """Fails if a source is compiled. With `ld` replaced by `false`, it also fails if a kernel is linked."""
+    """Fails if the cache lacks anything. Only the wheel needs no source to find its files by."""
     built = Driver.compile
 
     def only_binaries(self, context, code, *options):
-        assert isinstance(code, bytes)
+        assert isinstance(code, bytes) or not isinstance(self, Wheel)
         return built(self, context, code, *options)
 
-    with mock.patch.object(Driver, "compile", only_binaries):
+    with mock.patch.object(Driver, "compile", only_binaries), mock.patch.object(binaries, "save") as save:
         one_call()
+    save.assert_not_called()
 
 
 def beside_the_users_kernel(first):
