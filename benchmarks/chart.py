@@ -18,7 +18,7 @@ def draw(scores: Sequence[Score], title: str, path: Path) -> None:
     panels = figure.subplots(1, len(scores), sharey=True, squeeze=False)[0]
     for panel, score in zip(panels, scores, strict=True):
         values = list(score.figures.values())
-        target = score.worst_target or score.mean_target
+        target = score.worst_target or score.mean_target or 1
         colours = ["#2a78b5" if value >= target else "#d9822b" for value in values]
         bars = panel.barh([layers.index(layer) for layer in score.figures], values, color=colours)
         panel.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
