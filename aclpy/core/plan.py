@@ -62,6 +62,8 @@ class Target:
     """Arithmetic on `double`, which most mobile GPUs lack. Every device can move and cast it."""
     fast_math: bool = False
     """The user allows half arithmetic on F16 data. A launch that does any has the define `HALF_MATH`."""
+    read_streams: int = 1
+    """Places in memory to read from in turn. An Intel core gets a third more from eight, and an AMD a fifth less."""
 
 
 @dataclass(frozen=True)

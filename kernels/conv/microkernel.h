@@ -5,6 +5,7 @@
 //
 // Defines: those of igemm.h, and
 // MR, NR       the register tile: output pixels by output channels. NR is a multiple of VEC
+// STREAMS      for a tile of one row, which only waits for its weights: from how many places it reads them in turn
 // INPUT_SPACE  the address space of the input rows, which the including file defines
 // QUADS        defined to sum 8-bit products by quads.h, which has a define of its own
 #pragma once
@@ -125,8 +126,7 @@ INLINE void microkernel(
     Lookahead *ahead)
 {
 #if MR == 1
-    // One row spends its time waiting for weights, and a core fetches a third more from several places than from one.
-    enum { STREAMS = 8, LEAD_BYTES = 1024 };
+    enum { LEAD_BYTES = 1024 };
     const ptrdiff_t length = depth / STREAMS;
     ROLLED for (ptrdiff_t first = 0; first < length; first++) {
         ROLLED for (ptrdiff_t k = first; k < STREAMS * length; k += length) {

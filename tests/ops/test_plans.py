@@ -91,6 +91,14 @@ def test_plans_of_other_cpus_match_the_reference(engine, name, vector_width):
     assert_right(best_guesses(filter(is_for_cpus, plans_on(target, case))), case.operator, case.sample())
 
 
+@pytest.mark.parametrize("streams", [1, 8])
+def test_one_row_is_right_on_each_makers_cpu(engine, streams):
+    case = BY_NAME["convolution-one_row-f32-nhwc"]
+    plan, *_ = plans_on(replace(engine.target, family="cpu", read_streams=streams), case)
+    assert plan.launches[0].defines["STREAMS"] == streams
+    assert_right([plan], case.operator, case.sample())
+
+
 def test_quads_match_the_reference_through_their_twin(engine):
     case, device = BY_NAME["convolution-quads-qasymm8_signed-nhwc"], engine.context.device
     plan, *_ = plans_on(replace(engine.target, family="cpu", has_quads=True), case)

@@ -82,6 +82,7 @@ class Driver:
             max_image_size=min(handle.image2d_max_width, handle.image2d_max_height),
             has_int64=handle.profile == "FULL_PROFILE" or "cles_khr_int64" in extensions,
             has_double="cl_khr_fp64" in extensions,
+            read_streams=8 if kind == "cpu" and "intel" in handle.name.casefold() else 1,
         )
 
     def fault(self) -> str | None:

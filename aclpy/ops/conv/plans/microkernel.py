@@ -22,6 +22,7 @@ class Tile(NamedTuple):
     mr: int
     vectors: int
     lanes: int
+    streams: int
 
     @property
     def nr(self) -> int:
@@ -33,6 +34,7 @@ class Tile(NamedTuple):
 
     def defines(self, work: ConvProblem, k_lanes: int = 1) -> dict[str, int | str]:
         sizes = {"MR": self.mr, "NR": self.nr, "VEC": self.lanes}
+        sizes |= {"STREAMS": self.streams} if self.mr == 1 else {}
         sizes |= {"QUADS": 1, "NATIVE_QUADS": 1} if k_lanes == 4 else {}
         return {**planning.element_defines(work.source), **epilogue.staged_defines(work), **sizes, "SERIAL": 1}
 
@@ -49,7 +51,8 @@ def tiles_for(gemm: Igemm, target: Target) -> list[Tile]:
     is_light = gemm.n * gemm.taps * work.group_in <= _LIGHT_WEIGHTS
 
     def tile_of(vectors: int) -> Tile:
-        return Tile(min((target.vector_registers - vectors - spare) // vectors, gemm.tallest_tile), vectors, lanes)
+        rows = min((target.vector_registers - vectors - spare) // vectors, gemm.tallest_tile)
+        return Tile(rows, vectors, lanes, target.read_streams)
 
     def cost(tile: Tile) -> float:
         """A core issues about two loads or two multiply-adds a cycle, and needs eight sums in flight."""

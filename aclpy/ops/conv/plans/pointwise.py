@@ -38,9 +38,9 @@ def _division(rows: int, columns: int, wanted: int, slices: int) -> tuple[int, i
 
 
 @opaque
-def _chunk_budget(weight_bytes: int, caches: int) -> int:
-    """A chunk's input and output stay in the first cache, or in the second if the weights do not."""
-    return 24 << 10 if weight_bytes <= 128 << 10 else caches << 17
+def _chunk_budget(rows: int, columns: int, weight_bytes: int, caches: int) -> int:
+    """A chunk's input and output stay in the first cache, unless the weights need many rows to hide their fetching."""
+    return 24 << 10 if rows >= columns and weight_bytes <= 128 << 10 else caches << 17
 
 
 def _launch(gemm: Igemm, tile: Tile, target: Target) -> Launch | None:
@@ -53,7 +53,7 @@ def _launch(gemm: Igemm, tile: Tile, target: Target) -> Launch | None:
     block_rows, slice_n_tiles = ceil_div(tiles, blocks) * tile.mr, ceil_div(packing.count, slices)
     blocks, slices = ceil_div(rows, block_rows), ceil_div(packing.count, slice_n_tiles)
     own_columns = slice_n_tiles * tile.nr
-    budget = _chunk_budget(4 * depth * own_columns, caches_in(target))
+    budget = _chunk_budget(rows, columns, 4 * depth * own_columns, caches_in(target))
     tile_bytes = 4 * (depth + smaller(own_columns, 64)) * tile.mr
     chunk_rows = smaller(larger(smaller(budget, target.local_bytes // 2) // tile_bytes, 1) * tile.mr, block_rows)
 
