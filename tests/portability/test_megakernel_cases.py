@@ -8,6 +8,7 @@ from aclpy.core.plan import Input, Output, Packed, Scratch, Table
 from aclpy.ops.cases import CASES
 from aclpy.runtime.megakernel.launch import MegakernelProgram, fits_a_megakernel, pointers_of
 from aclpy.runtime.megakernel.source import Task
+from aclpy.runtime.megakernel.table import Stages
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.tuning.trial import Trial
 from tests.support import best_guesses
@@ -25,8 +26,8 @@ def staged(program, plan, operands):
 
     def run(inputs, outputs):
         known = places | {Input(i): m for i, m in enumerate(inputs)} | {Output(i): m for i, m in enumerate(outputs)}
-        stages = [(program.call_of(launch), list(map(known.get, pointers_of(launch)))) for launch in plan.launches]
-        for megakernel in program.megakernels(stages):
+        stages = Stages(list(enumerate(list(map(known.get, pointers_of(launch))) for launch in plan.launches)))
+        for megakernel in program.megakernels(stages, dict(enumerate(map(program.call_of, plan.launches))), {}):
             context.finish(megakernel.enqueue({}))
 
     return SimpleNamespace(run=run, plan=plan)

@@ -13,7 +13,8 @@ from aclpy.core.plan import Argument, Input, Packed, Plan, Scratch, Table, is_im
 from aclpy.core.tape import abstracted, on_tape, pinned
 from aclpy.graph.execution.outline import Work
 from aclpy.graph.ir import Node, Storage
-from aclpy.runtime.megakernel.launch import Call, MegakernelProgram, Place, pointers_of
+from aclpy.runtime.megakernel.launch import MegakernelProgram, pointers_of
+from aclpy.runtime.megakernel.table import Call, Place
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ class Choice:
         self.tables = [argument for argument in self.memories if isinstance(argument, Table)]
         self.scratches = [argument for argument in self.memories if isinstance(argument, Scratch)]
         self.scratch_bytes = tuple(scratch.nbytes for scratch in self.scratches)
-        self.own: dict[Any, int] = {each: number for number, each in enumerate([*self.tables, *self.scratches])}
+        self.own: dict[Any, int] = {each: number for number, each in enumerate([*self.scratches, *self.tables])}
         """The numbers of the memories that are no tensors."""
         self.held_tables: dict[Argument, Any] = {}
         """For launches of their own. Equal layers share them."""
@@ -43,10 +44,10 @@ class Choice:
         }
 
     def recipe(self, program: MegakernelProgram, shelve: Callable[[Array], Place]) -> Recipe:
-        """It has no calls if the program lacks one of the kernels."""
+        """It has no form if the program lacks one of the kernels."""
         calls = tuple(filter(None, map(program.call_of, self.plan.launches)))
         if len(calls) < len(self.plan.launches):
-            return Recipe(self.name, None)
+            return Recipe(self.name)
         if any(isinstance(each, Packed) and each.key is None for each in self.memories):
             for symbol in abstracted(self._work)[0]:  # Nothing says which of them the packing depends on.
                 pinned(symbol)
@@ -61,7 +62,7 @@ class Recipe:
     """A choice as a megakernel takes it. All that a size changes in it, a tape can replay."""
 
     name: str
-    calls: tuple[Call, ...] | None
+    calls: tuple[Call, ...] = ()
     form: Hashable = None
     """Where it is equal, the calls' pointers have the same meanings."""
     tables: tuple[Place, ...] = ()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from aclpy.core.plan import Argument, Input, Output, Packed
-from aclpy.graph.execution.choices import Choice, Recipe, constant_inputs
+from aclpy.graph.execution.choices import Choice, constant_inputs
 from aclpy.graph.ir import Node, Storage
 from aclpy.runtime.context import CLEvent
 from aclpy.runtime.executable import Batch, Executable
-from aclpy.runtime.megakernel.launch import MegakernelProgram, Place, Stage, pointers_of
+from aclpy.runtime.megakernel.launch import pointers_of
+from aclpy.runtime.megakernel.table import Place, Stage
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.memory.pools import Region
 
@@ -73,34 +74,26 @@ class LaunchedInTurn:
 
 
 Wiring = list[list[Any]]
-"""For each pointer of a layer's launches: a constant's place, a storage, or the number of a table or of scratch."""
+"""For each pointer of a staged layer's launches: a constant's place, a storage, or its number in `Choice.own`."""
 
 
-class Staged(NamedTuple):
-    """A layer whose launches are stages of a megakernel. Its wiring serves all sizes whose recipes have one form."""
+def can_be_staged(node: Node, choice: Choice) -> bool:
+    """The host cannot pack between the stages of a megakernel."""
+    return all(constant_inputs(node, each) for each in choice.memories if type(each) is Packed)
 
-    choice: Recipe
-    wiring: Wiring
-    program: MegakernelProgram
 
-    @staticmethod
-    def suits(node: Node, choice: Choice) -> bool:
-        """The host cannot pack between the stages."""
-        return all(constant_inputs(node, each) for each in choice.memories if type(each) is Packed)
+def wiring_of(node: Node, choice: Choice, fixed: Mapping[Argument, Place]) -> Wiring:
+    known: dict[Argument, Any] = {Input(i): value and value.storage for i, value in enumerate(node.inputs)}
+    known |= {Output(i): value.storage for i, value in enumerate(node.outputs)} | choice.own | dict(fixed)
+    return [list(map(known.get, pointers_of(launch))) for launch in choice.plan.launches]
 
-    @staticmethod
-    def wiring_of(node: Node, choice: Choice, fixed: Mapping[Argument, Place]) -> Wiring:
-        known: dict[Argument, Any] = {Input(i): value and value.storage for i, value in enumerate(node.inputs)}
-        known |= {Output(i): value.storage for i, value in enumerate(node.outputs)} | choice.own | dict(fixed)
-        return [list(map(known.get, pointers_of(launch))) for launch in choice.plan.launches]
 
-    def stages(self, regions: Regions) -> list[Stage]:
-        recipe = self.choice
-        own = [*recipe.tables, *[regions[recipe, number] for number in range(len(recipe.scratch_bytes))]]
-        return [
-            (call, [own[each] if type(each) is int else regions.get(each, each) for each in pointers])
-            for call, pointers in zip(recipe.calls or (), self.wiring, strict=True)
-        ]
+def stages_of(wiring: Wiring, group: int) -> list[Stage]:
+    """The layers of a group share their calls, their scratch memory and their tables."""
+    return [
+        ((group, launch), [(group, each) if type(each) is int else each for each in pointers])
+        for launch, pointers in enumerate(wiring)
+    ]
 
 
 class Referenced:

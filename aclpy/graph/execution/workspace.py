@@ -7,22 +7,24 @@ import itertools
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from aclpy.core.plan import Launch, Plan
 from aclpy.core.replays import Replayed
 from aclpy.core.tape import is_symbolic, on_tape
 from aclpy.errors import AclWarning, PlanError, attributed_to
 from aclpy.graph.execution.choices import Choice, Recipe, Weights
-from aclpy.graph.execution.outline import Group, Instance, Work
-from aclpy.graph.execution.steps import Launched, Referenced, Staged, Wiring
+from aclpy.graph.execution.outline import Group, Instance, Outline, Work
+from aclpy.graph.execution.steps import Launched, Referenced, Wiring, can_be_staged, stages_of, wiring_of
 from aclpy.graph.ir import Graph, Node, Storage
 from aclpy.runtime.cache import Cache
 from aclpy.runtime.engine import Engine
 from aclpy.runtime.executable import Executable
-from aclpy.runtime.megakernel.launch import MegakernelProgram, Place, fits_a_megakernel, runs_megakernels
+from aclpy.runtime.megakernel.launch import MegakernelProgram, fits_a_megakernel, runs_megakernels
 from aclpy.runtime.megakernel.source import Task
+from aclpy.runtime.megakernel.table import Place, Stage, Stages
 from aclpy.runtime.memory.pools import Arena, Constants
 
 FEWEST_IN_A_MEGAKERNEL = 4
@@ -31,9 +33,21 @@ _SMALL_BYTES, _SMALL_PRODUCTS = 64 << 10, 1 << 17
 """Up to so much work, any kernel will do."""
 _MOST_FORMS = 4
 
-Step = Launched | Staged | Referenced
+Order = list[Stages | list[int]]
+"""A graph's layers in runs: the stages of a megakernel, or the places of layers that run apart."""
 Extremes = Callable[[], Sequence[Graph]]
 """Gives a graph's like at large sizes, then at small ones."""
+
+
+class Steps(NamedTuple):
+    """How a graph runs at some sizes."""
+
+    order: Order
+    apart: dict[int, Launched | Referenced]
+    program: MegakernelProgram | None
+    recipes: list[Recipe]
+    """With a program, one for each group."""
+    derived: dict[Storage, Place]
 
 
 class Workspace:
@@ -52,26 +66,29 @@ class Workspace:
         self.may_merge = may_merge and engine.target.family == "cpu" and runs_megakernels(engine.context)
         self._sites: dict[Hashable, Site] = {}
 
-    def steps_for(
-        self, graph: Instance, site: Hashable, extremes: Extremes
-    ) -> tuple[list[Step], Mapping[Storage, Place]]:
-        """The graphs of one `site` differ only in their sizes. It also places what follows from those for stages."""
+    def steps_for(self, graph: Instance, site: Hashable, extremes: Extremes) -> Steps:
+        """The graphs of one `site` differ only in their sizes."""
         is_first = site not in self._sites
         own = Site(self.engine, self.constants) if is_first else self._sites[site]
         if not own.program and (self.may_merge or is_first):
             choices = [own.choice(Work.of(node)) for node in graph.nodes()]  # They stay alive for the steps.
             self._build(own, graph.nodes(), choices, extremes() if is_first else ())
         self._sites[site] = own
-        steps: dict[int, Step] = {}
-        for group, sizes in zip(graph.outline.groups, graph.sizes, strict=True):
-            steps.update(zip(group.places, self._steps_of(own, graph, group, sizes), strict=True))
-        derived = {storage: self.constants.shelving(x) for storage, x in graph.derived.items()} if own.program else {}
+        order: Order = [list(range(len(graph.outline.names)))]
+        recipes, derived = list[Recipe](), dict[Storage, Place]()
+        if own.program:
+            recipes = list(map(own.recipe, graph.outline.groups, graph.sizes))
+            orders = own.orders.get(graph.outline) or own.orders.setdefault(graph.outline, Cache(_MOST_FORMS))
+            order = orders.get(tuple(recipe.form for recipe in recipes), lambda: self._order(own, graph, recipes))
+            derived = {storage: self.constants.shelving(array) for storage, array in graph.derived.items()}
+        places = (place for run in order if isinstance(run, list) for place in run)
+        apart = {place: self._launched(own, graph.nodes()[place]) for place in places}
         self.constants.close_shelf()
-        return [steps[place] for place in range(len(steps))], derived
+        return Steps(order, apart, own.program, recipes, derived)
 
     def _build(self, site: Site, nodes: Sequence[Node], choices: Sequence[Choice], extremes: Sequence[Graph]) -> None:
         spares = site.stock(choices, extremes)
-        plans = [choice.plan for node, choice in zip(nodes, choices, strict=True) if Staged.suits(node, choice)]
+        plans = [choice.plan for node, choice in zip(nodes, choices, strict=True) if can_be_staged(node, choice)]
         launches = [each for plan in plans if all(map(fits_a_megakernel, plan.launches)) for each in plan.launches]
         if self.may_merge and len(launches) >= FEWEST_IN_A_MEGAKERNEL:
             try:
@@ -85,23 +102,30 @@ class Workspace:
             with contextlib.suppress(PlanError):  # The layer that takes it will say so.
                 self.engine.context.program(launch.file, launch.kernel, launch.defines)
 
-    def _steps_of(self, site: Site, graph: Instance, group: Group, sizes: Sequence[Any]) -> list[Step]:
-        def wirings() -> list[Wiring | None]:
-            choice = site.choice_named(group.work_at(sizes), recipe.name)
-            nodes = (graph.outline.generalized(graph.nodes()[place], place) for place in group.places)
-            return [
-                Staged.wiring_of(node, choice, self.weights.of(node, choice, self.constants.shelving))
-                if Staged.suits(node, choice)
-                else None
-                for node in nodes
-            ]
+    def _order(self, site: Site, graph: Instance, recipes: Sequence[Recipe]) -> Order:
+        staged: dict[int, list[Stage]] = {}
+        for number, (group, sizes, recipe) in enumerate(zip(graph.outline.groups, graph.sizes, recipes, strict=True)):
+            if recipe.form:
+                wirings = site.wirings[group].get(recipe.form, partial(self._wired, site, graph, group, sizes, recipe))
+                staged |= {place: stages_of(wiring, number) for place, wiring in wirings.items()}
+        order: Order = []
+        for is_staged, places in itertools.groupby(range(len(graph.outline.names)), staged.__contains__):
+            if not is_staged:
+                order.append(list(places))
+            elif stages := [stage for place in places for stage in staged[place]]:
+                order.append(Stages(stages))
+        return order
 
-        if not site.program or (recipe := site.recipe(group, sizes)).calls is None:
-            return [self._launched(site, graph.nodes()[place]) for place in group.places]
-        return [
-            self._launched(site, graph.nodes()[place]) if wiring is None else Staged(recipe, wiring, site.program)
-            for place, wiring in zip(group.places, site.wirings[group].get(recipe.form, wirings), strict=True)
-        ]
+    def _wired(
+        self, site: Site, graph: Instance, group: Group, sizes: Sequence[Any], recipe: Recipe
+    ) -> dict[int, Wiring]:
+        choice = site.choice_named(group.work_at(sizes), recipe.name)
+        nodes = {place: graph.outline.generalized(graph.nodes()[place], place) for place in group.places}
+        return {
+            place: wiring_of(node, choice, self.weights.of(node, choice, self.constants.shelving))
+            for place, node in nodes.items()
+            if can_be_staged(node, choice)
+        }
 
     def _launched(self, site: Site, node: Node) -> Launched | Referenced:
         choice = site.choice(work := Work.of(node))
@@ -129,8 +153,10 @@ class Site:
         self._engine, self._untuned = engine.for_models(), engine.with_tuner(None).for_models()
         self._constants = constants
         self.program: MegakernelProgram | None = None
-        self.wirings: weakref.WeakKeyDictionary[Group, Cache[list[Wiring | None]]] = weakref.WeakKeyDictionary()
-        """Those of a group's layers, by the form of its recipe."""
+        self.wirings: weakref.WeakKeyDictionary[Group, Cache[dict[int, Wiring]]] = weakref.WeakKeyDictionary()
+        """Those of a group's staged layers, by the form of its recipe."""
+        self.orders: weakref.WeakKeyDictionary[Outline, Cache[Order]] = weakref.WeakKeyDictionary()
+        """By the forms of all recipes."""
         self._recipes: weakref.WeakKeyDictionary[Group, Replayed[Recipe]] = weakref.WeakKeyDictionary()
         self._built: set[Hashable] = set()
         self._choices: weakref.WeakValueDictionary[Work, Choice] = weakref.WeakValueDictionary()
