@@ -12,6 +12,7 @@ from aclpy import DataType, TensorInfo, nn
 from aclpy.graph.execution import schedule
 from aclpy.ops.movement.depth_space import DepthToSpace
 from aclpy.runtime.megakernel import launch
+from aclpy.runtime.megakernel.table import MOST_BUFFERS
 from aclpy.runtime.tuning.trial import mismatch
 from tests.support import NCHW, NHWC, assert_near, assert_same, f32, model_of, real
 
@@ -141,15 +142,18 @@ def test_a_megakernel_is_one_launch_and_gives_what_separate_launches_do(deep, mo
     assert_same(together["y"], apart["y"])
 
 
-def test_a_megakernel_with_more_outputs_than_buffers_is_divided():
-    net, x = acl.Network(), random(1, 5, 7, 16)
-    value, expected = net.input("x", f32(*x.shape)), [x]
-    for number in range(20):
-        net.output(str(number), value := blocks(nn, value, 1))
-        expected.append(blocks(acl.reference, expected[-1], 1))
-    outputs = net.compile().run(x)
-    assert list(outputs) == [str(number) for number in range(20)]
-    assert not any(map(mismatch, outputs.values(), expected[1:]))
+def test_a_megakernel_with_more_outputs_than_buffers_is_divided(engine, monkeypatch):
+    net, factors = acl.Network(), range(1, 2 * MOST_BUFFERS + 2)
+    source = net.input("x", f32(1, 5, 7, 16), dynamic_axes=(1,))
+    for factor in factors:
+        net.output(str(factor), blocks(nn, nn.conv2d(source, factor * FIRST, layout="NHWC"), 1))
+    model = net.compile()
+    for x in random(1, 5, 7, 16), random(1, 9, 7, 16):
+        outputs, launches = launches_in_a_run(model, x, monkeypatch)
+        assert launches == (4 if launch.runs_megakernels(engine.context) else 3 * len(factors))
+        for factor in factors:
+            expected = blocks(acl.reference, acl.reference.conv2d(x, factor * FIRST, layout="NHWC"), 1)
+            assert not mismatch(outputs[str(factor)], expected)
 
 
 def test_weights_that_are_inputs_are_read_on_every_run():
