@@ -63,7 +63,7 @@ class Target:
     fast_math: bool = False
     """The user allows half arithmetic on F16 data. A launch that does any has the define `HALF_MATH`."""
     read_streams: int = 1
-    """Places in memory to read from in turn. An Intel core gets a third more from eight, and an AMD a fifth less."""
+    """Places to read from in turn. Eight give an Intel core a third more bandwidth than one, and Zen 5 a fifth less."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@
 #endif
 #endif
 
-// If a branch directly follows a barrier, PoCL sends all work-items the way of the first. A store keeps the two apart.
+// If a branch directly follows a barrier, PoCL 3.1 sends all work-items the first one's way. A store keeps them apart.
 #if NATIVE_CPU
 #define barrier(fence) do { barrier(fence); volatile int apart __attribute__((unused)) = 0; } while (0)
 #endif

@@ -28,7 +28,7 @@ class Choice:
         self.scratches = [argument for argument in self.memories if isinstance(argument, Scratch)]
         self.scratch_bytes = tuple(scratch.nbytes for scratch in self.scratches)
         self.own: dict[Any, int] = {each: number for number, each in enumerate([*self.scratches, *self.tables])}
-        """The numbers of the memories that are no tensors."""
+        """The numbers of the memories that are no tensors. Scratch comes first, as in `scratch_bytes`."""
         self.held_tables: dict[Argument, Any] = {}
         """For launches of their own. Equal layers share them."""
 
@@ -53,7 +53,7 @@ class Choice:
                 pinned(symbol)
         meanings = self.own | self.packings
         form = _Key(*(tuple(meanings.get(each, each) for each in pointers_of(launch)) for launch in self.plan.launches))
-        tables = tuple(on_tape(shelve, table.make()) for table in self.tables)
+        tables = tuple((self.own[table], on_tape(shelve, table.make())) for table in self.tables)
         return Recipe(self.name, calls, form, tables, self.scratch_bytes)
 
 
@@ -65,7 +65,8 @@ class Recipe:
     calls: tuple[Call, ...] = ()
     form: Hashable = None
     """Where it is equal, the calls' pointers have the same meanings."""
-    tables: tuple[Place, ...] = ()
+    tables: tuple[tuple[int, Place], ...] = ()
+    """Each with its number in `Choice.own`."""
     scratch_bytes: tuple[int, ...] = ()
 
 

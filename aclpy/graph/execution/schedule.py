@@ -66,7 +66,7 @@ class Schedule:
 
     @functools.cached_property
     def layers(self) -> tuple[Layer, ...]:
-        layers, (_, apart, _, recipes, _) = {}, self._steps
+        layers, apart, recipes = {}, self._steps.apart, self._steps.recipes
         for number, (group, sizes) in enumerate(zip(self._outline.groups, self._sizes, strict=True)):
             work = group.work_at(sizes)
             for place in group.places:
@@ -84,8 +84,8 @@ class Schedule:
         regions |= {piece: self._arena.region(*span) for piece, span in self._scratch.items()}
         calls = {}
         for group, recipe in enumerate(recipes):
-            calls.update({(group, number): call for number, call in enumerate(recipe.calls)})
-            regions.update({(group, n): table for n, table in enumerate(recipe.tables, len(recipe.scratch_bytes))})
+            calls.update({(group, launch): call for launch, call in enumerate(recipe.calls)})
+            regions.update({(group, number): table for number, table in recipe.tables})
         settled: list[Enqueue] = []
         for run in order:
             if isinstance(run, list):

@@ -27,7 +27,8 @@ def runs_megakernels(context: Context) -> bool:
 
 
 def fits_a_megakernel(launch: Launch) -> bool:
-    return launch.source is None and (launch.group == 1 or not launch.cooperative)
+    is_plain = launch.source is None and len(launch.arguments) <= MOST_BUFFERS
+    return is_plain and (launch.group == 1 or not launch.cooperative)
 
 
 def pointers_of(launch: Launch) -> list[Argument]:

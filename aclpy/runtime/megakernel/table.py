@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -64,27 +65,28 @@ class Stages:
 
     def __init__(self, stages: Sequence[Stage]) -> None:
         self._stages = stages
-        self._halves: list[Stages] = []
-        calls, pointers = [call for call, _ in stages], [each for _, pointers in stages for each in pointers]
+        calls, pointers = [call for call, _ in stages], [each for _, own in stages for each in own]
         fixed = dict.fromkeys(each for each in pointers if isinstance(each, Place))
         self._calls, self._keys = dict.fromkeys(calls), dict.fromkeys(each for each in pointers if each not in fixed)
         self._fixed = _Addresses([], {}, bytearray(LINE_BYTES)).extended(fixed)
         self._call_numbers, self._pointer_numbers = _ranks(calls, self._calls), _ranks(pointers, fixed | self._keys)
-        self._pointer_starts = 2 * _starts(len(pointers) for _, pointers in stages)
+        self._pointer_starts = 2 * _starts(len(own) for _, own in stages)
 
     def tables(self, calls: Mapping[Any, Call], places: Mapping[Any, Place], workers: int) -> list[Table]:
         """For one size. Stages that need more buffers than a kernel takes are halved."""
-        if not self._halves:
-            addresses = self._fixed.extended(map(places.get, self._keys, self._keys))
-            if len(addresses.buffers) <= MOST_BUFFERS:
-                return [self._table([calls[key] for key in self._calls], addresses, workers)]
-            middle = len(self._stages) // 2
-            self._halves = [Stages(self._stages[:middle]), Stages(self._stages[middle:])]
-        return [table for half in self._halves for table in half.tables(calls, places, workers)]
+        addresses = self._fixed.extended(map(places.get, self._keys, self._keys))
+        if len(addresses.buffers) > MOST_BUFFERS:
+            return [table for half in self._halves for table in half.tables(calls, places, workers)]
+        return [self._table([calls[key] for key in self._calls], addresses, workers)]
+
+    @functools.cached_property
+    def _halves(self) -> tuple[Stages, Stages]:
+        middle = len(self._stages) // 2
+        return Stages(self._stages[:middle]), Stages(self._stages[middle:])
 
     def _table(self, calls: Sequence[Call], addresses: _Addresses, workers: int) -> Table:
         pairs, buffers, constants = addresses
-        constants[:12] = bytes_of((len(constants), len(self._stages), workers))
+        constants[:12] = bytes_of((len(constants), len(self._stages), workers))  # The kernel's `Header`.
         counters = bytes((2 + len(self._stages) * (workers + 1)) * LINE_BYTES)
         pointers = np.array(pairs, np.int64).reshape(-1, 2)[self._pointer_numbers].ravel()
         call_starts = pointers.size + _starts(len(call.words) for call in calls)

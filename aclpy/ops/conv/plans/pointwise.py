@@ -39,7 +39,7 @@ def _division(rows: int, columns: int, wanted: int, slices: int) -> tuple[int, i
 
 @opaque
 def _chunk_budget(rows: int, columns: int, weight_bytes: int, caches: int) -> int:
-    """A chunk's input and output stay in the first cache, unless the weights need many rows to hide their fetching."""
+    """A chunk stays in the first cache where small weights serve many rows. Otherwise a tall one hides their fetch."""
     return 24 << 10 if rows >= columns and weight_bytes <= 128 << 10 else caches << 17
 
 
