@@ -16,7 +16,7 @@ from benchmarks.command import run
 from benchmarks.contenders import CPU_PEERS, load_peers
 from benchmarks.models import report
 from benchmarks.models.race import race
-from benchmarks.models.runtimes import PEERS
+from benchmarks.models.runtimes import EXACT, PEERS
 from benchmarks.models.subjects import ADDED, HELD_OUT, Subject, find
 
 _SETS = {"published": ADDED, "held-out": HELD_OUT}
@@ -25,9 +25,9 @@ _SETS = {"published": ADDED, "held-out": HELD_OUT}
 def main(arguments: Sequence[str]) -> int:
     """The whole benchmark. Progress goes to the standard error."""
     parser = argparse.ArgumentParser("python -m benchmarks.models", description="Times models beside their runtimes.")
-    add, choices = parser.add_argument, (*PEERS, "none")
+    add, choices = parser.add_argument, (*PEERS, EXACT, "none")
     add("--only", type=pattern, default="", metavar="REGEX", help="only models whose name matches")
-    add("--peers", type=list_of(choices), default=PEERS, help=f"any of {','.join(choices)} (default: all)")
+    add("--peers", type=list_of(choices), default=PEERS, help=f"any of {','.join(choices)} (default: the first 3)")
     add("--rounds", type=count, default=15, help="bursts for each runtime (default: 15)")
     add("--models", choices=("folder", *_SETS), default="folder", help="which (default: those in ACLPY_TEST_MODELS)")
     chosen = parser.parse_args(arguments)

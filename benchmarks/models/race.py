@@ -12,7 +12,7 @@ import numpy as np
 from aclpy.core.info import Array
 from benchmarks import ACLPY, timing
 from benchmarks.models.published import PUBLISHED
-from benchmarks.models.runtimes import RUNTIMES
+from benchmarks.models.runtimes import EXACT, RUNTIMES
 from benchmarks.models.subjects import Subject
 
 FLOAT_LIMIT = 1e-3
@@ -42,7 +42,8 @@ def race(subject: Subject, peers: Sequence[str], threads: int, rounds: int) -> R
     shape, inputs, own = subject.image.shape, subject.feeds or subject.image, subject.own_runtime
     result = Result(subject.name, shape, subject.is_quantized, own, kind=subject.kind)
     calls = {own: partial(RUNTIMES[own].load(str(subject.path_for_others), shape, threads), inputs)}
-    expected = calls[own]()
+    may_saturate = subject.is_quantized and own == "onnxruntime"
+    expected = RUNTIMES[EXACT].load(str(subject.path), shape, threads)(inputs) if may_saturate else calls[own]()
     limits = limits_of(subject, expected, threads)
     for name in ACLPY, *peers:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from benchmarks import ACLPY
@@ -28,12 +29,13 @@ def _launched_apart(path: str, shape: Sequence[int], threads: int) -> Run:
         return _aclpy(path, shape, threads)
 
 
-def _onnxruntime(path: str, shape: Sequence[int], threads: int, plain: bool = False) -> Run:
-    """`plain` runs each node as it stands."""
+def _onnxruntime(path: str, shape: Sequence[int], threads: int, plain: bool = False, exact: bool = False) -> Run:
+    """`plain` runs each node as it stands. Unless `exact`, its 8-bit sums saturate on an x86 CPU without VNNI."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     if plain:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -87,10 +89,12 @@ class Runtime(NamedTuple):
     """From a path, the input's shape and a number of threads."""
 
 
+EXACT = "onnxruntime_exact"
 RUNTIMES = {
     ACLPY: Runtime("aclpy", "aclpy", "aclpy", _aclpy),
     "launched_apart": Runtime("aclpy, no megakernel", "aclpy", "aclpy", _launched_apart),
     "onnxruntime": Runtime("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime),
+    EXACT: Runtime("ONNX Runtime, exact sums", "onnxruntime", "onnxruntime", partial(_onnxruntime, exact=True)),
     "litert": Runtime("LiteRT", "ai-edge-litert", "ai_edge_litert.interpreter", _litert),
     "openvino": Runtime("OpenVINO", "openvino", "benchmarks.contenders.openvino", _openvino),
     "tinygrad": Runtime("tinygrad", "tinygrad", "benchmarks.contenders.tinygrad", _tinygrad),

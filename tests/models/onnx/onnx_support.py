@@ -44,6 +44,8 @@ def one_node(operator, operands, inputs=None, outputs=(np.float32,), **attribute
 def oracle(model, optimized=True):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
+    # Without VNNI its sums of unsigned by signed bytes saturate. This remedy is one of its optimizations.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     if not optimized:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(

@@ -51,7 +51,7 @@ def test_the_usual_chain_is_three_layers_for_all_values(w, w_zero, w_scale):
     source = as_the_quantizer_writes("MatMulInteger", x, w, w_scale, noise(70), w_zero)
     model = on_reference(source)
     for each in x, x + 9, -abs(x), 0 * x:
-        assert_agree(model, oracle(source, optimized=False), {"x": each}, 1e-6)
+        assert_agree(model, oracle(source), {"x": each}, 1e-6)
     assert [layer.kind for layer in model.layers] == ["DynamicQuantize", "PackedMatMul", "DequantizeSums"]
 
 
@@ -67,7 +67,7 @@ def test_the_usual_chain_is_three_layers_for_all_values(w, w_zero, w_scale):
 def test_large_sums_and_small_scales_survive_f16(product, x, w, bias, attributes, precision):
     source = as_the_quantizer_writes(product, x, w, 1e-6, bias / 1000, **attributes)
     model = acl.load(source, backends=("reference",), precision=precision)
-    assert_agree(model, oracle(source, optimized=False), {"x": x}, 1e-6 if precision == "f32" else 1e-3)
+    assert_agree(model, oracle(source), {"x": x}, 1e-6 if precision == "f32" else 1e-3)
 
 
 def test_a_computed_scale_is_not_read_by_the_host():
