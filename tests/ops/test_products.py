@@ -14,6 +14,7 @@ from aclpy.ops.common.window import Rounding
 from aclpy.ops.conv.convolution import Convolution
 from aclpy.ops.conv.deconvolution import Deconvolution
 from aclpy.ops.conv.depthwise import DepthwiseConvolution
+from aclpy.ops.conv.integer import IntegerConvolution
 from aclpy.ops.matmul.matmul import MatMul
 from tests.support import NCHW, NHWC, assert_right, check_plans, each_layout, is_for_cpus, pick, scaled
 
@@ -142,6 +143,21 @@ def test_winograd_keeps_a_nan_within_its_windows():
     (array, info), *parameters = operator.sample(infos, 0)
     array[0, 3, 4, 5] = array[0, 8, 10, 0] = np.nan
     check_plans(operator, [HostTensor(array, info), *parameters], lambda plan: plan.technique == "cpu.winograd")
+
+
+@pytest.mark.parametrize(
+    ("channels", "zero", "is_exact"), [(916, 255, True), (918, 255, False), (33, 255, False), (32, 9000, False)]
+)
+def test_winograd_takes_8_bits_only_where_it_is_exact(engine, channels, zero, is_exact):
+    """One output's sums are the largest possible."""
+    operator = IntegerConvolution(Convolution(padding=((1, 1), (1, 1))), 0, zero)
+    infos = [image((1, channels, 5, 4), DataType.U8, NHWC), TensorInfo((17, channels, 3, 3), DataType.U8)]
+    source, weights = operator.sample(infos, 0)
+    source.array[:, :3, :3], weights.array[0] = 255, 0
+    plans = operator.plans(infos, replace(engine.target, family="cpu"))
+    plan = next((plan for plan in plans if plan.technique == "cpu.winograd"), None)
+    assert bool(plan) == is_exact
+    assert_right([plan or next(operator.plans(infos, engine.target))], operator, [source, weights])
 
 
 def test_a_window_too_wide_for_a_patch_still_gets_a_tuned_plan(engine):

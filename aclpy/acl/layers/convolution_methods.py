@@ -96,9 +96,10 @@ class CLIndirectConvolutionLayer(_WithActivation, variant=Method.GEMM):
 
 
 class CLWinogradConvolutionLayer(LenientImageFunction):
-    """`CLConvolutionLayer` by Winograd's method, for a 3x3 kernel with a stride of 1 on floats in NHWC.
+    """`CLConvolutionLayer` by Winograd's method, for a 3x3 kernel with a stride of 1 in NHWC.
 
-    Other work, and that with fewer input channels than a vector holds, runs as in `CLConvolutionLayer`.
+    Other work runs as in `CLConvolutionLayer`. So does that with fewer input channels than a vector holds, and that in
+    8 bits on a GPU or on a CPU with a dot product.
     """
 
     def _translate(

@@ -75,6 +75,7 @@ CONVOLUTION = (
     layer("fused", Convolution((1, 1), _PAD_1, slopes=_slopes(20), gain=1.5, shift=-0.25),
           image((1, 8, 5, 7), F32, NHWC), 20, (3, 3), Activation(F.HARD_SWISH), has_residual=True),
     layer("winograd", Convolution((1, 1), _UNEVEN), image((2, 19, 6, 8), F32, NHWC), 13, (3, 3)),
+    layer("winograd", Convolution((1, 1), _UNEVEN), image((2, 22, 6, 8), QU8, NHWC), 13, (3, 3)),
     layer("pointwise", Convolution(slopes=_slopes(43)), image((2, 13, 5, 7), F32, NHWC), 43, (1, 1), has_residual=True),
     layer("pointwise", Convolution(), image((1, 37, 5, 13), QS8, NHWC), 29, (1, 1), Activation(F.RELU)),
     layer("pointwise", Convolution(), image((1, 19, 7, 11), F16, NHWC), 5, (1, 1)),

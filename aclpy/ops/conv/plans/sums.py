@@ -25,6 +25,6 @@ def are_exact_in_floats(work: ConvProblem) -> bool:
     return work.source.data_type.is_float or most_taps(work) <= EXACT_FLOAT_PRODUCTS
 
 
-def are_exact_in_integers(work: ConvProblem) -> bool:
-    """Of 32 bits, for all input channels."""
-    return work.source.data_type.is_float or most_taps(work) * work.group_in <= _EXACT_INT_PRODUCTS
+def are_exact_in_integers(work: ConvProblem, gain: int = 1) -> bool:
+    """Of 32 bits, for all input channels, when they come out `gain` times too large."""
+    return work.source.data_type.is_float or gain * most_taps(work) * work.group_in <= _EXACT_INT_PRODUCTS
