@@ -2,7 +2,8 @@
 # The checks that are too long for .ci/run. Run the parts that a change affects; all of them take hours.
 # Usage: ci/full.sh [PART...]
 #   sizes      every tile and work-group size on every case
-#   plans      all the plans of which .ci/run takes a sample, on the device, under Oclgrind and through clang (install both)
+#   plans      all the plans of which .ci/run takes a sample, on the device, in megakernels, under Oclgrind and
+#              through clang (install both)
 #   random     twenty times as many random examples, and every technique on each known answer
 #   drivers    the default tests and all cases' plans on Intel's CPU runtime, a packaged PoCL and rusticl
 #   native     half arithmetic, dot products and sub-groups of every size, on Intel's CPU runtime
@@ -22,7 +23,7 @@ sizes() {
 }
 
 plans() {
-    ACLPY_TEST_ALL_PLANS=1 ci/test.sh tests/portability/test_{remaining_plans,oclgrind,offline_builds}.py
+    ACLPY_TEST_ALL_PLANS=1 ci/test.sh tests/portability/test_{remaining_plans,megakernel_cases,oclgrind,offline_builds}.py
 }
 
 random() {

@@ -33,7 +33,7 @@ grep -oE '"[A-Za-z0-9_.-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' >"$w
 echo "$("$PYTHON" -V) with $(xargs <"$work/lowest.txt")"
 
 # The tests need ONNX Runtime and LiteRT, at any version. Unlike the option, the variable binds the build too.
-PIP_CONSTRAINT=$work/lowest.txt pip_install "$work/venv" --no-compile ".[test,onnx,tflite]" onnxruntime ai-edge-litert
+PIP_CONSTRAINT=$work/lowest.txt pip_install "$work/venv" ".[test,onnx,tflite]" onnxruntime ai-edge-litert
 ensure_driver "$work/venv"
 
 "$work/venv/bin/pytest" -n "$(test_workers)" --dist worksteal "$@" \

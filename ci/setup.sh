@@ -68,7 +68,7 @@ make_venv() {
 
 # pip_install FOLDER ARGUMENTS...
 pip_install() {
-    "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}"
+    "$1/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "${@:2}"
 }
 
 # install_aclpy EXTRAS: an editable install, repeated only when pyproject.toml changes.

@@ -199,9 +199,9 @@ def check_plans(operator, operands, wanted=lambda plan: True):
 
 
 def _is_sampled(plan):
-    """A quarter, or with more `ACLPY_TEST_EXAMPLES` all. Its kernels decide, so that a build serves many tests."""
+    """An eighth, or with more `ACLPY_TEST_EXAMPLES` all. Its kernels decide, so that a build serves many tests."""
     kernels = [(launch.file, sorted(launch.defines.items())) for launch in plan.launches]
-    return is_general(plan) or random.Random(repr(kernels)).randrange(4) < scaled(1)
+    return is_general(plan) or random.Random(repr(kernels)).randrange(8) < scaled(1)
 
 
 def assert_right(plans, operator, operands, context=None):

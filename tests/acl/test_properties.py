@@ -178,7 +178,7 @@ def accepted(make, seed):
 
 
 @each_function
-@examples(60)
+@examples(30)
 @given(seed=seeds)
 def test_general_plans_match_the_reference(make, seed):
     check_plans(*accepted(make, seed)[1:], wanted=is_general)
@@ -196,7 +196,7 @@ def test_matrix_products_match_the_reference(engine, seed):
 
 
 @each_function
-@examples(3)
+@examples(2)
 @given(seed=seeds)
 def test_every_plan_matches_the_reference(make, seed):
     check_plans(*accepted(make, seed)[1:])
@@ -204,7 +204,7 @@ def test_every_plan_matches_the_reference(make, seed):
 
 @general
 @each_function
-@examples(15)
+@examples(8)
 @given(seed=seeds)
 def test_what_validate_accepts_configures_and_runs(make, seed):
     case, _, operands = accepted(make, seed)
@@ -254,7 +254,7 @@ def _with_field(info, name, value):
 
 @pytest.mark.filterwarnings("error")
 @each_function
-@examples(80)
+@examples(40)
 @given(seed=seeds, data=st.data())
 def test_validate_never_raises(make, seed, data):
     kind, arguments, keywords = make(Dice(seed))

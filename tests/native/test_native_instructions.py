@@ -1,10 +1,9 @@
-"""The case table on the device's own half arithmetic, dot products and sub-groups: one case for each technique of
-each operator, or with ACLPY_TEST_ALL_PLANS every case.
+"""The case table on the device's own half arithmetic, dot products and sub-groups: one case for each technique, or
+with ACLPY_TEST_ALL_PLANS every case.
 
 It fails on a driver that lacks one: run it by `ci/other-drivers.sh rusticl tests/native`, or `intel`.
 """
 
-import random
 from dataclasses import replace
 
 import pytest
@@ -19,7 +18,7 @@ from aclpy.ops.reduce.softmax import Softmax
 from aclpy.runtime.compilation.sources import program_text
 from aclpy.runtime.compilation.twins import FEATURES, Twins
 from aclpy.runtime.context import Context
-from tests.portability.selection import IS_EXHAUSTIVE, best_guesses, switches_of
+from tests.portability.selection import best_guesses, one_for_each_technique, switches_of
 from tests.support import assert_right
 
 EXECUTED = [feature for feature in FEATURES if feature.name in ("half", "dot4", "subgroups")]
@@ -40,10 +39,7 @@ def test_plans_match_the_reference_on_the_native_instruction(engine, feature):
     assert Twins().resolve(engine.context, wanted) == wanted, f"{engine.context.device} lacks {feature.title}"
     using = [(case, p) for case in CASES for p in best_guesses(case, engine.target) if feature.define in switches_of(p)]
     assert using
-    if not IS_EXHAUSTIVE:
-        random.Random(0).shuffle(using)
-        using = {(type(case.operator), plan.technique): (case, plan) for case, plan in using}.values()
-    for case, plan in using:
+    for case, plan in one_for_each_technique(using):
         assert_right([plan], case.operator, case.sample())
 
 

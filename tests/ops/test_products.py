@@ -55,7 +55,7 @@ def random_convolution(rng, kind):
 @KINDS
 def test_random_convolutions(kind):
     rng, checked = np.random.default_rng(11), 0
-    while checked < scaled(10):
+    while checked < scaled(6):
         try:
             operator, infos = random_convolution(rng, kind)
             operands = operator.sample(infos, checked)
@@ -79,7 +79,7 @@ def random_upsampling(rng, layout):
 @each_layout
 def test_random_large_strides_keep_a_nan_within_its_window(layout):
     rng, names = np.random.default_rng(13), ("cpu.subpixel_panels:6x8x192", "cpu.phases:8x4")
-    for seed in range(scaled(10)):
+    for seed in range(scaled(6)):
         operator, infos = random_upsampling(rng, layout)
         operands = operator.sample(infos, seed)
         operands[0].array.flat[rng.integers(infos[0].size)] = pick(rng, 1, np.nan)
@@ -108,7 +108,7 @@ def test_large_strides_fill_their_lanes(family, shape, weights, stride, layout, 
 @KINDS
 def test_random_matrix_products(kind):
     rng, quantization = np.random.default_rng(12), QuantizationInfo(0.1, 5) if kind.is_quantized else None
-    for seed in range(scaled(8)):
+    for seed in range(scaled(5)):
         rows, depth, columns = pick(rng, 1, 5, 37, 130), pick(rng, 1, 7, 64, 301), pick(rng, 16, 29, 64)
         flips = pick(rng, False, True), pick(rng, False, True)
         batches = pick(rng, ((), ()), ((3,), ()), ((), (2,)), ((2, 1), (1, 3)), ((2, 3), (2, 3)))

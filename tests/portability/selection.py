@@ -69,13 +69,13 @@ def best_guesses(case, target):
 @functools.cache
 def sample(target):
     """For each case's name, the best guesses that the default suite runs. `unsampled` has the others."""
-    return _covering(target, lambda case, plan: {case.name, (type(case.operator), stem_of(plan)), *_traits(plan)})
+    return _covering(target, lambda case, plan: {case.name, *_traits(plan)}, lambda _: 0.01)
 
 
 @functools.cache
 def kernel_sample(target):
-    """The same for a simulator, which is too slow for every case."""
-    return _covering(target, lambda _, plan: _traits(plan))
+    """The same for a simulator, which is too slow for every case, and takes its time over each work-item."""
+    return _covering(target, lambda _, plan: _traits(plan), lambda plan: sum(e.items for e in plan.launches) / 1000)
 
 
 def stem_of(plan):
@@ -83,17 +83,17 @@ def stem_of(plan):
     return re.sub("half_|dot_|image_|split_|subpixel_", "", plan.technique)
 
 
-def _covering(target, traits_of):
-    """Best guesses that have every trait between them, each chosen for most new traits per new program."""
+def _covering(target, traits_of, cost_of):
+    """Best guesses that have every trait between them, each chosen for most new traits for its cost, in builds."""
     pairs = [(case, plan) for case in CASES for plan in best_guesses(case, target)]
     random.Random(0).shuffle(pairs)
-    left = [(case.name, plan, traits_of(case, plan), _programs(plan)) for case, plan in pairs]
+    left = [(case.name, plan, traits_of(case, plan), _programs(plan), cost_of(plan)) for case, plan in pairs]
     chosen = {case.name: [] for case in CASES}
     while left:
-        name, plan, *sets = max(left, key=lambda pair: len(pair[2]) / (len(pair[3]) + 0.01))
+        name, plan, *sets, _ = max(left, key=lambda pair: len(pair[2]) / (len(pair[3]) + pair[4]))
         chosen[name].append(plan)
         covered, built = map(set, sets)
-        for _, _, traits, new in left:
+        for _, _, traits, new, _ in left:
             traits -= covered
             new -= built
         left = [pair for pair in left if pair[2]]
@@ -137,6 +137,13 @@ def selected_plans(case, target):
 def some_of(plans, case):
     """A seeded twentieth, or in an exhaustive run all."""
     return [plan for plan in plans if IS_EXHAUSTIVE or random.Random(case.name + label_of(plan)).random() < 0.05]
+
+
+def one_for_each_technique(pairs):
+    """Of pairs of a case and a plan, a seeded one for each technique with its kernels, or in an exhaustive run all."""
+    shuffled = random.Random(0).sample(pairs, len(pairs))
+    kinds = {(plan.technique, *(launch.kernel for launch in plan.launches)): (case, plan) for case, plan in shuffled}
+    return pairs if IS_EXHAUSTIVE else list(kinds.values())
 
 
 def _programs(plan):

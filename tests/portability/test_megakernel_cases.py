@@ -1,4 +1,4 @@
-"""Every case through each technique that a model's megakernel may take, as a stage of one."""
+"""Each technique of each operator that a model's megakernel may take, as a stage of one."""
 
 from types import SimpleNamespace
 
@@ -11,6 +11,7 @@ from aclpy.runtime.megakernel.source import Task
 from aclpy.runtime.megakernel.table import Stages
 from aclpy.runtime.memory.buffer import Memory
 from aclpy.runtime.tuning.trial import Trial
+from tests.portability.selection import one_for_each_technique
 from tests.support import best_guesses
 
 OPERATORS = sorted({type(case.operator).__name__ for case in CASES})
@@ -37,20 +38,16 @@ def staged(program, plan, operands):
 def test_staged_plans_match_the_reference(scheduler, operator):
     scheduler.default_init(device="portable", plans="cpu")
     engine = scheduler.engine.for_models()
-    offered = {
-        case: [
-            p
-            for p in best_guesses(case.operator.plans(case.inputs, engine.target))
-            if all(map(fits_a_megakernel, p.launches))
-        ]
-        for case in CASES
-        if type(case.operator).__name__ == operator
-    }
-    tasks = [Task.of(launch) for plans in offered.values() for plan in plans for launch in plan.launches]
-    program = MegakernelProgram(engine.context, tasks)
-    for case, plans in offered.items():
-        operands = case.sample()
-        trial = Trial(engine.context, case.operator, operands)
-        assert plans, case.name
-        for plan in plans:
-            assert trial.fault(staged(program, plan, operands)) is None, (case.name, plan.name)
+    cases = [case for case in CASES if type(case.operator).__name__ == operator]
+    offered = [
+        (case, plan)
+        for case in cases
+        for plan in best_guesses(case.operator.plans(case.inputs, engine.target))
+        if all(map(fits_a_megakernel, plan.launches))
+    ]
+    assert {case.name for case, _ in offered} == {case.name for case in cases}
+    pairs = one_for_each_technique(offered)
+    program = MegakernelProgram(engine.context, [Task.of(launch) for _, plan in pairs for launch in plan.launches])
+    for case, plan in pairs:
+        trial = Trial(engine.context, case.operator, operands := case.sample())
+        assert trial.fault(staged(program, plan, operands)) is None, (case.name, plan.name)
