@@ -27,7 +27,7 @@ plans() {
 }
 
 random() {
-    ACLPY_TEST_EXAMPLES=20 ci/test.sh
+    ACLPY_TEST_EXAMPLES=20 ci/test.sh tests
 }
 
 drivers() {

@@ -53,6 +53,6 @@ for driver in "${chosen[@]}"; do
     (
         "use_$driver"
         echo "Testing on $driver"
-        "$ROOT/ci/test.sh" "$@"
+        "$ROOT/ci/test.sh" "${@:-tests}"
     )
 done

@@ -8,6 +8,12 @@ VENV=$ROOT/.venv
 DRIVERS=${TMPDIR:-/tmp}/aclpy-drivers
 PYTHON=${PYTHON:-python3}
 TOOLCHAIN=(gcc libc6-dev)
+# A bare ci/test.sh leaves these to .ci/run: they build many more variants of the kernels that it reaches.
+# shellcheck disable=SC2034
+SLOW_TESTS=(
+    tests/acl/{memory,test_properties.py} tests/cli tests/ops/gpu
+    tests/ops/test_{elementwise,kernel_arguments,numerics,packing_keys,plan_limits,products,reduction}.py
+)
 unset PYTHONDONTWRITEBYTECODE # The tests start hundreds of processes, and each would compile aclpy again.
 
 # Installs Debian packages. Where it may not, prints the command and fails.
