@@ -63,7 +63,8 @@ class Target:
     fast_math: bool = False
     """The user allows half arithmetic on F16 data. A launch that does any has the define `HALF_MATH`."""
     read_streams: int = 1
-    """Places to read from in turn. Eight give an Intel core a third more bandwidth than one, and Zen 5 a fifth less."""
+    """Places to read from in turn. Eight give an Intel core a third more bandwidth than one, two give Zen 3 a tenth
+    more, and Zen 5 is fastest with one."""
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def test_plans_of_other_cpus_match_the_reference(engine, name, vector_width):
     assert_right(plans[: scaled(1)], case.operator, case.sample())
 
 
-@pytest.mark.parametrize("streams", [1, 8])
+@pytest.mark.parametrize("streams", [1, 2, 8])
 def test_one_row_is_right_on_each_makers_cpu(engine, streams):
     case = BY_NAME["convolution-one_row-f32-nhwc"]
     plan, *_ = plans_on(replace(engine.target, family="cpu", read_streams=streams), case)

@@ -65,6 +65,7 @@ class Driver:
         gpu_family = next((family for family, pattern in _GPU_FAMILIES.items() if re.search(pattern, names)), None)
         has_local_memory = kind == "gpu" and handle.local_mem_type == cl.device_local_mem_type.LOCAL
         extensions = set(handle.extensions.split())
+        streams = 8 if "intel" in handle.name.casefold() else 2 if vector_width == 8 else 1
         return Target(
             family="cpu" if kind == "cpu" else "gpu",
             compute_units=max(handle.max_compute_units, 1),
@@ -82,7 +83,7 @@ class Driver:
             max_image_size=min(handle.image2d_max_width, handle.image2d_max_height),
             has_int64=handle.profile == "FULL_PROFILE" or "cles_khr_int64" in extensions,
             has_double="cl_khr_fp64" in extensions,
-            read_streams=8 if kind == "cpu" and "intel" in handle.name.casefold() else 1,
+            read_streams=streams if kind == "cpu" else 1,
         )
 
     def fault(self) -> str | None:
