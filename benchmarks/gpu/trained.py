@@ -20,8 +20,7 @@ import aclpy as acl
 from aclpy.importers import read
 from aclpy.report.document import Report, table
 from aclpy.runtime.isolation import Job
-from benchmarks.models.race import find_fault, limits_of
-from benchmarks.models.runtimes import RUNTIMES
+from benchmarks.models.race import answers_to, find_fault
 from benchmarks.models.subjects import Subject, find
 
 
@@ -33,8 +32,7 @@ def record_answers(folder: Path, wanted: re.Pattern[str]) -> None:
         subjects += map(partial(_quantized, Path(scratch)), [s for s in subjects if s.path.suffix == ".onnx"][-1:])
         for subject in subjects:
             image, copy = subject.image, shutil.copyfile(subject.path, folder / subject.path.name)
-            outputs = RUNTIMES[subject.own_runtime].load(str(subject.path_for_others), image.shape, 1)(image)
-            limits = limits_of(subject, outputs, 1)
+            outputs, limits = answers_to(subject, 1)
             if subject.is_quantized:  # Every device must give the reference's own bits, once those are found right.
                 exact = list(acl.load(copy, ("reference",)).run(image).values())
                 if fault := find_fault(exact, outputs, limits):

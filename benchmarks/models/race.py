@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -12,7 +12,7 @@ import numpy as np
 from aclpy.core.info import Array
 from benchmarks import ACLPY, timing
 from benchmarks.models.published import PUBLISHED
-from benchmarks.models.runtimes import EXACT, RUNTIMES
+from benchmarks.models.runtimes import EXACT, RUNTIMES, Run
 from benchmarks.models.subjects import Subject
 
 FLOAT_LIMIT = 1e-3
@@ -42,9 +42,8 @@ def race(subject: Subject, peers: Sequence[str], threads: int, rounds: int) -> R
     shape, inputs, own = subject.image.shape, subject.feeds or subject.image, subject.own_runtime
     result = Result(subject.name, shape, subject.is_quantized, own, kind=subject.kind)
     calls = {own: partial(RUNTIMES[own].load(str(subject.path_for_others), shape, threads), inputs)}
-    may_saturate = subject.is_quantized and own == "onnxruntime"
-    expected = RUNTIMES[EXACT].load(str(subject.path), shape, threads)(inputs) if may_saturate else calls[own]()
-    limits = limits_of(subject, expected, threads)
+    calls[own]()  # Its first run is slower.
+    expected, limits = answers_to(subject, threads)
     for name in ACLPY, *peers:
         try:
             path = subject.path if name == ACLPY else subject.path_for_others
@@ -77,7 +76,14 @@ def find_fault(outputs: Sequence[Array], expected: Sequence[Array], limits: Sequ
     return None
 
 
-def limits_of(subject: Subject, expected: Sequence[Array], threads: int) -> list[float]:
+def answers_to(subject: Subject, threads: int) -> tuple[Sequence[Array], list[float]]:
+    """The outputs of its own runtime with exact sums, and how far another's may be from them."""
+    load = RUNTIMES[EXACT if subject.own_runtime == "onnxruntime" else subject.own_runtime].load
+    expected = load(str(subject.path_for_others), subject.image.shape, threads)(subject.feeds or subject.image)
+    return expected, _limits(subject, expected, load, threads)
+
+
+def _limits(subject: Subject, expected: Sequence[Array], load: Callable[..., Run], threads: int) -> list[float]:
     """For floats a share of the range; for 8 bits twice the distance between the runtime's kernel sets, plus a step.
 
     In a published model of 8 bits one flipped rounding grows. It must be nearer than its float original is.
@@ -85,7 +91,6 @@ def limits_of(subject: Subject, expected: Sequence[Array], threads: int) -> list
     if not subject.is_quantized:
         ranges = (np.ptp(array) if array.size > 1 else np.abs(array).max() for array in expected)
         return [FLOAT_LIMIT * float(size) * (a.dtype.kind == "f") for a, size in zip(expected, ranges, strict=True)]
-    load = RUNTIMES[subject.own_runtime].load
     if subject.feeds:
         original = load(str(PUBLISHED[subject.name.removesuffix("_int8")].path()), (), threads)(subject.feeds)
         return list(map(_distance, original, expected))

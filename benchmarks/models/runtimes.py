@@ -30,14 +30,15 @@ def _launched_apart(path: str, shape: Sequence[int], threads: int) -> Run:
 
 
 def _onnxruntime(path: str, shape: Sequence[int], threads: int, plain: bool = False, exact: bool = False) -> Run:
-    """`plain` runs each node as it stands. Unless `exact`, its 8-bit sums saturate on an x86 CPU without VNNI."""
+    """`plain` keeps QDQ layers in floats. Unless `exact`, its 8-bit sums saturate on an x86 CPU without VNNI."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
-    if plain:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if plain:  # The exact sums are one of the extended optimizations.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
     return lambda image: session.run(None, image if isinstance(image, dict) else {name: image})

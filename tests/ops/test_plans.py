@@ -37,7 +37,7 @@ from aclpy.runtime.context import Context
 from aclpy.runtime.tuning import roofline
 from tests.portability import selection
 from tests.portability.selection import ROOMY
-from tests.support import KERNEL_FILES, assert_right, best_guesses, is_for_cpus, is_general, scaled
+from tests.support import KERNEL_FILES, assert_right, best_guesses, is_for_cpus, is_general
 
 BY_NAME = {case.name: case for case in CASES}
 CPU = Target("cpu", 8, vector_width=8, max_group_size=4096, local_bytes=512 << 10)
@@ -88,8 +88,7 @@ def test_the_sample_has_every_technique(engine):
 def test_plans_of_other_cpus_match_the_reference(engine, name, vector_width):
     target = replace(engine.target, family="cpu", vector_width=vector_width, vector_registers=32)
     case = BY_NAME[name]
-    plans = best_guesses(filter(is_for_cpus, plans_on(target, case)))
-    assert_right(plans[: scaled(1)], case.operator, case.sample())
+    assert_right(best_guesses(filter(is_for_cpus, plans_on(target, case))), case.operator, case.sample())
 
 
 @pytest.mark.parametrize("streams", [1, 2, 8])
