@@ -69,7 +69,7 @@ def best_guesses(case, target):
 @functools.cache
 def sample(target):
     """For each case's name, the best guesses that the default suite runs. `unsampled` has the others."""
-    return _covering(target, lambda case, plan: {case.name, *_traits(plan)}, lambda _: 0.01)
+    return _covering(target, lambda case, plan: {case.name, stem_of(plan), *_traits(plan)}, lambda _: 0.01)
 
 
 @functools.cache
