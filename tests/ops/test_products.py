@@ -154,10 +154,14 @@ def test_winograd_takes_8_bits_only_where_it_is_exact(engine, channels, zero, is
     infos = [image((1, channels, 5, 4), DataType.U8, NHWC), TensorInfo((17, channels, 3, 3), DataType.U8)]
     source, weights = operator.sample(infos, 0)
     source.array[:, :3, :3], weights.array[0] = 255, 0
-    plans = operator.plans(infos, replace(engine.target, family="cpu"))
-    plan = next((plan for plan in plans if plan.technique == "cpu.winograd"), None)
-    assert bool(plan) == is_exact
-    assert_right([plan or next(operator.plans(infos, engine.target))], operator, [source, weights])
+
+    def winograd(**limits):
+        plans = operator.plans(infos, replace(engine.target, family="cpu", **limits))
+        return next((plan for plan in plans if plan.technique == "cpu.winograd"), None)
+
+    # So many channels do not fit the local memory of every device.
+    assert bool(winograd(local_bytes=256 << 10)) == is_exact
+    assert_right([winograd() or next(operator.plans(infos, engine.target))], operator, [source, weights])
 
 
 def test_a_window_too_wide_for_a_patch_still_gets_a_tuned_plan(engine):
